@@ -1,0 +1,1 @@
+"""Embedding strategies, behind one interface."""
