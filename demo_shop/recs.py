@@ -1,0 +1,37 @@
+"""All that the shop tells django_recs about itself."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django_recs.shop import Shop
+
+from demo_shop.cart import Cart
+from demo_shop.models import Order, OrderLine, Product
+
+
+class DemoShop(Shop):
+    line_model = "demo_shop.OrderLine"
+    product_field = "product"
+    customer_field = "order__user"
+    order_field = "order"
+    date_field = "order__placed_at"
+    quantity_field = "quantity"
+    category_field = "category"
+    text_fields = ["title"]
+
+    def get_lines(self) -> QuerySet[OrderLine]:
+        return super().get_lines().exclude(order__status=Order.Status.CANCELLED)
+
+    def get_products(self, request: HttpRequest | None) -> QuerySet[Product]:
+        return super().get_products(request).filter(is_active=True)
+
+    def get_cart(self, request: HttpRequest) -> list[int]:
+        # Requests made by RequestFactory, as in benchmarks, have no session.
+        return Cart(request).product_keys if hasattr(request, "session") else []
+
+    def serialize(self, item: Any, request: HttpRequest | None) -> dict[str, Any]:
+        fields = super().serialize(item, request)
+        if isinstance(item, Product):
+            return {**fields, "price": str(item.price)}
+        return fields
