@@ -1,0 +1,67 @@
+"""Truncated SVD by randomised subspace iteration (Halko et al., arXiv:0909.4061)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from django_recs.engine.data import Arrays, Floats, Positions
+from django_recs.engine.embeddings.base import Factors, UserItems
+
+OVERSAMPLING = 8
+BLOCK_ROWS = 131_072
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class TruncatedSVD:
+    """Projects a customer's row on the main directions of taste.
+
+    Rows are scaled to unit length and columns damped by their popularity, so that the
+    directions are not spent on wholesalers and best sellers. Scores undo the damping.
+    """
+
+    damping: float = 0.25
+    passes: int = 4
+
+    def fit(self, user_items: UserItems, *, dimensions: int = 64, seed: int = 0) -> Factors:
+        from scipy.sparse import csr_array
+
+        matrix = csr_array(user_items, dtype=np.float32, copy=True)
+        popularity = matrix.sum(axis=0)
+        scale = _inverse_power(popularity, self.damping)
+        lengths = np.sqrt(matrix.power(2).sum(axis=1))
+        matrix.data *= np.repeat(_inverse_power(lengths, 1), np.diff(matrix.indptr))
+        matrix.data *= scale[matrix.indices]
+        directions = _right_singular_vectors(matrix, dimensions, self.passes, seed)
+        return {"items": directions * _inverse_power(scale, 1)[:, None], "scale": scale}
+
+    def embed(self, factors: Arrays, items: Positions, weights: Floats) -> Floats:
+        # Once to damp the row, and once because the stored vectors are undamped.
+        damped = weights * factors["scale"][items] ** 2
+        return np.asarray(damped @ factors["items"][items], np.float32)
+
+
+def _inverse_power(values: Floats, exponent: float) -> Floats:
+    return np.power(values, -exponent, out=np.zeros_like(values), where=values > 0)
+
+
+def _right_singular_vectors(matrix: UserItems, count: int, passes: int, seed: int) -> Floats:
+    """Shape (items, count). Columns past the matrix's rank are zero."""
+    from scipy.linalg import qr
+
+    rows, columns = matrix.shape
+    vectors = np.zeros((columns, count), np.float32)
+    if not matrix.nnz:
+        return vectors
+    # In blocks, so that no dense array grows with the customers.
+    blocks = [matrix[start : start + BLOCK_ROWS] for start in range(0, rows, BLOCK_ROWS)]
+    width = min(count + OVERSAMPLING, columns)
+    image = np.random.default_rng(seed).standard_normal((columns, width), np.float32)
+    for _ in range(passes):
+        basis = np.ascontiguousarray(qr(image, mode="economic", check_finite=False)[0])
+        image = np.zeros_like(basis)
+        for block in blocks:
+            image += block.T @ (block @ basis)
+    found, strengths, _ = np.linalg.svd(image, full_matrices=False)
+    rank = min(count, int((strengths > strengths[0] * 1e-5).sum()))
+    vectors[:, :rank] = found[:, :rank]
+    return vectors
