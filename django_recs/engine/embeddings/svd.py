@@ -25,13 +25,13 @@ class TruncatedSVD:
     def fit(self, user_items: UserItems, *, dimensions: int = 64, seed: int = 0) -> Factors:
         from scipy.sparse import csr_array
 
-        matrix = csr_array(user_items, dtype=np.float32, copy=True)
-        popularity = matrix.sum(axis=0)
+        matrix = csr_array(user_items.astype(np.float32))
+        popularity = np.asarray(matrix.sum(axis=0), np.float32)
         scale = _inverse_power(popularity, self.damping)
         lengths = np.sqrt(matrix.power(2).sum(axis=1))
         matrix.data *= np.repeat(_inverse_power(lengths, 1), np.diff(matrix.indptr))
         matrix.data *= scale[matrix.indices]
-        directions = _right_singular_vectors(matrix, dimensions, self.passes, seed)
+        directions = _main_directions(matrix, dimensions, self.passes, seed)
         return {"items": directions * _inverse_power(scale, 1)[:, None], "scale": scale}
 
     def embed(self, factors: Arrays, items: Positions, weights: Floats) -> Floats:
@@ -44,8 +44,8 @@ def _inverse_power(values: Floats, exponent: float) -> Floats:
     return np.power(values, -exponent, out=np.zeros_like(values), where=values > 0)
 
 
-def _right_singular_vectors(matrix: UserItems, count: int, passes: int, seed: int) -> Floats:
-    """Shape (items, count). Columns past the matrix's rank are zero."""
+def _main_directions(matrix: UserItems, count: int, passes: int, seed: int) -> Floats:
+    """Right singular vectors, weighted by strength: shape (items, count), zero past the rank."""
     from scipy.linalg import qr
 
     rows, columns = matrix.shape
@@ -63,5 +63,6 @@ def _right_singular_vectors(matrix: UserItems, count: int, passes: int, seed: in
             image += block.T @ (block @ basis)
     found, strengths, _ = np.linalg.svd(image, full_matrices=False)
     rank = min(count, int((strengths > strengths[0] * 1e-5).sum()))
-    vectors[:, :rank] = found[:, :rank]
+    # Unweighted, a catalogue smaller than ``count`` would only echo what was bought.
+    vectors[:, :rank] = found[:, :rank] * (strengths[:rank] / strengths[0]) ** 0.25
     return vectors
