@@ -1,0 +1,96 @@
+"""Dates in their many spellings."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from functools import lru_cache
+
+from dateutil import parser
+
+from django_recs.importing.options import DATE_ORDERS
+from django_recs.importing.values import Convention
+
+EARLIEST_YEAR = 1970
+SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_NUMERIC_DAY = re.compile(r"(?<![\d:./-])\d{1,2}([/. -]) ?\d{1,2}\1 ?(?:\d{4}|\d{2})(?![\d:])")
+_NUMBER = re.compile(r"(\d+)(?:[.,]\d+)?")
+
+
+class DateReader:
+    def __init__(
+        self, column: Callable[[], Iterable[str]], order: str | None, zone: tzinfo
+    ) -> None:
+        def days() -> Iterator[str]:
+            return (found[0] for text in column() if (found := _NUMERIC_DAY.search(text)))
+
+        convention = Convention(
+            _day_readings, days, doubt="day or month first?", flag="--date-order", chosen=order
+        )
+        self._zone = zone
+        # dateutil is slow, and days and times of day repeat far more than whole dates do.
+        self._read_day = lru_cache(4096)(convention.read)
+        self._read_time = lru_cache(86_400)(self._parse_time)
+
+    def read(self, text: str) -> datetime:
+        """Always with a time zone."""
+        text = text.strip()
+        try:
+            moment = self._parse(text)
+        except (parser.ParserError, OverflowError):
+            moment = None
+        if moment is None or moment.year < EARLIEST_YEAR:
+            raise ValueError(f"{text!r} is not an order's date. Write it as 2024-12-31 23:59.")
+        if moment.tzinfo is None:
+            return datetime.combine(moment, moment.time(), self._zone)
+        return moment
+
+    def _parse(self, text: str) -> datetime | None:
+        if number := _NUMBER.fullmatch(text):
+            digits, value = len(number[1]), float(text.replace(",", "."))
+            if digits == 5:
+                return SPREADSHEET_EPOCH + timedelta(seconds=round(value * 86_400))
+            if digits in (9, 10, 13):
+                return datetime.fromtimestamp(value / 1000 if digits == 13 else value, UTC)
+            if digits not in (8, 14):
+                return None
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            pass
+        if found := _NUMERIC_DAY.search(text):
+            day = self._read_day(found[0])
+            rest = text.replace(found[0], " ").lstrip(". ")
+            return datetime.combine(day, self._read_time(rest)) if day else None
+        # dateutil fills in what is missing, so a whole date is one that ignores the default.
+        one, other = (
+            parser.parse(text, default=default, tzinfos=self._named_zone)
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+        )
+        return one if one == other else None
+
+    def _parse_time(self, text: str) -> time:
+        return parser.parse(f"2000-01-01 {text}", tzinfos=self._named_zone).timetz()
+
+    def _named_zone(self, name: str | None, offset: int | None) -> tzinfo:
+        if offset is not None:
+            return timezone(timedelta(seconds=offset))
+        seasons = (datetime(date.today().year, month, 1) for month in (1, 7))
+        if name and name not in map(self._zone.tzname, seasons):
+            raise ValueError(f"{name!r} names no single time zone: pass --timezone Area/City.")
+        return self._zone
+
+
+def _day_readings(text: str) -> dict[str, date]:
+    """The day by each order of its three numbers that makes one."""
+    numbers = re.findall(r"\d+", text)
+    readings = {}
+    for order in DATE_ORDERS:
+        parts = dict(zip(order, numbers, strict=True))
+        year = "%Y" if len(parts["y"]) == 4 else "%y"
+        with suppress(ValueError):
+            day = datetime.strptime("{y} {m} {d}".format(**parts), f"{year} %m %d").date()
+            # 31/12/24 was not ordered in 2031.
+            if year == "%Y" or day.year <= date.today().year + 1:
+                readings[order] = day
+    return readings

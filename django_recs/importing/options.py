@@ -1,0 +1,71 @@
+"""What a user can say about a file, as values and as command-line flags."""
+
+from argparse import ArgumentParser
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from typing import Any, Self
+from zoneinfo import ZoneInfo
+
+from django.core.management import CommandError
+
+ROLES = ("customer", "product", "order", "date", "quantity", "status", "title", "price")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+DECIMAL_MARKS = ("point", "comma")
+
+
+class ImportRefused(CommandError):
+    """The message names the cause and, where there is one, the flag that settles it."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ReadOptions:
+    # From a role to its column's header, for headers that are not known.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    encoding: str = "utf-8"
+    date_order: str | None = None
+    decimal: str | None = None
+    # Of dates that name none. By default the project's.
+    timezone: tzinfo | None = None
+    skip_statuses: Sequence[str] = ()
+    # Whether to read titles and prices.
+    details: bool = True
+
+    @staticmethod
+    def add_arguments(parser: ArgumentParser) -> None:
+        group = parser.add_argument_group("reading the file")
+        for role in ROLES:
+            group.add_argument(
+                f"--{role}-column", metavar="HEADER", help=f"The column that holds the {role}."
+            )
+        group.add_argument("--encoding", default="utf-8", help="Such as cp1252 or utf-16.")
+        group.add_argument("--date-order", choices=DATE_ORDERS, help="How to read 01/02/2024.")
+        group.add_argument("--decimal", choices=DECIMAL_MARKS, help="The decimal mark.")
+        group.add_argument(
+            "--timezone", type=time_zone, help="Of dates that name none (default: TIME_ZONE)."
+        )
+        group.add_argument(
+            "--skip-status",
+            action="append",
+            metavar="VALUE",
+            help="One more status that is no purchase. May be repeated.",
+        )
+
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
+        return cls(
+            columns={role: name for role in ROLES if (name := arguments[f"{role}_column"])},
+            encoding=arguments["encoding"],
+            date_order=arguments["date_order"],
+            decimal=arguments["decimal"],
+            timezone=arguments["timezone"],
+            skip_statuses=arguments["skip_status"] or (),
+        )
+
+
+def time_zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, OSError) as error:
+        # The one kind of error that argparse turns into a message.
+        raise ValueError(name) from error

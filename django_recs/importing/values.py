@@ -1,0 +1,104 @@
+"""Ids and numbers, as spreadsheets write them."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n"})
+_WHOLE_FLOAT = re.compile(r"(\d+)[.,]0{1,2}")
+_ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d+")
+# Excel's ways of keeping leading zeros.
+_AS_TEXT = re.compile(r"""="(.*)"|'(\d+)""")
+_NUMBERS = {
+    "point": re.compile(r"([-+]?(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})?)(?:\.(\d*))?"),
+    "comma": re.compile(r"([-+]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)?)(?:,(\d*))?"),
+}
+
+
+class Convention(Generic[T]):
+    """One of several ways to read a column, such as day first or month first.
+
+    Unless the user chose, a value with two readings waits for the rest of the column to rule
+    one out. ``column`` is only read as far as that takes.
+    """
+
+    def __init__(
+        self,
+        readings: Callable[[str], Mapping[str, T]],
+        column: Callable[[], Iterable[str]],
+        *,
+        doubt: str,
+        flag: str,
+        chosen: str | None,
+    ) -> None:
+        self._readings, self._column, self._doubt, self._flag = readings, column, doubt, flag
+        self._possible = {chosen} if chosen else None
+        self._evidence = f"{flag} {chosen}"
+
+    def read(self, text: str) -> T | None:
+        """None for a value that no convention can read."""
+        readings = self._readings(text)
+        if not readings:
+            return None
+        if self._possible is None:
+            if len(readings) > 1 and len(set(readings.values())) == 1:
+                return next(iter(readings.values()))
+            self._possible = self._survey()
+        allowed = {name: value for name, value in readings.items() if name in self._possible}
+        if not allowed:
+            raise ValueError(f"{text!r} is not written in the same way as {self._evidence}.")
+        if len(set(allowed.values())) > 1:
+            choices = " or ".join(f"{self._flag} {name} ({it})" for name, it in allowed.items())
+            raise ValueError(f"{text!r} is ambiguous ({self._doubt}): pass {choices}.")
+        return next(iter(allowed.values()))
+
+    def _survey(self) -> set[str]:
+        possible: set[str] = set()
+        previous = None
+        for text in self._column():
+            if text == previous:
+                continue
+            previous, names = text, set(self._readings(text))
+            narrowed = possible & names if possible else names
+            if narrowed and narrowed != possible:
+                possible, self._evidence = narrowed, f"{text!r} elsewhere in the file"
+            if len(possible) == 1:
+                break
+        return possible
+
+
+def is_blank(text: str) -> bool:
+    return text.strip().lower() in BLANKS
+
+
+def clean_id(text: str) -> str:
+    text = text.strip()
+    if text.isalnum():
+        return text
+    if found := _WHOLE_FLOAT.fullmatch(text) or _AS_TEXT.fullmatch(text):
+        return found[found.lastindex or 0]
+    if _ROUNDED.fullmatch(text):
+        raise ValueError(
+            f"a spreadsheet has rounded the id {text!r}. Export it again, with that column as text."
+        )
+    if "\0" in text:
+        raise ValueError(f"the id {text!r} holds a NUL character.")
+    return unicodedata.normalize("NFC", text)
+
+
+def number_readings(text: str) -> dict[str, Decimal]:
+    """The number by each decimal mark that fits it."""
+    # Currency signs, and the spaces and apostrophes that group thousands.
+    text = "".join(c for c in text if c not in "'’" and unicodedata.category(c) not in ("Sc", "Zs"))
+    text = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", text.strip().replace("−", "-"))
+    if not any(map(str.isdecimal, text)):
+        return {}
+    return {
+        mark: Decimal(re.sub("[.,]", "", found[1]) + "." + (found[2] or ""))
+        for mark, pattern in _NUMBERS.items()
+        if (found := pattern.fullmatch(text))
+    }
