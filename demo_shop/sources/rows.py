@@ -23,7 +23,7 @@ class LineRow(NamedTuple):
 
     customer: str  # empty for a guest
     sku: str
-    order: str  # empty when the source has no order ids
+    order: str
     placed_at: datetime
     quantity: int
     price: Decimal | None = None  # by default the product's
@@ -35,3 +35,4 @@ class Contents:
     lines: Sequence[LineRow]
     tastes: Mapping[str, str] = field(default_factory=dict)  # by customer
     category_drawings: Mapping[str, str] = field(default_factory=dict)
+    skipped: Mapping[str, int] = field(default_factory=dict)  # rows left out, by reason

@@ -1,7 +1,6 @@
 """Writes a source's contents into the shop's empty tables."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date
 
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
@@ -23,12 +22,12 @@ def write(contents: Contents) -> None:
     prices = {sku: product.price for sku, product in products.items()}
     _insert_lines(
         (
-            order.pk,
+            orders[line.customer, line.order].pk,
             products[line.sku].pk,
             line.quantity,
             str((prices[line.sku] if line.price is None else line.price) * line.quantity),
         )
-        for line, order in zip(contents.lines, orders, strict=True)
+        for line in contents.lines
     )
 
 
@@ -76,18 +75,13 @@ def _write_customers(contents: Contents) -> dict[str, User]:
     return users
 
 
-def _write_orders(lines: Sequence[LineRow], users: dict[str, User]) -> list[Order]:
-    """Returns each line's order."""
-    orders: dict[tuple[str, str | date | int], Order] = {}
-    line_orders = []
-    for position, line in enumerate(lines):
-        # Without an id, an order is a customer's day. Nothing ties a guest's lines together.
-        key = (line.customer, line.order or (line.placed_at.date() if line.customer else position))
-        if key not in orders:
+def _write_orders(lines: Sequence[LineRow], users: dict[str, User]) -> dict[tuple[str, str], Order]:
+    orders: dict[tuple[str, str], Order] = {}
+    for line in lines:
+        if (key := (line.customer, line.order)) not in orders:
             orders[key] = Order(user=users.get(line.customer), placed_at=line.placed_at)
-        line_orders.append(orders[key])
     Order.objects.bulk_create(orders.values(), BATCH_SIZE)
-    return line_orders
+    return orders
 
 
 def _insert_lines(rows: Iterable[tuple[int, int, int, str]]) -> None:

@@ -1,0 +1,85 @@
+import hashlib
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from django.core.management import call_command
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import transaction
+from django.utils import timezone
+
+from demo_shop.models import Order, Product, Profile, Source
+from demo_shop.sources.catalogue import CATALOGUE_FILE
+from demo_shop.sources.files import EVENTS_FILE, PRODUCTS_FILE, read_export, read_folder
+from demo_shop.sources.generated import generate
+from demo_shop.sources.rows import Contents
+from demo_shop.sources.writing import write
+from django_recs.importing import ReadOptions
+
+
+class Command(BaseCommand):
+    help = (
+        "Fills the demo shop, unless it already holds the same source. "
+        "Filling replaces everything in the demo's database."
+    )
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        source = parser.add_mutually_exclusive_group()
+        source.add_argument("--seed", type=int, default=1, help="Generate the shop (the default).")
+        source.add_argument(
+            "--data", metavar="FOLDER", help=f"Load {EVENTS_FILE} and {PRODUCTS_FILE}."
+        )
+        source.add_argument("--orders", metavar="FILE", help="Load an order export.")
+        parser.add_argument("--force", action="store_true", help="Refill from the same source.")
+        ReadOptions.add_arguments(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        source, read = _choose_source(options)
+        if not options["force"] and Source.objects.filter(fingerprint=source.fingerprint).exists():
+            self.stdout.write(f"The shop is already filled from {source}.")
+            return
+        self.stdout.write(f"Filling the shop from {source}…")
+        # Read first, so that a bad file leaves the shop as it was.
+        contents = read()
+        for reason, count in contents.skipped.items():
+            self.stdout.write(f"  Rows skipped, {reason}: {count:,}")
+        if not contents.lines:
+            raise CommandError(f"There are no purchases in {source}.")
+        with transaction.atomic():
+            # The app's tables and the sessions go too: they hold the old keys.
+            call_command("flush", interactive=False, verbosity=0)
+            write(contents)
+            source.save()
+        self.stdout.write(
+            f"  {Product.objects.count():,} products, {Profile.objects.count():,} customers, "
+            f"{Order.objects.count():,} orders, {len(contents.lines):,} lines."
+        )
+
+
+def _choose_source(options: dict[str, Any]) -> tuple[Source, Callable[[], Contents]]:
+    reading = ReadOptions.from_arguments(options)
+    if options["data"]:
+        folder = Path(options["data"]).expanduser().resolve()
+        fingerprint = _fingerprint([folder / EVENTS_FILE, folder / PRODUCTS_FILE], reading)
+        source = Source(name=folder.name, fingerprint=fingerprint)
+        return source, partial(read_folder, folder, reading)
+    if options["orders"]:
+        path = Path(options["orders"]).expanduser()
+        source = Source(name=path.name, fingerprint=_fingerprint([path], reading))
+        return source, partial(read_export, path, reading)
+    seed = options["seed"]
+    fingerprint = _fingerprint([CATALOGUE_FILE], seed)
+    source = Source(name=f"seed {seed}", fingerprint=fingerprint, is_generated=True)
+    return source, partial(generate, seed=seed, now=timezone.now())
+
+
+def _fingerprint(paths: Iterable[Path], choices: object) -> str:
+    digest = hashlib.sha256(repr(choices).encode())
+    for path in paths:
+        try:
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        except OSError as error:
+            raise CommandError(f"{path} cannot be read: {error.strerror}.") from error
+    return digest.hexdigest()
