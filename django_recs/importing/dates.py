@@ -25,14 +25,19 @@ class DateReader:
             return (found[0] for text in column() if (found := _NUMERIC_DAY.search(text)))
 
         convention = Convention(
-            _day_readings, days, doubt="day or month first?", flag="--date-order", chosen=order
+            lru_cache(4096)(_day_readings),
+            days,
+            doubt="day or month first?",
+            flag="--date-order",
+            chosen=order,
         )
         self._zone = zone
         # dateutil is slow, and days and times of day repeat far more than whole dates do.
+        self.read = lru_cache(4096)(self._read)
         self._read_day = lru_cache(4096)(convention.read)
         self._read_time = lru_cache(86_400)(self._parse_time)
 
-    def read(self, text: str) -> datetime:
+    def _read(self, text: str) -> datetime:
         """Always with a time zone."""
         text = text.strip()
         try:
@@ -54,10 +59,8 @@ class DateReader:
                 return datetime.fromtimestamp(value / 1000 if digits == 13 else value, UTC)
             if digits not in (8, 14):
                 return None
-        try:
+        with suppress(ValueError):
             return datetime.fromisoformat(text)
-        except ValueError:
-            pass
         if found := _NUMERIC_DAY.search(text):
             day = self._read_day(found[0])
             rest = text.replace(found[0], " ").lstrip(". ")

@@ -79,17 +79,22 @@ class OrderReader:
                 product_cell, quantity_cell, status, title, price = cells[3:]
                 # Shopify leaves the SKU of many products empty.
                 product = read_product(product_cell) or (title.strip() if is_shopify else "")
-                if not product:
-                    if "".join(cells).strip():
-                        self.skip("no product", line)
-                    continue
                 if cells[:3] != heading:
                     heading = cells[:3]
-                    order, customer, date = self._heading(heading, order, customer, date)
+                    try:
+                        order, customer, date = self._heading(heading, order, customer, date)
+                    except ValueError:
+                        if product:
+                            raise
+                        # A row of totals or a footnote.
+                        heading, order = (), ""
                     void = void_orders.get(order) or (
                         CANCELLED if order.startswith(cancelled_prefixes) else None
                     )
-                if reason := void or read_status(status):
+                if not product:
+                    if "".join(cells).strip():
+                        self.skip("no product", line)
+                elif reason := void or read_status(status):
                     self.skip(reason, line)
                 elif date is None:
                     self.skip("no date", line)

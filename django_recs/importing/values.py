@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
+from itertools import groupby
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -13,6 +14,7 @@ _WHOLE_FLOAT = re.compile(r"(\d+)[.,]0{1,2}")
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d+")
 # Excel's ways of keeping leading zeros.
 _AS_TEXT = re.compile(r"""="(.*)"|'(\d+)""")
+_EXPONENT = re.compile(r"[-+]?\d([.,]\d+)?[eE][-+]?\d{1,2}")
 _NUMBERS = {
     "point": re.compile(r"([-+]?(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})?)(?:\.(\d*))?"),
     "comma": re.compile(r"([-+]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)?)(?:,(\d*))?"),
@@ -58,11 +60,8 @@ class Convention(Generic[T]):
 
     def _survey(self) -> set[str]:
         possible: set[str] = set()
-        previous = None
-        for text in self._column():
-            if text == previous:
-                continue
-            previous, names = text, set(self._readings(text))
+        for text, _ in groupby(self._column()):
+            names = set(self._readings(text))
             narrowed = possible & names if possible else names
             if narrowed and narrowed != possible:
                 possible, self._evidence = narrowed, f"{text!r} elsewhere in the file"
@@ -77,7 +76,7 @@ def is_blank(text: str) -> bool:
 
 def clean_id(text: str) -> str:
     text = text.strip()
-    if text.isalnum():
+    if text.isascii() and text.isalnum():
         return text
     if found := _WHOLE_FLOAT.fullmatch(text) or _AS_TEXT.fullmatch(text):
         return found[found.lastindex or 0]
@@ -95,6 +94,8 @@ def number_readings(text: str) -> dict[str, Decimal]:
     # Currency signs, and the spaces and apostrophes that group thousands.
     text = "".join(c for c in text if c not in "'’" and unicodedata.category(c) not in ("Sc", "Zs"))
     text = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", text.strip().replace("−", "-"))
+    if _EXPONENT.fullmatch(text):
+        return dict.fromkeys(_NUMBERS, Decimal(text.replace(",", ".")))
     if not any(map(str.isdecimal, text)):
         return {}
     return {
