@@ -1,0 +1,1 @@
+"""Ranking quality on public data sets, beside the peers."""

@@ -1,0 +1,97 @@
+"""Reads the public data sets into the engine's types."""
+
+import csv
+import gzip
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from django_recs.engine.clock import DAY
+from django_recs.engine.data import Dataset, Lines, Positions
+
+
+@dataclass(frozen=True, slots=True)
+class Shop:
+    dataset: Dataset
+    # By position.
+    product_keys: list[str]
+    order_keys: list[str]
+
+
+def _number(keys: Sequence[str]) -> tuple[Positions, list[str]]:
+    # Some files number products in an order that tells of their buyers: shuffle it away.
+    distinct = sorted(set(keys))
+    distinct = [distinct[i] for i in np.random.default_rng(0).permutation(len(distinct))]
+    positions = {key: position for position, key in enumerate(distinct)}
+    return np.array([positions[key] for key in keys], np.int32), distinct
+
+
+def _rows(path: Path) -> list[dict[str, str]]:
+    with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def read_shop(folder: Path) -> Shop:
+    """Purchases with a customer and a positive quantity. An order defaults to a customer's day."""
+    events = [
+        row
+        for row in _rows(folder / "events.csv.gz")
+        if row["kind"] == "purchase" and row["customer"] and float(row["quantity"]) > 0
+    ]
+    details = {row["product"]: row for row in _rows(folder / "products.csv.gz")}
+    customer, customer_keys = _number([row["customer"] for row in events])
+    product, product_keys = _number([row["product"] for row in events])
+    order, order_keys = _number(
+        [row["order"] or f"{row['customer']}/{row['timestamp'][:10]}" for row in events]
+    )
+    time = np.array([row["timestamp"] for row in events], "datetime64[s]").astype(np.int64)
+    shelves = [details.get(key, {}).get("category", "") for key in product_keys]
+    shelved = [position for position, shelf in enumerate(shelves) if shelf]
+    category, category_keys = _number([shelves[position] for position in shelved])
+    dataset = Dataset(
+        lines=Lines(
+            customer=customer,
+            product=product,
+            order=order,
+            time=time,
+            quantity=np.array([row["quantity"] for row in events], np.float32),
+            kind=np.zeros(len(events), np.int8),
+        ),
+        now=int(time.max()) + 1,
+        identified=np.ones(len(customer_keys), np.bool_),
+        texts=[details.get(key, {}).get("title", "") for key in product_keys],
+        product_categories=np.column_stack([shelved, category]).astype(np.int32),
+        category_count=len(category_keys),
+    )
+    return Shop(dataset, product_keys, order_keys)
+
+
+def read_gowalla(folder: Path) -> tuple[Dataset, Lines]:
+    """The training set, with one order for each user and no times, and the test lines."""
+    train, test = (_read_pairs(folder / f"{part}.txt.gz") for part in ("train", "test"))
+    dataset = Dataset(
+        lines=train,
+        now=DAY,
+        identified=np.ones(int(train.customer.max()) + 1, np.bool_),
+        texts=[""] * (int(max(train.product.max(), test.product.max())) + 1),
+        product_categories=np.empty((0, 2), np.int32),
+        category_count=0,
+    )
+    return dataset, test
+
+
+def _read_pairs(path: Path) -> Lines:
+    with gzip.open(path, "rt") as file:
+        rows = [line.split() for line in file]
+    pairs = np.array([(row[0], item) for row in rows for item in row[1:]], np.int32)
+    customer, product = pairs.T.copy()
+    return Lines(
+        customer=customer,
+        product=product,
+        order=customer,
+        time=np.zeros(len(pairs), np.int64),
+        quantity=np.ones(len(pairs), np.float32),
+        kind=np.zeros(len(pairs), np.int8),
+    )

@@ -1,0 +1,247 @@
+"""The blend, for every list that looks for items the caller does not have."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from django_recs.engine import embeddings
+from django_recs.engine.arrays import best, scaled
+from django_recs.engine.catalogue import Catalogue
+from django_recs.engine.data import Floats
+from django_recs.engine.evidence import Evidence
+from django_recs.engine.packing import Graph, Indices
+from django_recs.engine.profile import Profile
+from django_recs.engine.results import (
+    TRENDING,
+    Explanation,
+    Picks,
+    Reason,
+    Scope,
+    scores_of,
+    shares_of,
+)
+from django_recs.engine.scorer import Scorer
+from django_recs.engine.signals import DISCOVERY, LINKS, SALES
+
+MAX_SOURCES = 32
+MAX_EMBEDDED = 256
+CANDIDATES = 300
+TRENDING_CANDIDATES = 100
+# The strength at which a link starts to count.
+LINK_FLOOR = 1e-3
+CATEGORY_FLOOR = 0.02
+# What the strongest link from the page's product or the cart adds to a logit.
+STEERING = 3.0
+# A product in this share of all orders is packaging or postage.
+UBIQUITOUS = 0.8
+SVD = embeddings.get("svd")
+
+
+def choose_sources(profile: Profile) -> Indices:
+    """The entries of the profile whose rows are worth reading."""
+    return best(profile.lasting + profile.anchor, MAX_SOURCES)
+
+
+class Discovery:
+    """The candidates for one caller, and their signals."""
+
+    def __init__(
+        self,
+        name: str,
+        catalogue: Catalogue,
+        scope: Scope,
+        profile: Profile,
+        sources: Indices,
+        rows: Mapping[int, bytes],
+        customer_links: bytes,
+    ) -> None:
+        self.name, self.catalogue, self.scope = name, catalogue, scope
+        self.profile, self.sources = profile, sources
+        found = [rows.get(item, b"") for item in profile.items[sources].tolist()]
+        self.evidence = Evidence([*found, customer_links], self._seeds(), scope.items.size)
+        self.weights = np.ones((2, len(sources) + 1), np.float32)
+        self.weights[0, :-1], self.weights[1, :-1] = (
+            profile.lasting[sources],
+            profile.fresh[sources],
+        )
+        self.weights[:, :-1] /= self.weights[:, :-1].sum(axis=1, keepdims=True)
+        lasting, fresh = (
+            self.evidence.totals(self.weights[0]),
+            self.evidence.totals(self.weights[1]),
+        )
+        links = np.concatenate([lasting, fresh[:4]])
+        self.slots = self._shortlist(links)
+        self.items = self.evidence.items[self.slots]
+        self.links = links.take(self.slots, axis=1)
+        self.signals = self._signals()
+
+    def _seeds(self) -> Indices:
+        """Candidates that need no link."""
+        if self.name != "similar_products":
+            return self.scope.trending(TRENDING_CANDIDATES)
+        memberships = self.catalogue.memberships
+        shelves = set(memberships.main[self.profile.items[self.sources]].tolist()) - {
+            memberships.none
+        }
+        seeds = [np.empty(0, np.intp)]
+        for members in map(memberships.members, shelves):
+            seeds.append(members[self.scope.allows(members)][:CANDIDATES])
+        return np.concatenate(seeds)
+
+    def _shortlist(self, links: Floats) -> Indices:
+        reached, items = self.evidence.items, self.scope.items
+        allowed = self.scope.allows(reached)
+        eligible = items.eligible[reached]
+        if self.name == "similar_products":
+            # Words and shelves are public; the purchases of a sole buyer are not.
+            described = links[Graph.SIMILAR_TEXT] > 0
+            links[:] *= eligible
+            links[Graph.SIMILAR_TEXT] = self.evidence.totals(self.weights[0])[Graph.SIMILAR_TEXT]
+            return (allowed & (eligible | described | self._shelved(reached))).nonzero()[0]
+        allowed &= eligible
+        links *= allowed
+        strength = (1 / links.max(axis=1, initial=1e-30)) @ links
+        trending = items.trending[reached] * allowed
+        promise = (strength + 0.1) * np.sqrt(trending)
+        chosen = best(promise, CANDIDATES)
+        return chosen[allowed[chosen]]
+
+    def _shelved(self, items: Indices) -> NDArray[np.bool_]:
+        memberships = self.catalogue.memberships
+        shelves = memberships.main[self.profile.items]
+        return np.isin(memberships.main[items], shelves[shelves != memberships.none])
+
+    def _signals(self) -> Floats:
+        """Shape (signals, candidates), in the order of ``signals.DISCOVERY``."""
+        profile, items, count = self.profile, self.scope.items, len(LINKS)
+        signals = np.zeros((len(DISCOVERY), len(self.items)), np.float32)
+        np.log1p(self.links * (1 / LINK_FLOOR), out=signals[:count])
+        signals[count : 2 * count] = scaled(self.links)
+        embedded, shelved = (
+            signals[2 * count : 2 * count + 6],
+            signals[2 * count + 6 : 2 * count + 8],
+        )
+
+        known = best(profile.lasting[: profile.items.searchsorted(items.fitted)], MAX_EMBEDDED)
+        own, weights = (
+            profile.items[known],
+            np.array([profile.lasting[known], profile.fresh[known]]),
+        )
+        tastes = SVD.embed(items.svd, own, weights)
+        tastes /= np.sqrt((tastes * tastes).sum(axis=1, keepdims=True)) + 1e-12
+        affinity = items.project("svd.items", self.items, tastes)
+        embedded[:2] = scaled(affinity)
+        embedded[2:4] = affinity * items.inverse_length[self.items]
+        embedded[4:] = items.project("audience", self.items, tastes)
+        if self.name == "similar_products":
+            embedded *= items.eligible[self.items]
+
+        if self.name != "categories":
+            memberships = self.catalogue.memberships
+            own_shelves, shelves = memberships.main[own], memberships.main[self.items]
+            for row, weight in zip(shelved, weights, strict=True):
+                interest = np.bincount(own_shelves, weight, memberships.none + 1)
+                interest[-1] = 0
+                row[:] = np.log1p(interest[shelves] / (CATEGORY_FLOOR * (weight.sum() + 1e-9)))
+
+        signals[-2 - len(SALES) : -2] = items.sales.take(self.items, axis=0).T
+        signals[-2] = math.log(len(profile.items))
+        signals[-1] = math.log1p(profile.idle_days)
+        return signals
+
+    def steering(self) -> Floats:
+        """Per candidate, from zero to one: how closely it goes with the anchors."""
+        weights = np.append(self.profile.anchor[self.sources], False).astype(np.float32)
+        links = scaled(self.evidence.totals(weights).take(self.slots, axis=1))
+        return scaled(links.sum(axis=0))
+
+
+class DiscoveryPicks(Picks):
+    def __init__(self, found: Discovery, scorer: Scorer) -> None:
+        self._found, self._scorer = found, scorer
+        logits = scorer.logits(found.signals)
+        if found.name == "customers_like_you" and found.profile.anchor.any():
+            logits += STEERING * found.steering()
+        if found.name != "categories":
+            self._sink_packaging(logits)
+        super().__init__(found.items, scores_of(logits))
+
+    def _sink_packaging(self, logits: Floats) -> None:
+        """A product that is in every order goes with everything, which helps no one."""
+        found = self._found
+        ubiquitous = found.catalogue.order_share[found.items] >= UBIQUITOUS
+        if ubiquitous.any():
+            linked = logits[found.links.any(axis=0) & ~ubiquitous]
+            if len(linked):
+                ceiling = linked[best(linked, 10)].min() - 0.01
+                logits[ubiquitous] = np.minimum(logits[ubiquitous], ceiling)
+
+    def reasons(self, slots: list[int]) -> list[Reason]:
+        found = self._found
+        if found.name == "categories":
+            linked = found.links[:, slots].any(axis=0).tolist()
+            return [Reason("customers_like_you") if link else TRENDING for link in linked]
+        evidence = found.evidence
+        shown = np.zeros(found.scope.items.size, np.bool_)
+        shown[self.items[slots]] = True
+        links = shown.take(evidence.target).nonzero()[0]
+        links = links[self._weigh(links).argsort(kind="stable")]
+        # The last link to each item, which is its strongest, stays in the dictionary.
+        causes = zip(evidence.row[links].tolist(), evidence.graph[links].tolist(), strict=True)
+        strongest = dict(zip(evidence.target[links].tolist(), causes, strict=True))
+        return [self._reason(item, strongest.get(item)) for item in self.items[slots].tolist()]
+
+    def _weigh(self, links: Indices) -> Floats:
+        """How well each link would serve as a reason."""
+        found, evidence = self._found, self._found.evidence
+        rows, graphs = evidence.row[links], evidence.graph[links]
+        weights = found.weights[0].copy()
+        weights[:-1] += found.profile.anchor[found.sources]
+        # The neighbours' links compete as one source among the others.
+        weights[-1] = weights[:-1].max()
+        values: Floats = evidence.strength[links] * weights[rows]
+        if found.name == "also_bought":
+            values += 10 * (graphs == Graph.SAME_ORDER.value)
+        elif found.name == "customers_like_you":
+            # Words say less of what will be bought than purchases do.
+            values[graphs == Graph.SIMILAR_TEXT.value] *= 0.01
+        return values
+
+    def _reason(self, item: int, cause: tuple[int, int] | None) -> Reason:
+        found, profile = self._found, self._found.profile
+        if cause is None:
+            if found.name != "similar_products":
+                return TRENDING
+            main = found.catalogue.memberships.main
+            return Reason(
+                "similar", int(profile.items[(main[profile.items] == main[item]).argmax()])
+            )
+        row, graph = cause
+        if row == len(found.sources):
+            return Reason("customers_like_you")
+        entry = found.sources[row]
+        source = int(profile.items[entry])
+        if not profile.anchor[entry]:
+            return Reason(
+                "because_you_bought" if profile.bought[entry] else "because_you_viewed", source
+            )
+        together = graph == Graph.SAME_ORDER and found.name != "similar_products"
+        return Reason("bought_together" if together else "similar", source)
+
+    def explain(self, slot: int) -> Explanation:
+        found = self._found
+        shares = shares_of(self._scorer, DISCOVERY, found.signals, slot)
+        if found.name == "categories":
+            return Explanation(shares)
+        links = found.evidence.links_to(self.items[slot])
+        rows = found.evidence.row[links]
+        totals = np.bincount(rows, found.evidence.strength[links], len(found.sources) + 1)
+        totals = (totals * found.weights[0])[:-1]
+        sources = [
+            (int(found.profile.items[found.sources[row]]), float(totals[row] / totals.sum()))
+            for row in np.argsort(-totals, kind="stable")
+            if totals[row]
+        ]
+        return Explanation(shares, sources)

@@ -1,0 +1,121 @@
+"""Fits a scorer, by a softmax loss over each case's candidates, starting from the defaults."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from django_recs.engine.data import Floats
+from django_recs.engine.scorer import Scorer
+
+# Candidates kept for each case: its right answers, and a sample of the wrong ones.
+SLOTS = 64
+MAX_ANSWERS = 16
+MIN_CASES = 100
+UNITS = 32
+BATCH = 64
+EPOCHS = 8
+LEARNING_RATE = 0.01
+# The pull towards the default weights, against the summed loss of all cases.
+SHRINKAGE = 20.0
+ABSENT = -1e4
+
+
+@dataclass
+class Examples:
+    signals: list[Floats] = field(default_factory=list)
+    targets: list[Floats] = field(default_factory=list)
+    # The logarithm of how many candidates each slot stands for.
+    offsets: list[Floats] = field(default_factory=list)
+    random: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+
+    def add(self, signals: Floats, right: NDArray[np.bool_], answers: int) -> None:
+        """``answers`` counts the right answers, candidates or not."""
+        hits, misses = right.nonzero()[0], (~right).nonzero()[0]
+        if not (len(hits) and len(misses)):
+            return
+        # As in NDCG, a case with many right answers is worth little more than a case with one.
+        worth = len(hits) / answers**0.75
+        hits = self.random.permutation(hits)[:MAX_ANSWERS]
+        sampled = self.random.permutation(misses)[: SLOTS - len(hits)]
+        used = len(hits) + len(sampled)
+        slots = np.zeros(SLOTS, np.intp)
+        slots[: len(hits)], slots[len(hits) : used] = hits, sampled
+        targets, offsets = np.zeros((2, SLOTS), np.float32)
+        targets[: len(hits)] = worth / len(hits)
+        offsets[len(hits) : used], offsets[used:] = np.log(len(misses) / len(sampled)), ABSENT
+        self.signals.append(signals.T[slots])
+        self.targets.append(targets)
+        self.offsets.append(offsets)
+
+
+def gradients(
+    parameters: list[Floats], signals: Floats, offsets: Floats, targets: Floats
+) -> list[Floats]:
+    """Of the summed cross-entropy. Signals have shape (cases, slots, signals)."""
+    linear, hidden, bias, output = parameters
+    flat = signals.reshape(-1, signals.shape[-1])
+    units = flat @ hidden
+    units += bias
+    np.maximum(units, 0, out=units)
+    logits = (flat @ linear + units @ output).reshape(offsets.shape) + offsets
+    chances = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -50))
+    chances *= (targets.sum(axis=1) / chances.sum(axis=1))[:, None]
+    errors = (chances - targets).ravel()
+    active = (units > 0) * errors[:, None]
+    return [errors @ flat, flat.T @ active * output, active.sum(axis=0) * output, errors @ units]
+
+
+def fit(examples: Examples, default: Scorer, progress: Callable[[], None]) -> Scorer:
+    count = len(examples.signals)
+    if count < MIN_CASES:
+        return default
+    signals, targets = np.array(examples.signals), np.array(examples.targets)
+    targets /= targets.sum() / count
+    offsets = np.array(examples.offsets) + signals @ default.linear
+    flat = signals.reshape(-1, signals.shape[-1])
+    mean = flat.mean(axis=0, dtype=np.float64).astype(np.float32)
+    flat -= mean
+    spread = np.sqrt(np.einsum("ij,ij->j", flat, flat) / len(flat))
+    # A signal that never varied keeps its default weight.
+    scale = np.where(spread > 1e-3, 1 / np.maximum(spread, 0.05), 0).astype(np.float32)
+    flat *= scale
+
+    random = np.random.default_rng(0)
+    width = len(mean)
+    parameters = [
+        np.zeros(width, np.float32),
+        random.standard_normal((width, UNITS), np.float32) / np.float32(width**0.5),
+        np.zeros(UNITS, np.float32),
+        np.zeros(UNITS, np.float32),
+    ]
+    momenta = [np.zeros_like(parameter) for parameter in parameters]
+    squares = [np.zeros_like(parameter) for parameter in parameters]
+    batches = max(count // BATCH, 1)
+    epochs = max(EPOCHS, 200 // batches)
+    step = 0
+    for _ in range(epochs):
+        progress()
+        for batch in np.array_split(random.permutation(count), batches):
+            step += 1
+            # Adam (arXiv:1412.6980), with a rate that falls to zero.
+            rate = LEARNING_RATE * (1 - step / (epochs * batches + 1))
+            rate *= (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+            found = gradients(parameters, signals[batch], offsets[batch], targets[batch])
+            for parameter, gradient, momentum, square in zip(
+                parameters, found, momenta, squares, strict=True
+            ):
+                gradient = gradient / len(batch) + SHRINKAGE / count * parameter
+                momentum += 0.1 * (gradient - momentum)
+                square += 0.01 * (gradient * gradient - square)
+                parameter -= rate * momentum / (np.sqrt(square) + 1e-6)
+
+    linear, hidden, bias, output = parameters
+    hidden = np.ascontiguousarray(hidden.T * scale)
+    return Scorer(
+        linear=default.linear + linear * scale,
+        hidden=hidden,
+        bias=(bias - hidden @ mean)[:, None],
+        output=output,
+    )

@@ -1,0 +1,108 @@
+"""The signals that each list is scored on, with the weights that hold until some are learnt.
+
+Most signals are logarithms, so a weight of one makes the score proportional to the signal.
+"""
+
+from dataclasses import dataclass
+
+from django_recs.engine.packing import Graph
+
+HALF_LIVES = (1, 4, 16, 64, 256)
+# Added to a count of buyers before its logarithm is taken.
+SALES_FLOOR = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Signal:
+    name: str
+    # What the merchant's console calls it; None for a fact about the caller, not the item.
+    family: str | None
+
+
+GRAPH_FAMILIES = {
+    Graph.SAME_CUSTOMERS: "bought by the same customers",
+    Graph.SAME_ORDER: "bought together",
+    Graph.BOUGHT_NEXT: "bought next",
+    Graph.SIMILAR_TEXT: "similar text",
+    Graph.NEIGHBOURS_BOUGHT: "similar customers",
+    Graph.NEIGHBOURS_BOUGHT_LATELY: "similar customers",
+}
+SALES = tuple(
+    Signal(name, "sales")
+    for name in (
+        "trending",
+        "buyers",
+        *(f"buyers_{days}" for days in HALF_LIVES),
+        *(f"new_buyers_{days}" for days in HALF_LIVES),
+        "repeat_rate",
+        "days_on_sale",
+    )
+)
+LINKS = (
+    *(Signal(graph.name.lower(), GRAPH_FAMILIES[graph]) for graph in Graph),
+    *(Signal(f"fresh_{graph.name.lower()}", GRAPH_FAMILIES[graph]) for graph in list(Graph)[:4]),
+)
+DISCOVERY = (
+    *LINKS,
+    *(Signal(f"relative_{signal.name}", signal.family) for signal in LINKS),
+    *(
+        Signal(f"{prefix}{name}", "embeddings")
+        for name in ("embedding", "embedding_cosine", "audience")
+        for prefix in ("", "fresh_")
+    ),
+    Signal("category", "category"),
+    Signal("fresh_category", "category"),
+    *SALES,
+    Signal("history_length", None),
+    Signal("idle_days", None),
+)
+REORDER = (
+    *(
+        Signal(name, "own purchases")
+        for name in ("times_bought", "quantity", *(f"bought_{days}" for days in HALF_LIVES))
+    ),
+    *(
+        Signal(name, "own rhythm")
+        for name in (
+            "days_since",
+            "days_since_first",
+            "visits_since",
+            "visit_share",
+            "interval",
+            "due",
+        )
+    ),
+    *SALES,
+    Signal("history_length", None),
+    Signal("visits", None),
+    Signal("idle_days", None),
+)
+
+SIGNALS = {
+    "customers_like_you": DISCOVERY,
+    "categories": DISCOVERY,
+    "also_bought": DISCOVERY,
+    "similar_products": DISCOVERY,
+    "buy_again": REORDER,
+}
+DEFAULT_WEIGHTS = {
+    "customers_like_you": {
+        "same_customers": 0.25,
+        "fresh_same_order": 0.25,
+        "fresh_bought_next": 0.25,
+        "neighbours_bought": 0.25,
+        "embedding_cosine": 0.5,
+        "trending": 0.5,
+    },
+    "categories": {"same_customers": 0.5, "embedding_cosine": 0.5, "trending": 0.5},
+    "also_bought": {"same_order": 1.0, "same_customers": 0.25, "trending": 0.1},
+    # An alternative is described alike and shelved alike, and the same people consider it.
+    "similar_products": {
+        "relative_similar_text": 4.0,
+        "category": 0.5,
+        "relative_same_customers": 1.0,
+        "embedding_cosine": 0.5,
+        "trending": 0.05,
+    },
+    "buy_again": {"times_bought": 1.0, "bought_64": 0.5, "due": 0.5, "trending": 0.25},
+}

@@ -1,0 +1,131 @@
+"""Small shops for the engine's tests, and a build that serves them from memory."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from django_recs.engine.clock import DAY
+from django_recs.engine.data import Dataset, History, Kind, Lines, Options, Query
+from django_recs.engine.ranking import Ranker
+from django_recs.engine.rows import RowBuilder
+from django_recs.engine.training import prepare
+
+NOW = 1_800_000_000
+STRATEGIES = ["blend", "neighbours", "svd", "wals", "neural"]
+LISTS = [
+    "customers_like_you",
+    "also_bought",
+    "similar_products",
+    "buy_again",
+    "trending",
+    "categories",
+]
+
+
+class Order(NamedTuple):
+    customer: int
+    # A list of products, or their quantities by product.
+    products: list | dict
+    days_ago: float = 1
+    kind: Kind = Kind.PURCHASE
+
+
+def shop(orders, *, products=0, texts=None, categories=(), now=NOW):
+    rows = [
+        (
+            order.customer,
+            product,
+            number if order.kind == Kind.PURCHASE else -1,
+            NOW - round(order.days_ago * DAY),
+            order.products[product] if isinstance(order.products, dict) else 1,
+            order.kind,
+        )
+        for number, order in enumerate(orders)
+        for product in order.products
+    ]
+    customer, product, order, time, quantity, kind = np.array(rows).reshape(-1, 6).T
+    pairs = np.array(categories, np.int32).reshape(-1, 2)
+    return Dataset(
+        lines=Lines(
+            customer=customer.astype(np.int32),
+            product=product.astype(np.int32),
+            order=order.astype(np.int32),
+            time=time.astype(np.int64),
+            quantity=quantity.astype(np.float32),
+            kind=kind.astype(np.int8),
+        ),
+        now=now,
+        identified=np.ones(int(customer.max(initial=-1)) + 1, bool),
+        texts=texts or [""] * max(products, int(product.max(initial=-1)) + 1),
+        product_categories=pairs,
+        category_count=int(pairs[:, 1].max(initial=-1)) + 1,
+    )
+
+
+def vectors(*rows):
+    """One order for each customer, from their vector of quantities."""
+    return [
+        Order(customer, {product: count for product, count in enumerate(row) if count})
+        for customer, row in enumerate(rows)
+    ]
+
+
+def tastes(customers=60, groups=2, size=12, orders=3, days=60, seed=0):
+    """Customer ``c`` buys only from the products of group ``c % groups``."""
+    random = np.random.default_rng(seed)
+    return [
+        Order(
+            customer,
+            (customer % groups * size + random.choice(size, 2, replace=False)).tolist(),
+            random.uniform(0, days),
+        )
+        for customer in range(customers)
+        for _ in range(orders)
+    ]
+
+
+def history_of(dataset, customer):
+    lines = dataset.lines
+    own = lines.customer == customer
+    return History(
+        product=lines.product[own],
+        time=lines.time[own],
+        quantity=lines.quantity[own],
+        kind=lines.kind[own],
+    )
+
+
+def history(*orders):
+    """Of a caller whom no build has seen."""
+    return history_of(shop(orders), 0)
+
+
+def positions(values):
+    return np.array(values, np.int32)
+
+
+class Build:
+    def __init__(self, dataset, strategy="blend", *, neighbours=10, weights=None, model=None):
+        self.dataset = dataset
+        options = Options(strategy=strategy, neighbours=neighbours)
+        self.prepared = prepare(dataset, options, model)
+        self.builder = RowBuilder(self.prepared.inputs)
+        self.product_rows = self.builder.product_rows(positions(range(len(dataset.texts))))
+        self.customer_rows = self.builder.customer_rows(positions(range(len(dataset.identified))))
+        self.ranker = Ranker(self.prepared.model, self.prepared.trends, weights, options)
+
+    def rank(self, name, customer=None, *, anchors=(), within=None, history=None):
+        query = Query(name=name, now=self.dataset.now, anchors=positions(anchors), history=history)
+        row = None
+        if customer is not None and customer < len(self.customer_rows):
+            query = replace(query, history=history or history_of(self.dataset, customer))
+            row = self.customer_rows[customer].data
+        if within is not None:
+            query = replace(query, within=positions(within))
+        plan = self.ranker.plan(query)
+        needed = [row for row in plan.rows_needed.tolist() if row < len(self.product_rows)]
+        return plan.rank({position: self.product_rows[position] for position in needed}, row)
+
+    def top(self, name, customer=None, *, count=10, **query):
+        return self.rank(name, customer, **query).top(count)[0].tolist()
