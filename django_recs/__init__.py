@@ -1,0 +1,1 @@
+"""Product recommendations for Django shops, from the shop's own orders."""

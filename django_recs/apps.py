@@ -1,0 +1,41 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.conf import settings
+from django.core import checks
+from django.db import router
+from django.db.models.signals import post_migrate
+from django.utils.translation import gettext_lazy as _
+
+MIDDLEWARE = "django_recs.middleware.request_scope"
+
+
+class RecsConfig(AppConfig):
+    name = "django_recs"
+    verbose_name = _("Recommendations")
+    default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        from django_recs.checks import check_setup
+        from django_recs.mirror import receivers
+        from django_recs.scheduling import celery_runner
+
+        checks.register(check_setup)
+        post_migrate.connect(_create_singletons, sender=self)
+        receivers.connect()
+        celery_runner.notice_project_app()
+        if MIDDLEWARE not in (settings.MIDDLEWARE or ()):
+            settings.MIDDLEWARE = [MIDDLEWARE, *(settings.MIDDLEWARE or ())]
+
+
+def _create_singletons(using: str, apps: Any = None, **kwargs: Any) -> None:
+    """Here and not in a migration, so that the rows return after a flush."""
+    from django.apps import apps as installed_apps
+
+    for name in ("State", "Lease"):
+        try:
+            model = (apps or installed_apps).get_model("django_recs", name)
+        except LookupError:  # Migrated back to zero.
+            return
+        if router.allow_migrate_model(using, model):
+            model.objects.using(using).get_or_create(pk=1)

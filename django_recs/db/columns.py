@@ -1,0 +1,51 @@
+"""Reads a column as one string. A row at a time, the driver takes five times as long."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.core.exceptions import EmptyResultSet
+from django.db import connections
+from django.db.models import QuerySet
+
+from django_recs.keys import SEPARATOR
+
+# Short statements keep memory flat, and let SQLite's writers in between them.
+ROWS_PER_READ = 200_000
+MARIADB_NO_TRUNCATION = "group_concat_max_len=1000000000"
+
+
+def joined_sql(vendor: str, column: str) -> str:
+    """An aggregate of a column's values with ``SEPARATOR`` between them. NULL is empty."""
+    if vendor == "postgresql":
+        return f"STRING_AGG(COALESCE({column}::text, ''), '{SEPARATOR}')"
+    if vendor == "mysql":
+        return f"GROUP_CONCAT(COALESCE({column}, '') SEPARATOR '{SEPARATOR}')"
+    return f"GROUP_CONCAT(COALESCE({column}, ''), '{SEPARATOR}')"
+
+
+def read_columns(rows: QuerySet[Any], **expressions: Any) -> tuple[int, dict[str, str]]:
+    """The number of rows, and each expression's values, joined in the same order."""
+    aliased = {f"recs_{name}": expression for name, expression in expressions.items()}
+    try:
+        sql, params = rows.order_by().values(**aliased).query.get_compiler(rows.db).as_sql()
+    except EmptyResultSet:
+        return 0, {}
+    connection = connections[rows.db]
+    columns = ", ".join(joined_sql(connection.vendor, alias) for alias in aliased)
+    sql = f"SELECT COUNT(*), {columns} FROM ({sql}) recs_rows"
+    if connection.vendor == "mysql":
+        sql = f"SET STATEMENT {MARIADB_NO_TRUNCATION} FOR {sql}"
+    with connection.cursor() as cursor:
+        cursor.execute(sql, params)
+        count, *texts = cursor.fetchone()
+    return count, {name: text or "" for name, text in zip(expressions, texts, strict=True)}
+
+
+def in_chunks(rows: QuerySet[Any]) -> Iterator[QuerySet[Any]]:
+    """``rows`` cut into ranges of the primary key."""
+    table_keys = rows.model._base_manager.using(rows.db).order_by("pk").values_list("pk", flat=True)
+    after: dict[str, Any] = {}
+    while last := table_keys.filter(**after)[ROWS_PER_READ - 1 : ROWS_PER_READ]:
+        yield rows.filter(**after, pk__lte=last[0])
+        after = {"pk__gt": last[0]}
+    yield rows.filter(**after)

@@ -1,0 +1,40 @@
+"""The shop's keys as we store them: ``str(pk)``, whatever its type."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import Field
+from django.utils.crypto import salted_hmac
+
+MAX_LENGTH = 255
+# Joins keys in packed text: ASCII's unit separator.
+SEPARATOR = "\x1f"
+
+
+def parse(field: "Field[Any, Any]", value: object) -> str | None:
+    """The stored form of a key that came from outside, or None if no row could have it."""
+    try:
+        key = str(field.to_python(value))
+    except (ValidationError, ValueError, TypeError, OverflowError):
+        return None
+    return key if 0 < len(key) <= MAX_LENGTH and "\x00" not in key else None
+
+
+def natural_order(keys: Iterable[str]) -> list[str]:
+    """Sorted so that integer keys stand in numeric order."""
+    return sorted(sorted(keys), key=len)
+
+
+def guest_key(email: str) -> str:
+    """Stands for a guest without storing their address; empty if there is none."""
+    email = email.strip().lower()
+    return _keyed_hash("guest", email) if email else ""
+
+
+def forgotten_key(customer: str) -> str:
+    return _keyed_hash("forgotten", customer)
+
+
+def _keyed_hash(purpose: str, text: str) -> str:
+    return salted_hmac(f"django_recs.{purpose}", text, algorithm="sha256").hexdigest()[:32]

@@ -1,0 +1,41 @@
+"""Describes a published build. Writing it to ``State`` is what makes the build live."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Self
+
+# Of the manifest, the parts and the packed rows together. A build in another format is not
+# served; it is replaced by a rebuild, as it holds nothing that the purchases do not.
+FORMAT = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    build: int
+    # The full build that this one stands on; itself if it is full.
+    base: int
+    strategy: str
+    neighbours: int
+    # For each part: the build that wrote it, and a digest of its bytes.
+    parts: dict[str, tuple[int, str]]
+    # Of all the purchases and products that it was built from.
+    fingerprint: int
+    built_at: float
+    base_built_at: float
+    purchases: int
+    # Lines added or removed since the full build.
+    drift: int
+    learnt_at: float
+    learnt_from: int
+
+    def dumps(self) -> str:
+        return json.dumps({"format": FORMAT, **asdict(self)}, separators=(",", ":"))
+
+    @classmethod
+    def loads(cls, text: str) -> Self | None:
+        """None if there is no build, or none that this version can read."""
+        values = json.loads(text or "{}")
+        if values.pop("format", None) != FORMAT:
+            return None
+        values["parts"] = {name: tuple(part) for name, part in values["parts"].items()}
+        return cls(**values)

@@ -1,0 +1,1 @@
+"""Keeps ``Purchase`` equal to the shop's order lines."""

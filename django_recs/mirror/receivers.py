@@ -1,0 +1,146 @@
+"""Follows the shop's saves and deletes. No error here may reach the shop's code."""
+
+import logging
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from django.apps import apps
+from django.core.signals import setting_changed
+from django.db import connections, router, transaction
+from django.db.models import Model
+from django.db.models.signals import ModelSignal, post_save, pre_delete
+
+from django_recs import scheduling, scope
+from django_recs.db.guard import impatient, savepoint
+from django_recs.mirror import forgetting
+from django_recs.mirror.sync import sync_orders
+from django_recs.models import Purchase
+from django_recs.schema import Path, ShopError, same_table
+from django_recs.shop import get_shop
+
+logger = logging.getLogger("django_recs")
+
+# A bulk edit of more orders than this is left to the rebuild, which reconciles.
+MAX_ORDERS_INLINE = 200
+
+_connected: list[tuple[ModelSignal, Callable[..., None], type[Model]]] = []
+
+
+def connect() -> None:
+    """Listens to the shop's models only: a receiver for all would slow every delete."""
+    setting_changed.connect(_settings_changed)
+    while _connected:
+        signal, receiver, sender = _connected.pop()
+        signal.disconnect(receiver, sender)
+    try:
+        schema = get_shop().schema
+    except (ShopError, AttributeError, TypeError):
+        return  # The system checks report it.
+    for signal, receiver, watched in (
+        (post_save, _line_changed, schema.line_model),
+        (pre_delete, _line_changed, schema.line_model),
+        (post_save, _order_changed, schema.order.model),
+        (pre_delete, _order_changed, schema.order.model),
+        (pre_delete, _customer_deleted, schema.customer_model),
+    ):
+        for model in apps.get_models() if watched else ():
+            if issubclass(model, watched) or same_table(model, watched):
+                signal.connect(receiver, model)
+                _connected.append((signal, receiver, model))
+
+
+def sync_touched(alias: str, orders: Collection[Any]) -> None:
+    """Syncs orders that were just committed, and asks for a rebuild."""
+    scope.forget_readings()
+    requested = False
+    with _logged("An order could not be synced; the next rebuild will take it."), ExitStack() as stack:
+        for used in {alias, router.db_for_write(Purchase)}:
+            stack.enter_context(impatient(used))
+        if len(orders) <= MAX_ORDERS_INLINE:
+            sync_orders(get_shop(), orders, alias)
+        # Even if nothing changed: lines may follow by bulk_create, which sends no signal.
+        scheduling.request_rebuild()
+        requested = True
+    if not requested:
+        with _logged("A rebuild could not be requested."):
+            scheduling.request_rebuild_in_background()
+
+
+class _AfterCommit:
+    """The orders that one transaction touched. Registered once per save, it runs once."""
+
+    def __init__(self, alias: str) -> None:
+        self.alias = alias
+        self.orders: set[Any] = set()
+
+    def sync(self) -> None:
+        orders, self.orders = self.orders, set()
+        if orders:
+            sync_touched(self.alias, orders)
+
+
+def _touch(alias: str, order: Any) -> None:
+    if order is None:
+        return
+    connection = connections[alias]
+    if connection.in_atomic_block:
+        # Keys left by a rollback are synced with the next commit, which changes nothing.
+        pending = vars(connection).setdefault("_recs_after_commit", _AfterCommit(alias))
+        pending.orders.add(order)
+        transaction.on_commit(pending.sync, using=alias)
+    elif not connection.get_autocommit():
+        return  # Manual transactions have no commit hook; reconciling finds the order.
+    elif (request := scope.current.get()) is not None:
+        request.touched_orders.setdefault(alias, set()).add(order)
+    else:
+        sync_touched(alias, [order])
+
+
+def _line_changed(instance: Model, using: str, raw: bool = False, **kwargs: Any) -> None:
+    if not raw:
+        with _logged("An order line could not be followed; the next rebuild will take it."):
+            _touch(using, _key_at(instance, get_shop().schema.order))
+
+
+def _order_changed(instance: Model, using: str, raw: bool = False, **kwargs: Any) -> None:
+    if not raw:
+        with _logged("An order could not be followed; the next rebuild will take it."):
+            _touch(using, get_shop().schema.order.key_field.to_python(instance.pk))
+
+
+def _customer_deleted(instance: Model, using: str, **kwargs: Any) -> None:
+    """Before the delete, while their orders still point to them."""
+    with _logged("A deleted customer could not be forgotten."), savepoint(using):
+        customer = str(instance.pk)
+        orders = forgetting.orders_of(get_shop(), customer, using)
+        if using == router.db_for_write(Purchase):
+            forgetting.forget(customer, orders)
+        else:
+            transaction.on_commit(lambda: forgetting.forget(customer, orders), using, robust=True)
+
+
+def _key_at(instance: Any, path: Path) -> Any:
+    """The key at the end of a path, with no query for a foreign key that holds it."""
+    for step in path.steps[:-1]:
+        if (instance := getattr(instance, step.name, None)) is None:
+            return None
+    last = path.steps[-1]
+    if not last.is_relation or (last.concrete and last.target_field.primary_key):
+        key = getattr(instance, last.attname)
+    else:
+        key = getattr(getattr(instance, last.name, None), "pk", None)
+    return None if key is None else path.key_field.to_python(key)
+
+
+def _settings_changed(setting: str, **kwargs: Any) -> None:
+    if setting == "RECS":
+        connect()
+
+
+@contextmanager
+def _logged(message: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        logger.exception(message)

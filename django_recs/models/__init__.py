@@ -1,0 +1,16 @@
+from django_recs.models.builds import Block, Build, Part, Similarity
+from django_recs.models.purchases import ForgottenCustomer, ForgottenOrder, Interest, Purchase
+from django_recs.models.state import Lease, State
+
+__all__ = [
+    "Block",
+    "Build",
+    "ForgottenCustomer",
+    "ForgottenOrder",
+    "Interest",
+    "Lease",
+    "Part",
+    "Purchase",
+    "Similarity",
+    "State",
+]

@@ -1,0 +1,111 @@
+"""What a rebuild stores. Rows are only ever added and deleted, so a reader's build holds still."""
+
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from django_recs import keys
+
+
+class Build(models.Model):
+    class Status(models.TextChoices):
+        RUNNING = "running", _("running")
+        LIVE = "live", _("live")
+        REPLACED = "replaced", _("replaced")
+        FAILED = "failed", _("failed")
+
+    status = models.CharField(_("state"), max_length=10, choices=Status, default=Status.RUNNING)
+    strategy = models.CharField(_("strategy"), max_length=20)
+    # A routine build writes only the rows that new orders touched, on top of the last full one.
+    full = models.BooleanField(_("full"), default=True)
+    stage = models.CharField(_("stage"), max_length=100, blank=True)
+    started_at = models.DateTimeField(_("started"), default=timezone.now)
+    finished_at = models.DateTimeField(_("finished"), null=True, blank=True)
+    purchases = models.BigIntegerField(_("purchases"), default=0)
+    customers = models.BigIntegerField(_("customers"), default=0)
+    repeat_customers = models.BigIntegerField(_("repeat customers"), default=0)
+    products = models.BigIntegerField(_("products"), default=0)
+    rows_written = models.BigIntegerField(_("rows written"), default=0)
+    bytes_written = models.BigIntegerField(_("bytes written"), default=0)
+    error = models.TextField(_("error"), blank=True)
+
+    class Meta:
+        verbose_name = _("build")
+        verbose_name_plural = _("builds")
+        default_permissions = ("view",)
+        permissions = [("rebuild", _("Can start a rebuild"))]
+
+    def __str__(self) -> str:
+        return f"{_('Build')} {self.pk}"
+
+    @property
+    def seconds(self) -> float:
+        return ((self.finished_at or timezone.now()) - self.started_at).total_seconds()
+
+
+class Similarity(models.Model):
+    """A customer's or a product's nearest neighbours, packed in one row.
+
+    A build's row for a subject is the newest one from its last full build up to itself.
+    """
+
+    class Kind(models.TextChoices):
+        CUSTOMER = "customer", _("customer")
+        PRODUCT = "product", _("product")
+
+    build = models.BigIntegerField(_("build"))
+    kind = models.CharField(_("kind"), max_length=8, choices=Kind)
+    key = models.CharField(_("key"), max_length=keys.MAX_LENGTH)
+    # Of what the row was computed from: a routine build skips subjects for which it still holds.
+    fingerprint = models.BigIntegerField()
+    # A customer's neighbours' keys; a guest's is empty. A product's neighbours are in data.
+    neighbours = models.TextField(blank=True)
+    data = models.BinaryField()
+
+    class Meta:
+        verbose_name = _("similarity")
+        verbose_name_plural = _("similarities")
+        default_permissions = ("view",)
+        constraints = [
+            models.UniqueConstraint(fields=["kind", "key", "build"], name="recs_similarity_subject")
+        ]
+        indexes = [
+            models.Index(fields=["build", "kind", "key", "fingerprint"], name="recs_similarity_build")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} {self.key}"
+
+
+class Part(models.Model):
+    """A piece of a named set of arrays: embeddings, trends, weights or keys."""
+
+    build = models.BigIntegerField()
+    name = models.CharField(max_length=20)
+    piece = models.IntegerField()
+    data = models.BinaryField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["build", "name", "piece"], name="recs_part")]
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.piece} of build {self.build}"
+
+
+class Block(models.Model):
+    """A share of a running build's rows, for whichever worker takes it."""
+
+    build = models.BigIntegerField()
+    number = models.IntegerField()
+    worker = models.CharField(max_length=100, blank=True)
+    done = models.BooleanField(default=False)
+    rows_written = models.BigIntegerField(default=0)
+    bytes_written = models.BigIntegerField(default=0)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["build", "number"], name="recs_block")]
+
+    def __str__(self) -> str:
+        return f"Block {self.number} of build {self.build}"

@@ -1,0 +1,92 @@
+"""What customers did. Keys are text, so that these tables fit any shop's models."""
+
+from datetime import datetime
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from django_recs import clock, keys
+
+
+class Purchase(models.Model):
+    """One order line."""
+
+    # The source of the shop's own lines. Reconciling leaves every other source alone.
+    SHOP = ""
+    RECORDED = "recorded"
+    # The order of values in raw inserts.
+    COLUMNS = ("source", "order", "line", "customer", "guest", "product", "timestamp", "quantity")
+
+    source = models.CharField(_("source"), max_length=64, blank=True)
+    order = models.CharField(_("order"), max_length=keys.MAX_LENGTH)
+    line = models.CharField(_("line"), max_length=keys.MAX_LENGTH)
+    # With neither a customer nor a guest's hash, the order is its own customer.
+    customer = models.CharField(_("customer"), max_length=keys.MAX_LENGTH, blank=True)
+    guest = models.CharField(_("guest"), max_length=32, blank=True)
+    product = models.CharField(_("product"), max_length=keys.MAX_LENGTH)
+    timestamp = models.BigIntegerField(_("timestamp"))
+    quantity = models.FloatField(_("quantity"), default=1)
+
+    class Meta:
+        verbose_name = _("purchase")
+        verbose_name_plural = _("purchases")
+        default_permissions = ("view",)
+        constraints = [
+            models.UniqueConstraint(fields=["source", "order", "line"], name="recs_purchase_line")
+        ]
+        indexes = [models.Index(fields=["customer"], name="recs_purchase_customer")]
+
+    def __str__(self) -> str:
+        return f"{self.order}/{self.line}"
+
+    @property
+    def date(self) -> datetime:
+        return clock.to_datetime(self.timestamp)
+
+
+class Interest(models.Model):
+    """A customer's latest view of a product, or its latest way into their cart."""
+
+    class Kind(models.IntegerChoices):
+        CART = 1
+        VIEW = 2
+
+    customer = models.CharField(max_length=keys.MAX_LENGTH)
+    product = models.CharField(max_length=keys.MAX_LENGTH)
+    kind = models.SmallIntegerField(choices=Kind)
+    timestamp = models.BigIntegerField(db_index=True)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["customer", "product", "kind"], name="recs_interest")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} of {self.product}"
+
+
+class ForgottenOrder(models.Model):
+    """An order that must never be linked to a customer or a guest again."""
+
+    source = models.CharField(max_length=64, blank=True)
+    order = models.CharField(max_length=keys.MAX_LENGTH)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["source", "order"], name="recs_forgotten")]
+
+    def __str__(self) -> str:
+        return self.order
+
+
+class ForgottenCustomer(models.Model):
+    """Keeps a customer out of what is served, until a build without them is live."""
+
+    digest = models.CharField(max_length=32)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.digest

@@ -1,0 +1,116 @@
+"""Counts requests for a rebuild, and wakes one runner for each burst of them."""
+
+import time
+from typing import Any
+
+from django.db import connections, router, transaction
+from django.db.models import F, Value
+from django.db.models.functions import Coalesce, Greatest
+
+from django_recs.conf import conf
+from django_recs.manifest import Manifest
+from django_recs.models import State
+from django_recs.scheduling import runners
+
+# A runner that has not finished this long after it was due may have been lost: wake another.
+WAKE_AGAIN_AFTER = 60
+# After a failure, of the runner or of the build.
+RETRY_AFTER = 15
+# Each process tries a nudge at most this often.
+NUDGE_INTERVAL = 5
+
+_next_nudge = 0.0
+
+
+def request_rebuild(*, at_once: bool = False, full: bool = False) -> None:
+    """Returns without waiting for a broker or a build. Never rebuilds in the caller's process."""
+    now = time.time()
+    delay = F("delay") if conf.rebuild_delay is None else Value(float(conf.rebuild_delay))
+    changes: dict[str, Any] = {"due_at": Coalesce("due_at", delay + now)}
+    if at_once:
+        changes = {"due_at": now, "wake_after": 0}
+    if full:
+        changes["full_requested"] = True
+    State.change(requested=F("requested") + 1, **changes)
+    wake_runner()
+
+
+def request_rebuild_in_background() -> None:
+    """For a caller that cannot wait for a lock."""
+    if _other_threads_see_our_data():
+        runners.in_background(request_rebuild)
+
+
+def wake_runner() -> None:
+    if not runners.can_run():
+        return
+    now = time.time()
+    wake_after = Greatest(Coalesce("due_at", now), now) + WAKE_AGAIN_AFTER
+    if State.row().filter(wake_after__lte=now).update(wake_after=wake_after, woken_at=now):
+        transaction.on_commit(_start_runner, using=router.db_for_write(State))
+
+
+def nudge(manifest: Manifest | None, due_at: float | None, wake_after: float) -> None:
+    """Called with what a list has read anyway, so that a lost message heals."""
+    global _next_nudge
+    now = time.time()
+    if now < max(_next_nudge, wake_after) or _due_at(manifest, due_at) > now:
+        return
+    _next_nudge = now + NUDGE_INTERVAL
+    if runners.can_run() and _other_threads_see_our_data():
+        runners.in_background(wake_runner)
+
+
+def seconds_until_due() -> float | None:
+    """Zero if a rebuild is due now; None if no order waits and the live build is fresh."""
+    state = State.load()
+    wait = _due_at(Manifest.loads(state.manifest), state.due_at) - time.time()
+    return None if wait > 0 and state.due_at is None else max(0.0, wait)
+
+
+def record_start() -> None:
+    """A rebuild stays due until it is published, so that another follows if this one is killed."""
+    now = time.time()
+    State.change(due_at=Coalesce("due_at", now), wake_after=now + WAKE_AGAIN_AFTER)
+
+
+def record_success(requested: int, cost: float) -> None:
+    """Part of publishing a build that holds the first ``requested`` requests."""
+    delay = min(max(20 * cost, 10), 3600)  # Rebuilds take at most a twentieth of a core.
+    wait = delay if conf.rebuild_delay is None else conf.rebuild_delay
+    State.change(built=requested, delay=delay, due_at=time.time() + wait, wake_after=0)
+    State.row().filter(requested=requested).update(due_at=None, full_requested=False)
+
+
+def record_failure() -> None:
+    retry_at = time.time() + max(RETRY_AFTER, State.load().delay)
+    State.change(due_at=retry_at, wake_after=retry_at)
+
+
+def record_pick_up() -> None:
+    State.change(picked_up_at=time.time(), runner_error="")
+
+
+def _due_at(manifest: Manifest | None, requested_for: float | None) -> float:
+    if requested_for is not None:
+        return requested_for
+    if manifest is None or (manifest.strategy, manifest.neighbours) != (
+        conf.strategy,
+        conf.neighbours,
+    ):
+        return 0
+    return manifest.built_at + conf.max_age
+
+
+def _start_runner() -> None:
+    runners.start_job("rebuild_when_due", on_error=_record_runner_error)
+
+
+def _record_runner_error(error: Exception) -> None:
+    State.change(runner_error=str(error)[-2000:], wake_after=time.time() + RETRY_AFTER)
+
+
+def _other_threads_see_our_data() -> bool:
+    """Not on an in-memory database, nor inside a test case's transaction."""
+    connection = connections[router.db_for_write(State)]
+    return not runners.in_memory() and not (runners.under_test() and connection.in_atomic_block)

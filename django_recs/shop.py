@@ -1,0 +1,100 @@
+"""The one class that a shop writes."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+from typing import Any
+
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+from django.utils.module_loading import import_string
+
+from django_recs.conf import conf
+from django_recs.schema import Schema, ShopError, resolve
+
+__all__ = ["Shop", "get_shop"]
+
+
+class Shop:
+    """Tells where the shop keeps its orders, and what it may show. One instance serves all."""
+
+    line_model: str | type[Model] = ""
+
+    # ORM paths from the line.
+    product_field: str = ""
+    customer_field: str = ""
+    order_field: str = ""
+    date_field: str = ""
+    quantity_field: str | None = None
+    guest_field: str | None = None
+
+    # ORM paths from the product.
+    parent_field: str | None = None
+    category_field: str | None = None
+    text_fields: Sequence[str] = ()
+
+    @cached_property
+    def schema(self) -> Schema:
+        return resolve(self)
+
+    def get_lines(self) -> QuerySet[Any]:
+        """The lines that count as purchases."""
+        return self.schema.line_model._default_manager.all()
+
+    def get_products(self, request: HttpRequest | None) -> QuerySet[Any]:
+        """What may be shown now. It filters serving, never training."""
+        return self.schema.product_model._default_manager.all()
+
+    def get_categories(self, request: HttpRequest | None) -> Iterable[Any]:
+        """Categories that may be shown: by default, those with a product that may be."""
+        category = self.schema.category
+        if category is None:
+            return ()
+        keys = self.get_products(request).order_by().values_list(category.key_lookup, flat=True)
+        categories: Iterable[Any] = (
+            category.model._default_manager.filter(pk__in=keys)
+            if category.model
+            else keys.distinct()
+        )
+        return categories
+
+    def get_customer(self, request: HttpRequest) -> Any:
+        user = getattr(request, "user", None)
+        return user if user is not None and user.is_authenticated else None
+
+    def get_cart(self, request: HttpRequest) -> Iterable[Any]:
+        """Products or keys. They steer personal lists and are never recommended."""
+        return ()
+
+    def is_available(self, product: Any, request: HttpRequest | None) -> bool:
+        """For stock that only Python can decide."""
+        return True
+
+    def serialize(self, item: Any, request: HttpRequest | None) -> dict[str, Any]:
+        """What REST says of a product or a category beside its id."""
+        get_url = getattr(item, "get_absolute_url", None)
+        return {"title": title_of(item), "url": get_url() if get_url else None}
+
+
+def title_of(item: Any) -> str:
+    """A model's own text, unless that is only Django's "Product object (1)"."""
+    if type(item).__str__ is Model.__str__:
+        return str(getattr(item, "title", None) or getattr(item, "name", None) or item)
+    return str(item)
+
+
+def get_shop() -> Shop:
+    return _load(conf.shop)
+
+
+@cache
+def _load(path: str) -> Shop:
+    hint = 'Set RECS = {"SHOP": "store.recs.Store"}; "manage.py recs_init" prints such a class.'
+    if not path:
+        raise ShopError('RECS["SHOP"] is not set.', hint)
+    try:
+        shop_class = import_string(path)
+    except ImportError as error:
+        raise ShopError(f'RECS["SHOP"] = {path!r} cannot be imported: {error}.', hint) from error
+    if not (isinstance(shop_class, type) and issubclass(shop_class, Shop)):
+        raise ShopError(f"{path} is not a subclass of django_recs.shop.Shop.", hint)
+    return shop_class()

@@ -1,0 +1,42 @@
+"""Celery tasks: thin adapters over ``django_recs.jobs``."""
+
+from typing import Any
+
+from celery import Task, shared_task
+
+from django_recs import jobs
+from django_recs.scheduling import celery_runner
+
+# The project's task class and time limits are made for its own tasks, not for a rebuild.
+_OPTIONS: dict[str, Any] = {
+    "base": Task,
+    "ignore_result": True,
+    "time_limit": 12 * 3600,
+    "soft_time_limit": 12 * 3600 - 60,
+}
+
+
+@shared_task(**_OPTIONS)
+def rebuild() -> None:
+    """Reconciles, and builds unless the live build already holds everything."""
+    _again("rebuild", jobs.rebuild_now())
+
+
+@shared_task(**_OPTIONS)
+def rebuild_when_due() -> None:
+    _again("rebuild_when_due", jobs.rebuild_when_due())
+
+
+@shared_task(**_OPTIONS)
+def compute_blocks(build: int) -> None:
+    """Takes a share of a rebuild that another worker leads."""
+    from django_recs.building.blocks import help_with
+
+    if help_with(build):
+        # Takes over if the leader has died; finds nothing due otherwise.
+        celery_runner.send("rebuild_when_due", countdown=jobs.BUSY_WAIT)
+
+
+def _again(task: str, wait: float | None) -> None:
+    if wait is not None and celery_runner.project_app():
+        celery_runner.send(task, countdown=wait)
