@@ -53,7 +53,7 @@ def evaluate(
         cases = {name: found for name in LISTS if (found := split.cases(name, sample))}
         for name, strategy, lists in _rank(split, cases, strategies, neighbours, report):
             answers = [case.answers for case in cases[name]]
-            metrics = Metrics.of(lists, answers, np.count_nonzero(split.buyers(name)))
+            metrics = Metrics.of(lists, answers, np.count_nonzero(split.pairs(name).buyers))
             results[name, strategy].append((len(lists), metrics))
     return [
         Score(
@@ -96,7 +96,7 @@ def _rank(
 def best_sellers(split: Split, cases: Sequence[Case]) -> list[Positions]:
     """For each case, the items with the most buyers among those that its list may hold."""
     name = cases[0].query.name
-    buyers = split.buyers(name)
+    buyers = split.pairs(name).buyers
     ranked = np.argsort(-buyers, kind="stable")[: np.count_nonzero(buyers)].astype(np.int32)
     lists = []
     for case in cases:

@@ -102,13 +102,11 @@ class Split:
             kind=lines.kind[rows],
         )
 
-    def buyers(self, name: str) -> NDArray[Any]:
-        """How many customers had bought each of the items that the list ranks."""
+    def pairs(self, name: str) -> Pairs:
+        """Who had bought which of the items that the list ranks."""
         if name != "categories":
-            return self._pairs.buyers
-        return self._pairs.by_category(
-            self.past.product_categories, self.past.category_count
-        ).buyers
+            return self._pairs
+        return self._pairs.by_category(self.past.product_categories, self.past.category_count)
 
     @cached_property
     def _pairs(self) -> Pairs:

@@ -1,5 +1,6 @@
 """Sparse matrix routines for building."""
 
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -84,5 +85,5 @@ def packed_rows(graphs: dict[Graph, Matrix]) -> list[bytes]:
     for graph, rows in graphs.items():
         data = pack_links(rows.indices, rows.data, graph).tobytes()
         bounds = (rows.indptr.astype(np.int64) * 4).tolist()
-        columns.append([data[start:end] for start, end in zip(bounds, bounds[1:], strict=False)])
+        columns.append([data[start:end] for start, end in pairwise(bounds)])
     return [b"".join(parts) for parts in zip(*columns, strict=True)]
