@@ -49,6 +49,8 @@ MIDDLEWARE = [
 ]
 ROOT_URLCONF = "demo_shop.urls"
 LOGIN_URL = "customers"
+# Cookies ignore ports: the default name would sign you out of your own project on this host.
+SESSION_COOKIE_NAME = "demo_shop_session"
 STATIC_URL = "static/"
 TIME_ZONE = "UTC"
 
@@ -61,6 +63,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "demo_shop.context.shop",
             ],
         },
     }

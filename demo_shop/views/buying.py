@@ -1,0 +1,74 @@
+"""The cart, the checkout and past orders."""
+
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from demo_shop.cart import MAX_QUANTITY, Cart
+from demo_shop.forms import QuantityForm
+from demo_shop.models import Order, Product
+from django_recs import history
+
+GUEST_ORDERS_KEY = "guest_orders"
+ORDERS_PER_PAGE = 8
+BAD_QUANTITY = f"Choose a whole quantity, up to {MAX_QUANTITY}."
+
+
+@require_safe
+def cart(request: HttpRequest) -> HttpResponse:
+    lines = Cart(request).lines()
+    context = {"lines": lines, "total": sum(line.amount for line in lines)}
+    return render(request, "demo_shop/cart.html", context)
+
+
+@require_POST
+def add_to_cart(request: HttpRequest, pk: int) -> HttpResponse:
+    product = get_object_or_404(Product, pk=pk, is_active=True)
+    form = QuantityForm(request.POST)
+    if not form.is_valid() or not form.cleaned_data["quantity"]:
+        messages.error(request, BAD_QUANTITY)
+        return redirect(product)
+    Cart(request).add(product, form.cleaned_data["quantity"])
+    history.record(request.user, product, kind="cart", request=request)
+    return redirect("cart")
+
+
+@require_POST
+def set_quantity(request: HttpRequest, pk: int) -> HttpResponse:
+    product = get_object_or_404(Product, pk=pk)
+    form = QuantityForm(request.POST)
+    if form.is_valid():
+        Cart(request).set(product, form.cleaned_data["quantity"])
+    else:
+        messages.error(request, BAD_QUANTITY)
+    return redirect("cart")
+
+
+@require_POST
+def checkout(request: HttpRequest) -> HttpResponse:
+    user = _customer(request)
+    order = Cart(request).check_out(user)
+    if order is None:
+        return redirect("cart")
+    if user is None:
+        request.session[GUEST_ORDERS_KEY] = [*request.session.get(GUEST_ORDERS_KEY, []), order.pk]
+    messages.success(request, f"Thank you. {order} is placed.")
+    return redirect("orders")
+
+
+@require_safe
+def orders(request: HttpRequest) -> HttpResponse:
+    if user := _customer(request):
+        own = Order.objects.filter(user=user)
+    else:
+        own = Order.objects.filter(pk__in=request.session.get(GUEST_ORDERS_KEY, []))
+    newest_first = own.order_by("-placed_at", "-pk").prefetch_related("lines__product")
+    page = Paginator(newest_first, ORDERS_PER_PAGE).get_page(request.GET.get("page"))
+    return render(request, "demo_shop/orders.html", {"page": page})
+
+
+def _customer(request: HttpRequest) -> User | None:
+    return request.user if request.user.is_authenticated else None

@@ -1,0 +1,95 @@
+from decimal import Decimal
+
+import pytest
+from django.db import DatabaseError
+from django.urls import reverse
+from pytest_django.asserts import assertContains, assertNotContains
+
+from demo_shop.models import Order, OrderLine
+from django_recs.models import Purchase
+
+
+def add(client, product, quantity=1):
+    return client.post(reverse("add-to-cart", args=[product.pk]), {"quantity": quantity})
+
+
+def in_cart(client):
+    return {line.product: line.quantity for line in client.get("/cart/").context["lines"]}
+
+
+def test_adding_a_product_again_raises_its_quantity(client, mug):
+    add(client, mug)
+    add(client, mug, 2)
+    assert in_cart(client) == {mug: 3}
+
+
+def test_a_quantity_can_be_changed_and_zero_removes_the_line(client, mug, tea):
+    add(client, mug)
+    add(client, tea)
+    client.post(reverse("set-quantity", args=[mug.pk]), {"quantity": 0})
+    client.post(reverse("set-quantity", args=[tea.pk]), {"quantity": 5})
+    assert in_cart(client) == {tea: 5}
+
+
+@pytest.mark.parametrize("quantity", ["", "two", 0, -1, 1.5, 100])
+def test_a_bad_quantity_gets_a_message(client, mug, quantity):
+    assertContains(client.get(add(client, mug, quantity).url), "Choose a whole quantity")
+    assert in_cart(client) == {}
+
+
+def test_a_withdrawn_product_leaves_the_cart_and_cannot_be_added(client, mug):
+    add(client, mug)
+    mug.is_active = False
+    mug.save()
+    assert in_cart(client) == {}
+    assert add(client, mug).status_code == 404
+
+
+def test_checkout_places_the_order_and_empties_the_cart(client, customer, mug, tea):
+    client.force_login(customer)
+    add(client, mug)
+    add(client, tea, 2)
+    assertContains(client.post("/checkout/", follow=True), "31.00")
+    order = Order.objects.get(user=customer)
+    assert {(line.product, line.quantity, line.amount) for line in order.lines.all()} == {
+        (mug, 1, Decimal(14)),
+        (tea, 2, Decimal(17)),
+    }
+    assert in_cart(client) == {}
+
+
+def test_a_checkout_reaches_the_app(client, mug, django_capture_on_commit_callbacks):
+    add(client, mug)
+    with django_capture_on_commit_callbacks(execute=True):
+        client.post("/checkout/")
+    assert Purchase.objects.count() == 1
+
+
+def test_an_empty_cart_places_nothing(client, db):
+    assert client.post("/checkout/").url == "/cart/"
+    assert not Order.objects.exists()
+
+
+def test_a_failed_checkout_leaves_no_order_and_keeps_the_cart(client, mug, monkeypatch):
+    def fail(*args, **kwargs):
+        raise DatabaseError
+
+    add(client, mug)
+    monkeypatch.setattr(OrderLine, "save", fail)
+    with pytest.raises(DatabaseError):
+        client.post("/checkout/")
+    assert not Order.objects.exists()
+    assert in_cart(client) == {mug: 1}
+
+
+def test_a_guest_sees_only_their_own_orders(client, mug):
+    other = Order.objects.create()
+    add(client, mug)
+    response = client.post("/checkout/", follow=True)
+    assert list(response.context["page"]) == [Order.objects.exclude(pk=other.pk).get(user=None)]
+
+
+def test_a_customer_does_not_see_a_guests_order(client, customer):
+    other = Order.objects.create()
+    client.force_login(customer)
+    assertNotContains(client.get("/orders/"), str(other))

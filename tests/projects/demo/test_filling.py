@@ -1,0 +1,158 @@
+import gzip
+from datetime import date
+from decimal import Decimal
+from io import StringIO
+
+import pytest
+from django.contrib.auth.models import User
+from django.core.management import CommandError, call_command
+
+from demo_shop.database import database_settings
+from demo_shop.models import Order, OrderLine, Product, Source
+from demo_shop.sources.files import load_folder
+from django_recs.models import Purchase
+
+pytestmark = pytest.mark.django_db
+
+EVENTS = """customer,product,order,timestamp,quantity,kind
+007,01,A,2024-03-01T10:00:00,2,purchase
+007,1,A,2024-03-01T10:00:00,1,purchase
+007,01,R,2024-03-02T10:00:00,1,return
+,01,B,2024-03-03T10:00:00,1,purchase
+7,01,,2024-03-04T09:00:00,1,purchase
+7,UNLISTED,,2024-03-04T17:00:00,1,purchase
+7,01,,2024-03-05T09:00:00,1,purchase
+"""
+PRODUCTS = """product,title,category,price
+01,Mug,Kitchen,2.50
+1,,,
+UNSOLD,Teapot,Kitchen,30
+"""
+
+
+def write_folder(path, events=EVENTS, products=PRODUCTS):
+    (path / "events.csv.gz").write_bytes(gzip.compress(events.encode()))
+    (path / "products.csv.gz").write_bytes(gzip.compress(products.encode()))
+    return path
+
+
+def fill(*arguments):
+    output = StringIO()
+    call_command("demo_fill", *arguments, stdout=output)
+    return output.getvalue()
+
+
+def test_ids_are_strings(tmp_path):
+    load_folder(write_folder(tmp_path))
+    assert {user.username for user in User.objects.all()} == {"customer-007", "customer-7"}
+    assert Product.objects.filter(sku__in=["01", "1"]).count() == 2
+
+
+def test_lines_form_orders_by_id_or_by_the_customers_day_and_returns_form_none(tmp_path):
+    load_folder(write_folder(tmp_path))
+    orders = [
+        (order.user and order.user.username, order.placed_at.day, order.lines.count())
+        for order in Order.objects.order_by("placed_at")
+    ]
+    assert orders == [
+        ("customer-007", 1, 2),
+        (None, 3, 1),
+        ("customer-7", 4, 2),
+        ("customer-7", 5, 1),
+    ]
+
+
+def test_the_catalogue_has_untitled_unsold_and_unlisted_products(tmp_path):
+    load_folder(write_folder(tmp_path))
+    assert set(Product.objects.values_list("title", "category__name", "price")) == {
+        ("Mug", "Kitchen", Decimal("2.50")),
+        ("Product 1", None, 0),
+        ("Teapot", "Kitchen", 30),
+        ("Product UNLISTED", None, 0),
+    }
+
+
+def test_a_lines_amount_is_price_times_quantity(tmp_path):
+    load_folder(write_folder(tmp_path))
+    assert OrderLine.objects.get(quantity=2).amount == 5
+
+
+def test_the_same_source_is_not_filled_twice(tmp_path):
+    assert "returned: 1" in fill("--data", write_folder(tmp_path))
+    order = Order.objects.create()
+    assert "already filled" in fill("--data", tmp_path)
+    assert Order.objects.contains(order)
+
+
+def test_force_refills_from_the_same_source(tmp_path):
+    fill("--data", write_folder(tmp_path))
+    Order.objects.create()
+    fill("--data", tmp_path, "--force")
+    assert Order.objects.count() == 4
+
+
+def test_a_changed_source_replaces_the_shop_and_what_the_app_knew_of_it(tmp_path):
+    fill("--data", write_folder(tmp_path))
+    call_command("recs_sync", stdout=StringIO())
+    assert Purchase.objects.exists()
+    fill("--data", write_folder(tmp_path, events="\n".join(EVENTS.splitlines()[:2])))
+    assert OrderLine.objects.count() == 1
+    assert not Purchase.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"events": EVENTS.splitlines()[0]}, "no purchases"),
+        ({"events": EVENTS + "7,01,,2024-03-05T09:00:00,many,purchase"}, "not a quantity"),
+        ({"products": "sku\n01"}, "no column called product"),
+        ({"products": "product,price\n01,cheap"}, "not a price"),
+    ],
+)
+def test_a_bad_folder_is_refused_and_leaves_the_shop_as_it_was(tmp_path, files, message):
+    fill("--data", write_folder(tmp_path))
+    with pytest.raises(CommandError, match=message):
+        fill("--data", write_folder(tmp_path, **files))
+    assert Order.objects.count() == 4
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(CommandError, match=r"events\.csv\.gz cannot be read"):
+        fill("--data", tmp_path)
+
+
+def test_an_export_is_read_with_the_readers_flags(tmp_path):
+    export = tmp_path / "export.csv"
+    export.write_text(
+        "Customer;Product;Date;Quantity;Title;Price\n"
+        "a@example.com;C1;02/03/2024;1;Café au lait bowl;4,50\n"
+        "b@example.com;C1;01/03/2024;2;Bowl;4,00\n",
+        encoding="cp1252",
+    )
+    fill("--orders", export, "--encoding", "cp1252", "--date-order", "dmy")
+    product = Product.objects.get()
+    assert (product.title, product.price) == ("Café au lait bowl", Decimal("4.50"))
+    assert {(line.order.placed_at.date(), line.amount) for line in OrderLine.objects.all()} == {
+        (date(2024, 3, 2), Decimal("4.50")),
+        (date(2024, 3, 1), 8),
+    }
+    assert not Source.objects.get().is_generated
+
+
+def test_the_default_source_is_generated():
+    fill()
+    assert Source.objects.get().is_generated
+    assert User.objects.get(username="customer-0042").profile.taste.startswith("Likes ")
+
+
+def test_a_postgresql_url_becomes_settings():
+    settings = database_settings("postgresql://shop:p%40ss@localhost:5433/demo?sslmode=disable")
+    assert settings == {
+        "ENGINE": "django.db.backends.postgresql",
+        "NAME": "demo",
+        "USER": "shop",
+        "PASSWORD": "p@ss",
+        "HOST": "localhost",
+        "PORT": 5433,
+        "OPTIONS": {"sslmode": "disable"},
+    }
