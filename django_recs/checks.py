@@ -57,7 +57,7 @@ def _check_settings() -> Iterator[CheckMessage]:
     if given.get("STRATEGY") == "wals" and find_spec("implicit") is None:
         yield Error(
             'The "wals" strategy needs the package implicit.',
-            hint='Install this app with its extra, "django-recs[wals]", or choose another strategy.',
+            hint='Install this app with its extra "wals", or choose another strategy.',
             id="django_recs.E004",
         )
 

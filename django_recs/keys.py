@@ -15,9 +15,12 @@ SEPARATOR = "\x1f"
 def parse(field: "Field[Any, Any]", value: object) -> str | None:
     """The stored form of a key that came from outside, or None if no row could have it."""
     try:
-        key = str(field.to_python(value))
+        parsed = field.to_python(value)
     except (ValidationError, ValueError, TypeError, OverflowError):
         return None
+    if isinstance(parsed, int) and not -(2**63) <= parsed < 2**63:
+        return None
+    key = str(parsed)
     return key if 0 < len(key) <= MAX_LENGTH and "\x00" not in key else None
 
 
@@ -34,6 +37,10 @@ def guest_key(email: str) -> str:
 
 def forgotten_key(customer: str) -> str:
     return _keyed_hash("forgotten", customer)
+
+
+def caller_key(address: str) -> str:
+    return _keyed_hash("caller", address)
 
 
 def _keyed_hash(purpose: str, text: str) -> str:

@@ -44,6 +44,18 @@ class Path:
     def key_field(self) -> AnyField:
         return key_field(self.model) if self.model else self.steps[-1]
 
+    def key_in(self, instance: Any) -> Any:
+        """The key at the path's end, or None. A foreign key that holds it costs no query."""
+        for step in self.steps[:-1]:
+            if (instance := getattr(instance, step.name, None)) is None:
+                return None
+        last = self.steps[-1]
+        if not last.is_relation or (last.concrete and last.target_field.primary_key):
+            key = getattr(instance, last.attname)
+        else:
+            key = getattr(getattr(instance, last.name, None), "pk", None)
+        return None if key is None else self.key_field.to_python(key)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Schema:

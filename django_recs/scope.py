@@ -1,10 +1,16 @@
 """What we remember for the length of one request."""
 
+import time
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
 from django.http import HttpRequest
+
+# A request that lives longer than this, such as a stream, reads afresh.
+_READINGS_LIFETIME = 2.0
+
+_outdated_at = 0.0
 
 
 @dataclass(kw_only=True)
@@ -12,10 +18,18 @@ class Scope:
     request: HttpRequest
     # The response holds something of one customer's, and no cache may keep it.
     private: bool = False
-    # What was read for each customer, so that a page with several lists reads it once.
-    readings: dict[str, Any] = field(default_factory=dict)
     # Keys of orders saved outside a transaction, by database alias; synced once, at the end.
     touched_orders: dict[str, set[Any]] = field(default_factory=dict)
+    _readings: dict[str | None, Any] = field(default_factory=dict)
+    _read_at: float = 0.0
+
+    @property
+    def readings(self) -> dict[str | None, Any]:
+        """What was read for each customer, so that a page with several lists reads it once."""
+        now = time.perf_counter()
+        if self._read_at <= max(_outdated_at, now - _READINGS_LIFETIME):
+            self._readings, self._read_at = {}, now
+        return self._readings
 
     def keep_private(self) -> None:
         self.private = True
@@ -31,9 +45,11 @@ def scope_of(request: HttpRequest | None) -> Scope | None:
     if (scope := current.get()) is not None or request is None:
         return scope
     request = getattr(request, "_request", request)
-    return vars(request).setdefault("_recs_scope", Scope(request=request))  # type: ignore[no-any-return]
+    kept: Scope = vars(request).setdefault("_recs_scope", Scope(request=request))
+    return kept
 
 
-def forget_readings(request: HttpRequest | None = None) -> None:
-    if scope := scope_of(request):
-        scope.readings.clear()
+def outdate_readings() -> None:
+    """Called on a write, so that a list later in the same request sees it."""
+    global _outdated_at
+    _outdated_at = time.perf_counter()

@@ -12,10 +12,10 @@ from django_recs.db.columns import MARIADB_NO_TRUNCATION
 PATIENCE_MS = 250
 
 
-def savepoint(alias: str) -> Any:
-    """On PostgreSQL a failed statement spoils the transaction around it, which is the shop's."""
+def savepoint(alias: str, *, writing: bool = False) -> Any:
+    """A failed write, or on PostgreSQL a failed read, would spoil the shop's transaction."""
     connection = connections[alias]
-    if connection.vendor == "postgresql" and connection.in_atomic_block:
+    if connection.in_atomic_block and (writing or connection.vendor == "postgresql"):
         return transaction.atomic(using=alias)
     return nullcontext()
 

@@ -5,173 +5,272 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
-    dependencies = [
-    ]
+    dependencies = []
 
     operations = [
         migrations.CreateModel(
-            name='Build',
+            name="Build",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('status', models.CharField(choices=[('running', 'running'), ('live', 'live'), ('replaced', 'replaced'), ('failed', 'failed')], default='running', max_length=10, verbose_name='state')),
-                ('strategy', models.CharField(max_length=20, verbose_name='strategy')),
-                ('full', models.BooleanField(default=True, verbose_name='full')),
-                ('stage', models.CharField(blank=True, max_length=100, verbose_name='stage')),
-                ('started_at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='started')),
-                ('finished_at', models.DateTimeField(blank=True, null=True, verbose_name='finished')),
-                ('purchases', models.BigIntegerField(default=0, verbose_name='purchases')),
-                ('customers', models.BigIntegerField(default=0, verbose_name='customers')),
-                ('repeat_customers', models.BigIntegerField(default=0, verbose_name='repeat customers')),
-                ('products', models.BigIntegerField(default=0, verbose_name='products')),
-                ('rows_written', models.BigIntegerField(default=0, verbose_name='rows written')),
-                ('bytes_written', models.BigIntegerField(default=0, verbose_name='bytes written')),
-                ('error', models.TextField(blank=True, verbose_name='error')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("running", "running"),
+                            ("live", "live"),
+                            ("replaced", "replaced"),
+                            ("failed", "failed"),
+                        ],
+                        default="running",
+                        max_length=10,
+                        verbose_name="state",
+                    ),
+                ),
+                ("strategy", models.CharField(max_length=20, verbose_name="strategy")),
+                ("full", models.BooleanField(default=True, verbose_name="full")),
+                ("stage", models.CharField(blank=True, max_length=100, verbose_name="stage")),
+                (
+                    "started_at",
+                    models.DateTimeField(default=django.utils.timezone.now, verbose_name="started"),
+                ),
+                (
+                    "finished_at",
+                    models.DateTimeField(blank=True, null=True, verbose_name="finished"),
+                ),
+                ("purchases", models.BigIntegerField(default=0, verbose_name="purchases")),
+                ("customers", models.BigIntegerField(default=0, verbose_name="customers")),
+                (
+                    "repeat_customers",
+                    models.BigIntegerField(default=0, verbose_name="repeat customers"),
+                ),
+                ("products", models.BigIntegerField(default=0, verbose_name="products")),
+                ("rows_written", models.BigIntegerField(default=0, verbose_name="rows written")),
+                ("bytes_written", models.BigIntegerField(default=0, verbose_name="bytes written")),
+                ("error", models.TextField(blank=True, verbose_name="error")),
             ],
             options={
-                'verbose_name': 'build',
-                'verbose_name_plural': 'builds',
-                'permissions': [('rebuild', 'Can start a rebuild')],
-                'default_permissions': ('view',),
+                "verbose_name": "build",
+                "verbose_name_plural": "builds",
+                "permissions": [("rebuild", "Can start a rebuild")],
+                "default_permissions": ("view",),
             },
         ),
         migrations.CreateModel(
-            name='ForgottenCustomer',
+            name="ForgottenCustomer",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('digest', models.CharField(max_length=32)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(max_length=32)),
             ],
             options={
-                'default_permissions': (),
+                "default_permissions": (),
             },
         ),
         migrations.CreateModel(
-            name='Lease',
+            name="Lease",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('owner', models.CharField(blank=True, max_length=32)),
-                ('expires_at', models.FloatField(default=0)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("owner", models.CharField(blank=True, max_length=32)),
+                ("expires_at", models.FloatField(default=0)),
             ],
             options={
-                'default_permissions': (),
+                "default_permissions": (),
             },
         ),
         migrations.CreateModel(
-            name='State',
+            name="State",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('manifest', models.TextField(blank=True)),
-                ('revision', models.CharField(blank=True, max_length=32)),
-                ('requested', models.BigIntegerField(default=0)),
-                ('built', models.BigIntegerField(default=0)),
-                ('full_requested', models.BooleanField(default=False)),
-                ('due_at', models.FloatField(blank=True, null=True)),
-                ('delay', models.FloatField(default=10)),
-                ('wake_after', models.FloatField(default=0)),
-                ('woken_at', models.FloatField(default=0)),
-                ('picked_up_at', models.FloatField(default=0)),
-                ('runner_error', models.TextField(blank=True)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("manifest", models.TextField(blank=True)),
+                ("revision", models.CharField(blank=True, max_length=32)),
+                ("requested", models.BigIntegerField(default=0)),
+                ("built", models.BigIntegerField(default=0)),
+                ("full_requested", models.BooleanField(default=False)),
+                ("due_at", models.FloatField(blank=True, null=True)),
+                ("delay", models.FloatField(default=10)),
+                ("wake_after", models.FloatField(default=0)),
+                ("woken_at", models.FloatField(default=0)),
+                ("picked_up_at", models.FloatField(default=0)),
+                ("runner_error", models.TextField(blank=True)),
             ],
             options={
-                'default_permissions': (),
+                "default_permissions": (),
             },
         ),
         migrations.CreateModel(
-            name='Block',
+            name="Block",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('build', models.BigIntegerField()),
-                ('number', models.IntegerField()),
-                ('worker', models.CharField(blank=True, max_length=100)),
-                ('done', models.BooleanField(default=False)),
-                ('rows_written', models.BigIntegerField(default=0)),
-                ('bytes_written', models.BigIntegerField(default=0)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("build", models.BigIntegerField()),
+                ("number", models.IntegerField()),
+                ("worker", models.CharField(blank=True, max_length=100)),
+                ("done", models.BooleanField(default=False)),
+                ("rows_written", models.BigIntegerField(default=0)),
+                ("bytes_written", models.BigIntegerField(default=0)),
             ],
             options={
-                'default_permissions': (),
-                'constraints': [models.UniqueConstraint(fields=('build', 'number'), name='recs_block')],
+                "default_permissions": (),
+                "constraints": [
+                    models.UniqueConstraint(fields=("build", "number"), name="recs_block")
+                ],
             },
         ),
         migrations.CreateModel(
-            name='ForgottenOrder',
+            name="ForgottenOrder",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('source', models.CharField(blank=True, max_length=64)),
-                ('order', models.CharField(max_length=255)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("source", models.CharField(blank=True, max_length=64)),
+                ("order", models.CharField(max_length=255)),
             ],
             options={
-                'default_permissions': (),
-                'constraints': [models.UniqueConstraint(fields=('source', 'order'), name='recs_forgotten')],
+                "default_permissions": (),
+                "constraints": [
+                    models.UniqueConstraint(fields=("source", "order"), name="recs_forgotten")
+                ],
             },
         ),
         migrations.CreateModel(
-            name='Interest',
+            name="Interest",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('customer', models.CharField(max_length=255)),
-                ('product', models.CharField(max_length=255)),
-                ('kind', models.SmallIntegerField(choices=[(1, 'Cart'), (2, 'View')])),
-                ('timestamp', models.BigIntegerField(db_index=True)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("customer", models.CharField(max_length=255)),
+                ("product", models.CharField(max_length=255)),
+                ("kind", models.SmallIntegerField(choices=[(1, "Cart"), (2, "View")])),
+                ("timestamp", models.BigIntegerField(db_index=True)),
             ],
             options={
-                'default_permissions': (),
-                'constraints': [models.UniqueConstraint(fields=('customer', 'product', 'kind'), name='recs_interest')],
+                "default_permissions": (),
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("customer", "product", "kind"), name="recs_interest"
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
-            name='Part',
+            name="Part",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('build', models.BigIntegerField()),
-                ('name', models.CharField(max_length=20)),
-                ('piece', models.IntegerField()),
-                ('data', models.BinaryField()),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("build", models.BigIntegerField()),
+                ("name", models.CharField(max_length=20)),
+                ("piece", models.IntegerField()),
+                ("data", models.BinaryField()),
             ],
             options={
-                'default_permissions': (),
-                'constraints': [models.UniqueConstraint(fields=('build', 'name', 'piece'), name='recs_part')],
+                "default_permissions": (),
+                "constraints": [
+                    models.UniqueConstraint(fields=("build", "name", "piece"), name="recs_part")
+                ],
             },
         ),
         migrations.CreateModel(
-            name='Purchase',
+            name="Purchase",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('source', models.CharField(blank=True, max_length=64, verbose_name='source')),
-                ('order', models.CharField(max_length=255, verbose_name='order')),
-                ('line', models.CharField(max_length=255, verbose_name='line')),
-                ('customer', models.CharField(blank=True, max_length=255, verbose_name='customer')),
-                ('guest', models.CharField(blank=True, max_length=32, verbose_name='guest')),
-                ('product', models.CharField(max_length=255, verbose_name='product')),
-                ('timestamp', models.BigIntegerField(verbose_name='timestamp')),
-                ('quantity', models.FloatField(default=1, verbose_name='quantity')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("source", models.CharField(blank=True, max_length=64, verbose_name="source")),
+                ("order", models.CharField(max_length=255, verbose_name="order")),
+                ("line", models.CharField(max_length=255, verbose_name="line")),
+                ("customer", models.CharField(blank=True, max_length=255, verbose_name="customer")),
+                ("guest", models.CharField(blank=True, max_length=32, verbose_name="guest")),
+                ("product", models.CharField(max_length=255, verbose_name="product")),
+                ("timestamp", models.BigIntegerField(verbose_name="timestamp")),
+                ("quantity", models.FloatField(default=1, verbose_name="quantity")),
             ],
             options={
-                'verbose_name': 'purchase',
-                'verbose_name_plural': 'purchases',
-                'default_permissions': ('view',),
-                'indexes': [models.Index(fields=['customer'], name='recs_purchase_customer')],
-                'constraints': [models.UniqueConstraint(fields=('source', 'order', 'line'), name='recs_purchase_line')],
+                "verbose_name": "purchase",
+                "verbose_name_plural": "purchases",
+                "default_permissions": ("view",),
+                "indexes": [models.Index(fields=["customer"], name="recs_purchase_customer")],
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("source", "order", "line"), name="recs_purchase_line"
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
-            name='Similarity',
+            name="Similarity",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('build', models.BigIntegerField(verbose_name='build')),
-                ('kind', models.CharField(choices=[('customer', 'customer'), ('product', 'product')], max_length=8, verbose_name='kind')),
-                ('key', models.CharField(max_length=255, verbose_name='key')),
-                ('fingerprint', models.BigIntegerField()),
-                ('neighbours', models.TextField(blank=True)),
-                ('data', models.BinaryField()),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("build", models.BigIntegerField(verbose_name="build")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("customer", "customer"), ("product", "product")],
+                        max_length=8,
+                        verbose_name="kind",
+                    ),
+                ),
+                ("key", models.CharField(max_length=255, verbose_name="key")),
+                ("fingerprint", models.BigIntegerField()),
+                ("neighbours", models.TextField(blank=True)),
+                ("data", models.BinaryField()),
             ],
             options={
-                'verbose_name': 'similarity',
-                'verbose_name_plural': 'similarities',
-                'default_permissions': ('view',),
-                'indexes': [models.Index(fields=['build', 'kind', 'key', 'fingerprint'], name='recs_similarity_build')],
-                'constraints': [models.UniqueConstraint(fields=('kind', 'key', 'build'), name='recs_similarity_subject')],
+                "verbose_name": "similarity",
+                "verbose_name_plural": "similarities",
+                "default_permissions": ("view",),
+                "indexes": [
+                    models.Index(
+                        fields=["build", "kind", "key", "fingerprint"], name="recs_similarity_build"
+                    )
+                ],
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("kind", "key", "build"), name="recs_similarity_subject"
+                    )
+                ],
             },
         ),
     ]

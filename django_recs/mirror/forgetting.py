@@ -21,7 +21,9 @@ def orders_of(shop: Shop, customer: str, alias: str | None = None) -> set[str]:
     """All of the customer's orders in the shop, also those that do not count yet."""
     schema = shop.schema
     lines = primary(schema.line_model).filter(**{schema.customer.key_lookup: customer})
-    orders = (lines.using(alias) if alias else lines).values_list(schema.order.key_lookup, flat=True)
+    orders = (lines.using(alias) if alias else lines).values_list(
+        schema.order.key_lookup, flat=True
+    )
     return {str(order) for order in orders.order_by().distinct() if order is not None}
 
 
@@ -40,7 +42,7 @@ def forget(customer: str, shop_orders: Iterable[str]) -> None:
             primary(ForgottenCustomer).create(digest=keys.forgotten_key(customer))
             # After the commit: State's row must not stay locked for the shop's transaction.
             transaction.on_commit(_announce, using=alias, robust=True)
-    scope.forget_readings()
+    scope.outdate_readings()
 
 
 def _announce() -> None:

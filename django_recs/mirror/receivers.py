@@ -16,7 +16,7 @@ from django_recs.db.guard import impatient, savepoint
 from django_recs.mirror import forgetting
 from django_recs.mirror.sync import sync_orders
 from django_recs.models import Purchase
-from django_recs.schema import Path, ShopError, same_table
+from django_recs.schema import ShopError, same_table
 from django_recs.shop import get_shop
 
 logger = logging.getLogger("django_recs")
@@ -52,9 +52,12 @@ def connect() -> None:
 
 def sync_touched(alias: str, orders: Collection[Any]) -> None:
     """Syncs orders that were just committed, and asks for a rebuild."""
-    scope.forget_readings()
+    scope.outdate_readings()
     requested = False
-    with _logged("An order could not be synced; the next rebuild will take it."), ExitStack() as stack:
+    with (
+        _logged("An order could not be synced; the next rebuild will take it."),
+        ExitStack() as stack,
+    ):
         for used in {alias, router.db_for_write(Purchase)}:
             stack.enter_context(impatient(used))
         if len(orders) <= MAX_ORDERS_INLINE:
@@ -100,7 +103,7 @@ def _touch(alias: str, order: Any) -> None:
 def _line_changed(instance: Model, using: str, raw: bool = False, **kwargs: Any) -> None:
     if not raw:
         with _logged("An order line could not be followed; the next rebuild will take it."):
-            _touch(using, _key_at(instance, get_shop().schema.order))
+            _touch(using, get_shop().schema.order.key_in(instance))
 
 
 def _order_changed(instance: Model, using: str, raw: bool = False, **kwargs: Any) -> None:
@@ -111,26 +114,13 @@ def _order_changed(instance: Model, using: str, raw: bool = False, **kwargs: Any
 
 def _customer_deleted(instance: Model, using: str, **kwargs: Any) -> None:
     """Before the delete, while their orders still point to them."""
-    with _logged("A deleted customer could not be forgotten."), savepoint(using):
+    with _logged("A deleted customer could not be forgotten."), savepoint(using, writing=True):
         customer = str(instance.pk)
         orders = forgetting.orders_of(get_shop(), customer, using)
         if using == router.db_for_write(Purchase):
             forgetting.forget(customer, orders)
         else:
             transaction.on_commit(lambda: forgetting.forget(customer, orders), using, robust=True)
-
-
-def _key_at(instance: Any, path: Path) -> Any:
-    """The key at the end of a path, with no query for a foreign key that holds it."""
-    for step in path.steps[:-1]:
-        if (instance := getattr(instance, step.name, None)) is None:
-            return None
-    last = path.steps[-1]
-    if not last.is_relation or (last.concrete and last.target_field.primary_key):
-        key = getattr(instance, last.attname)
-    else:
-        key = getattr(getattr(instance, last.name, None), "pk", None)
-    return None if key is None else path.key_field.to_python(key)
 
 
 def _settings_changed(setting: str, **kwargs: Any) -> None:

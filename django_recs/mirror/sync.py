@@ -15,13 +15,17 @@ from django_recs.shop import Shop
 
 Row = tuple[Any, ...]
 
-
-def sync_orders(shop: Shop, orders: Collection[Any], alias: str | None = None) -> bool:
-    """Takes order keys. Returns whether a purchase changed."""
-    return any([_sync_batch(shop, batch, alias) for batch in batched(list(orders), 400)])  # noqa: C419
+# Few enough that a batch holds the write lock only briefly.
+ORDERS_PER_SYNC = 400
 
 
-def _sync_batch(shop: Shop, orders: Collection[Any], alias: str | None) -> bool:
+def sync_orders(shop: Shop, orders: Collection[Any], alias: str | None = None) -> None:
+    """Takes order keys."""
+    for batch in batched(list(orders), ORDERS_PER_SYNC):
+        _sync_batch(shop, batch, alias)
+
+
+def _sync_batch(shop: Shop, orders: Collection[Any], alias: str | None) -> None:
     # Ours are read first, deleted by id and inserted unless present. So if a fresher sync of the
     # same order comes in between, its rows stay.
     stored, forgotten = _read_mirror([str(order) for order in orders])
@@ -31,7 +35,6 @@ def _sync_batch(shop: Shop, orders: Collection[Any], alias: str | None) -> bool:
     for batch in batched(stale):
         primary(Purchase).filter(pk__in=batch).delete()
     bulk_insert(Purchase, Purchase.COLUMNS, missing, ignore_conflicts=True)
-    return bool(stale or missing)
 
 
 def _read_mirror(orders: list[str]) -> tuple[dict[Row, int], set[str]]:

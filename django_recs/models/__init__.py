@@ -1,4 +1,5 @@
 from django_recs.models.builds import Block, Build, Part, Similarity
+from django_recs.models.imports import Import
 from django_recs.models.purchases import ForgottenCustomer, ForgottenOrder, Interest, Purchase
 from django_recs.models.state import Lease, State
 
@@ -7,6 +8,7 @@ __all__ = [
     "Build",
     "ForgottenCustomer",
     "ForgottenOrder",
+    "Import",
     "Interest",
     "Lease",
     "Part",

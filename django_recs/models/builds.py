@@ -70,7 +70,9 @@ class Similarity(models.Model):
             models.UniqueConstraint(fields=["kind", "key", "build"], name="recs_similarity_subject")
         ]
         indexes = [
-            models.Index(fields=["build", "kind", "key", "fingerprint"], name="recs_similarity_build")
+            models.Index(
+                fields=["build", "kind", "key", "fingerprint"], name="recs_similarity_build"
+            )
         ]
 
     def __str__(self) -> str:

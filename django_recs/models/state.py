@@ -5,6 +5,8 @@ from uuid import uuid4
 
 from django.db import models, router
 
+from django_recs import scope
+
 
 class Singleton(models.Model):
     PK = 1
@@ -26,6 +28,7 @@ class Singleton(models.Model):
         if not cls.row().update(**values):
             cls.load()
             cls.row().update(**values)
+        scope.outdate_readings()
 
 
 class State(Singleton):

@@ -1,0 +1,74 @@
+"""The list of builds, and the rebuild button."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.defaultfilters import filesizeformat
+from django.urls import URLPattern, path
+from django.utils.text import Truncator
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from django_recs import scheduling
+from django_recs.admin.base import ReadOnlyAdmin
+from django_recs.models import Build
+
+
+@admin.register(Build)
+class BuildAdmin(ReadOnlyAdmin):
+    change_list_template = "admin/django_recs/build_list.html"
+    list_display = [
+        "__str__",
+        "state",
+        "started_at",
+        "took",
+        "full",
+        "purchases",
+        "customers",
+        "products",
+        "written",
+        "short_error",
+    ]
+    sortable_by = ()
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_POST(self.rebuild))
+        return [path("rebuild/", view, name="django_recs_rebuild"), *super().get_urls()]
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return super().has_view_permission(request, obj) or _may_rebuild(request)
+
+    def rebuild(self, request: HttpRequest) -> HttpResponse:
+        if not _may_rebuild(request):
+            raise PermissionDenied
+        scheduling.request_rebuild(at_once=True, full=True)
+        if scheduling.runner_name() == "manual":
+            messages.warning(request, _("A rebuild is due. Run recs_rebuild to do it."))
+        else:
+            messages.success(request, _("A rebuild has been requested."))
+        return redirect(f"{self.admin_site.name}:django_recs_build_changelist")
+
+    @admin.display(description=_("state"))
+    def state(self, build: Build) -> str:
+        status = build.get_status_display()
+        return f"{status}: {build.stage}" if build.stage else status
+
+    @admin.display(description=_("took"))
+    def took(self, build: Build) -> str:
+        return f"{build.seconds:.1f} s"
+
+    @admin.display(description=_("written"))
+    def written(self, build: Build) -> str:
+        size = filesizeformat(build.bytes_written)
+        return _("%(rows)s rows, %(size)s") % {"rows": build.rows_written, "size": size}
+
+    @admin.display(description=_("error"))
+    def short_error(self, build: Build) -> str:
+        return Truncator(build.error).chars(120)
+
+
+def _may_rebuild(request: Any) -> bool:
+    return bool(request.user.has_perm("django_recs.rebuild"))

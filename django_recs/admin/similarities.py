@@ -1,0 +1,95 @@
+"""The live build's rows, with their packed neighbours spelt out."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from django.utils.translation import gettext_lazy as _
+
+from django_recs.admin.base import ReadOnlyAdmin
+from django_recs.keys import SEPARATOR
+from django_recs.manifest import Manifest
+from django_recs.models import Similarity, State
+from django_recs.schema import ModelClass
+from django_recs.shop import get_shop, title_of
+
+GRAPHS = {
+    "same_customers": _("Bought by the same customers"),
+    "same_order": _("Bought in the same order"),
+    "bought_next": _("Bought soon after"),
+    "similar_text": _("Similar text"),
+}
+
+
+@admin.register(Similarity)
+class SimilarityAdmin(ReadOnlyAdmin):
+    list_display = ["subject", "kind", "key", "build"]
+    list_filter = ["kind"]
+    list_per_page = 50
+    sortable_by = ()
+    search_fields = ["key"]
+    search_help_text = _("Search by a product's or a customer's key.")
+    fields = readonly_fields = ("subject", "kind", "key", "build", "nearest")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Similarity]:
+        live = Manifest.loads(State.load().manifest)
+        rows = Similarity.objects.defer("data", "neighbours")
+        if live is None:
+            return rows.none()
+        if not request.user.has_perm("django_recs.view_purchase"):  # type: ignore[union-attr]
+            rows = rows.exclude(kind=Similarity.Kind.CUSTOMER)
+        same_subject = Similarity.objects.filter(kind=OuterRef("kind"), key=OuterRef("key"))
+        newer = same_subject.filter(build__gt=OuterRef("build"), build__lte=live.build)
+        return rows.filter(~Exists(newer), build__range=(live.base, live.build))
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
+        if key := search_term.strip():
+            queryset = queryset.filter(kind__in=Similarity.Kind.values, key=key)
+        return queryset, False
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        changelist = super().get_changelist_instance(request)
+        for kind in Similarity.Kind.values:
+            rows = [row for row in changelist.result_list if row.kind == kind]
+            for row, title in zip(rows, _titles(kind, [row.key for row in rows]), strict=True):
+                row.title = title
+        return changelist
+
+    @admin.display(description=_("subject"))
+    def subject(self, row: Similarity) -> str:
+        return getattr(row, "title", None) or _titles(row.kind, [row.key])[0]
+
+    @admin.display(description=_("neighbours"))
+    def nearest(self, row: Similarity) -> str:
+        from django_recs.engine import packing
+        from django_recs.serving.reading import read
+
+        reading = read(None, None)
+        groups: dict[Any, tuple[list[str], Any]] = {}
+        if row.kind == Similarity.Kind.CUSTOMER:
+            scores = packing.customer_similarities(bytes(row.data))
+            keys = row.neighbours.split(SEPARATOR)[: len(scores)]
+            keys = ["" if reading.revision.has_forgotten(key) else key for key in keys]
+            groups[_("Similar customers")] = (keys, scores)
+        elif reading.snapshot:
+            products = reading.snapshot.keys.products
+            for graph, (positions, scores) in packing.product_neighbours(bytes(row.data)).items():
+                groups[GRAPHS.get(graph, graph)] = ([products[p] for p in positions], scores)
+        tables = {
+            caption: list(zip(_titles(row.kind, keys), scores.tolist(), strict=True))
+            for caption, (keys, scores) in groups.items()
+            if keys
+        }
+        return render_to_string("admin/django_recs/neighbours.html", {"tables": tables.items()})
+
+
+def _titles(kind: str, keys: Sequence[str]) -> list[str]:
+    schema = get_shop().schema
+    is_customer = kind == Similarity.Kind.CUSTOMER
+    model: ModelClass = schema.customer_model if is_customer else schema.product_model
+    found = model._base_manager.in_bulk([key for key in keys if key])
+    titles = {str(key): title_of(item) for key, item in found.items()}
+    return [titles.get(key) or str(_("(deleted)") if key else _("(a guest)")) for key in keys]

@@ -1,0 +1,79 @@
+"""Who may call, in any project: also one with no ``contrib.auth``."""
+
+from functools import cache
+from typing import Any, cast
+
+from django.apps import apps
+from django.conf import settings
+from django.http import HttpRequest
+from django.utils.module_loading import import_string
+from rest_framework import permissions
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.parsers import FormParser, JSONParser, MultiPartParser
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+
+class _AlwaysJSON(DefaultContentNegotiation):
+    def select_renderer(self, request: Any, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class _RequestWithoutAuth(Request):
+    """DRF would import Django's AnonymousUser, and overwrite the user that the shop has set."""
+
+    def _not_authenticated(self) -> None:
+        self._authenticator = self._auth = None
+        self._user = getattr(self._request, "user", None)
+
+
+class RecsView(APIView):
+    """Follows the project's authentication, permissions and throttles."""
+
+    # The browsable API would need rest_framework in INSTALLED_APPS, and would read the user.
+    renderer_classes = [JSONRenderer]
+    content_negotiation_class = _AlwaysJSON
+    parser_classes = [JSONParser, FormParser, MultiPartParser]
+    versioning_class = None
+
+    def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
+        wrapped = super().initialize_request(request, *args, **kwargs)
+        if not _has_auth():
+            wrapped.__class__ = _RequestWithoutAuth
+        return wrapped
+
+    def get_authenticators(self) -> list[Any]:
+        is_configured = "DEFAULT_AUTHENTICATION_CLASSES" in getattr(settings, "REST_FRAMEWORK", {})
+        return super().get_authenticators() if _has_auth() or is_configured else []
+
+    def perform_authentication(self, request: Request) -> None:
+        """Left until the user is read: a list that is not personal never reads it."""
+
+    def get_permissions(self) -> list[Any]:
+        found: list[Any] = []
+        for permission in super().get_permissions():
+            if not isinstance(permission, permissions.DjangoModelPermissions):
+                found.append(permission)
+            elif permission.authenticated_users_only:  # These views have no model to ask about.
+                found.append(permissions.IsAuthenticated())
+        if _requires_login(tuple(settings.MIDDLEWARE)):
+            found.append(permissions.IsAuthenticated())
+        return found
+
+    @property
+    def shop_request(self) -> HttpRequest:
+        """DRF's request, which passes for Django's and knows a token's user."""
+        return cast(HttpRequest, self.request)
+
+
+def _has_auth() -> bool:
+    return apps.is_installed("django.contrib.auth")
+
+
+@cache
+def _requires_login(middleware: tuple[str, ...]) -> bool:
+    """DRF's views are exempt from LoginRequiredMiddleware, which would open a closed shop."""
+    classes = (import_string(path) for path in middleware)
+    bases = (base for found in classes for base in getattr(found, "__mro__", ()))
+    return any(base.__name__ == "LoginRequiredMiddleware" for base in bases)

@@ -1,0 +1,1 @@
+"""Turns purchases into a build, and publishes it."""

@@ -1,0 +1,80 @@
+"""One builder at a time. A conditional UPDATE does it, as SQLite has no row locks."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import uuid4
+
+from django.db import DatabaseError, connections, router, transaction
+
+from django_recs.models import Lease
+from django_recs.scheduling.runners import in_memory
+
+logger = logging.getLogger("django_recs")
+
+# How long a killed builder keeps the next one waiting.
+LEASE_SECONDS = 15
+RENEW_EVERY = 2
+
+
+class Busy(Exception):
+    def __init__(self) -> None:
+        super().__init__("Another rebuild is running.")
+
+
+class LeaseLost(Exception):
+    def __init__(self) -> None:
+        super().__init__("This rebuild stalled, and another took its place.")
+
+
+class HeldLease:
+    def __init__(self) -> None:
+        self._owner = uuid4().hex
+        self._released = threading.Event()
+        self._alias = router.db_for_write(Lease)
+
+    def __enter__(self) -> "HeldLease":
+        Lease.load()
+        free = Lease.row().filter(expires_at__lt=time.time())
+        if not free.update(owner=self._owner, expires_at=time.time() + LEASE_SECONDS):
+            raise Busy
+        self._heartbeat = threading.Thread(target=self._keep_renewing, daemon=True)
+        # Otherwise no other connection could see the lease, let alone take it.
+        if not in_memory() and not connections[self._alias].in_atomic_block:
+            self._heartbeat.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._released.set()
+        if self._heartbeat.is_alive():
+            self._heartbeat.join()
+        try:
+            Lease.row().filter(owner=self._owner).update(owner="", expires_at=0)
+        except DatabaseError:
+            logger.exception("The lease could not be released; it will expire.")
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """A short transaction that commits only if the lease is still ours."""
+        with transaction.atomic(using=self._alias):
+            self._renew()
+            yield
+
+    def _renew(self) -> None:
+        if not Lease.row().filter(owner=self._owner).update(expires_at=time.time() + LEASE_SECONDS):
+            raise LeaseLost
+
+    def _keep_renewing(self) -> None:
+        try:
+            while not self._released.wait(RENEW_EVERY):
+                try:
+                    self._renew()
+                except DatabaseError:
+                    logger.warning("The lease could not be renewed.", exc_info=True)
+                    connections.close_all()
+        except LeaseLost:
+            return  # The builder finds out at its next write.
+        finally:
+            connections.close_all()

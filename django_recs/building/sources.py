@@ -1,0 +1,171 @@
+"""Translates the shop's keys to the engine's positions."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from django.db.models import F
+from numpy.typing import NDArray
+
+from django_recs import clock
+from django_recs.building.catalogue import Catalogue
+from django_recs.conf import INTEREST_LIFETIME
+from django_recs.db.bulk import primary
+from django_recs.db.columns import in_chunks, read_columns
+from django_recs.engine.data import Dataset, Kind, Lines, Positions
+from django_recs.keys import natural_order
+from django_recs.mirror.codes import NOBODY, Codebook, Codes, mix, numbers, text_hash
+from django_recs.mirror.ledger import Ledger
+from django_recs.models import Interest
+from django_recs.parts import Keys
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sources:
+    dataset: Dataset
+    keys: Keys
+    # The code of each identified customer. They come first; guests follow.
+    customers: Codes
+    products: Codes
+    # For each subject, a hash of all that is its own: its purchases, text and categories.
+    customer_fingerprints: Codes
+    product_fingerprints: Codes
+    purchases: int
+    repeat_customers: int
+
+    @property
+    def fingerprint(self) -> int:
+        return int(self.product_fingerprints.sum())
+
+
+def assemble(ledger: Ledger, catalogue: Catalogue, book: Codebook, kept: Keys | None) -> Sources:
+    """``kept`` holds positions that must not move, as stored rows refer to them."""
+    keys = Keys(
+        _extended(kept.products if kept else [], catalogue.texts),
+        _extended(kept.categories if kept else [], {pair[1] for pair in catalogue.categories}),
+    )
+    product_codes = book.encode(keys.products)
+    product = _positions(ledger.product, product_codes)
+    if (product < 0).any():  # Imported lines may outlive their product.
+        ledger, product = ledger[product >= 0], product[product >= 0]
+    hashes = ledger.hashes()
+    order = _distinct(ledger.order)[1]
+    customers, customer, guests = _buyers(ledger)
+    purchases = Lines(
+        customer=customer,
+        product=product,
+        order=order,
+        time=ledger.timestamp,
+        quantity=ledger.thousandths.clip(1).astype(np.float32) / 1000,
+        kind=np.full(len(ledger), Kind.PURCHASE, np.int8),
+    )
+    pairs = np.array(
+        sorted(
+            (keys.product_positions[p], keys.category_positions[c]) for p, c in catalogue.categories
+        ),
+        np.int32,
+    ).reshape(-1, 2)
+    texts = [catalogue.texts.get(key, "") for key in keys.products]
+    everyone = len(customers) + guests
+    of_product = _totals(product, hashes, len(texts))
+    of_categories = _totals(pairs[:, 0], mix(book.encode(keys.categories))[pairs[:, 1]], len(texts))
+    of_text = np.fromiter(map(text_hash, texts), np.int64, len(texts))
+    return Sources(
+        dataset=Dataset(
+            lines=_with_interests(purchases, book, customers, product_codes),
+            now=clock.now(),
+            identified=np.arange(everyone) < len(customers),
+            texts=texts,
+            product_categories=pairs,
+            category_count=len(keys.categories),
+        ),
+        keys=keys,
+        customers=customers,
+        products=product_codes,
+        customer_fingerprints=_totals(customer, hashes, everyone)[: len(customers)],
+        product_fingerprints=mix(product_codes, of_product, of_categories, of_text),
+        purchases=len(ledger),
+        repeat_customers=_repeat_customers(customer, order, len(customers)),
+    )
+
+
+def _extended(kept: list[str], present: Iterable[str]) -> list[str]:
+    return kept + natural_order(set(present).difference(kept))
+
+
+def _buyers(ledger: Ledger) -> tuple[Codes, Positions, int]:
+    """The customers' codes, each line's buyer, and the number of guests."""
+    buyer = np.empty(len(ledger), np.int32)
+    customers, buyer[ledger.is_customer] = _distinct(ledger.buyer[ledger.is_customer])
+    by_guest = ~ledger.is_customer
+    known_by = ledger.buyer[by_guest]
+    guests, position = _distinct(
+        np.where(known_by == NOBODY, mix(ledger.order[by_guest]), known_by)
+    )
+    buyer[by_guest] = position + len(customers)
+    return customers, buyer, len(guests)
+
+
+def _distinct(codes: Codes) -> tuple[Codes, Positions]:
+    """The distinct codes in order, and the place of each line's. An order's lines run together."""
+    starts = np.flatnonzero(np.r_[True, codes[1:] != codes[:-1]][: len(codes)])
+    distinct, places = np.unique(codes[starts], return_inverse=True)
+    return distinct, np.repeat(places.astype(np.int32), np.diff(starts, append=len(codes)))
+
+
+def _positions(codes: Codes, known: Codes) -> Positions:
+    """Where each code stands in ``known``, or -1."""
+    if not len(known):
+        return np.full(len(codes), -1, np.int32)
+    low, high = int(known.min()), int(known.max())
+    if high - low < 4_000_000:  # Serial keys: a table is several times faster than a search.
+        table = np.full(high - low + 3, -1, np.int32)
+        table[known - low + 1] = np.arange(len(known))
+        return table[codes.clip(low - 1, high + 1) - (low - 1)]
+    by_code = np.argsort(known).astype(np.int32)
+    found = by_code[np.searchsorted(known[by_code], codes).clip(max=len(known) - 1)]
+    return np.where(known[found] == codes, found, np.int32(-1))
+
+
+def _totals(subjects: NDArray[np.integer], hashes: Codes, count: int) -> Codes:
+    totals = np.zeros(count, np.int64)
+    np.add.at(totals, subjects, hashes)
+    return totals
+
+
+def _repeat_customers(customer: Positions, order: Positions, identified: int) -> int:
+    buyer_of_order = np.zeros(order.max(initial=-1) + 1, np.int32)
+    buyer_of_order[order] = customer
+    return int((np.bincount(buyer_of_order)[:identified] > 1).sum())
+
+
+def _with_interests(lines: Lines, book: Codebook, customers: Codes, products: Codes) -> Lines:
+    """Adds buyers' views and carts. Those of others steer only their own lists, at serving."""
+    parts = [lines]
+    fresh = primary(Interest).filter(timestamp__gte=clock.now() - INTEREST_LIFETIME)
+    names = ("customer", "product", "timestamp", "kind")
+    for chunk in in_chunks(fresh):
+        count, columns = read_columns(chunk, **{name: F(name) for name in names})
+        if not count:
+            continue
+        customer = _positions(book.encode_joined(columns["customer"], count), customers)
+        product = _positions(book.encode_joined(columns["product"], count), products)
+        known = (customer >= 0) & (product >= 0)
+        parts.append(
+            Lines(
+                customer=customer[known],
+                product=product[known],
+                order=np.full(known.sum(), -1, np.int32),
+                time=numbers(columns["timestamp"])[known],
+                quantity=np.ones(known.sum(), np.float32),
+                kind=numbers(columns["kind"])[known].astype(np.int8),
+            )
+        )
+    if len(parts) == 1:
+        return lines
+    return Lines(
+        **{
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in Lines.__slots__
+        }
+    )

@@ -1,0 +1,148 @@
+"""What we hold of customers: add to it, read it out, or erase it."""
+
+import logging
+from typing import Any, Literal
+from uuid import uuid4
+
+from django.db import DatabaseError, router, transaction
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+
+from django_recs import clock, scope
+from django_recs.db.bulk import bulk_insert, primary
+from django_recs.db.guard import impatient, savepoint
+from django_recs.mirror import forgetting, receivers
+from django_recs.models import Interest, Purchase, Similarity
+from django_recs.serving import visit
+from django_recs.serving.ask import BadArgument, as_list, customer_key, item_key, product_keys
+from django_recs.serving.threads import off_the_event_loop
+from django_recs.shop import get_shop
+
+__all__ = ["export", "forget", "record", "sync_orders"]
+
+logger = logging.getLogger("django_recs")
+
+_INTERESTS = {"view": Interest.Kind.VIEW, "cart": Interest.Kind.CART}
+
+
+@off_the_event_loop
+def sync_orders(orders: Any) -> None:
+    """For orders changed by ``bulk_create`` or ``update()``: instances, keys or a queryset.
+
+    Inside a transaction, it happens after the commit. No error in it reaches the caller.
+    """
+    schema = get_shop().schema
+    if isinstance(orders, QuerySet) and orders.model is schema.order.model:
+        orders = orders.values_list("pk", flat=True)
+    keys = [key for order in as_list(orders) if (key := item_key(schema.order.model, order))]
+    alias = router.db_for_write(schema.line_model)
+
+    def after_commit() -> None:
+        for start in range(0, len(keys), receivers.MAX_ORDERS_INLINE):
+            receivers.sync_touched(alias, keys[start : start + receivers.MAX_ORDERS_INLINE])
+
+    transaction.on_commit(after_commit, using=alias)
+
+
+@off_the_event_loop
+def record(
+    customer: Any,
+    product: Any,
+    kind: Literal["view", "cart", "purchase"] = "view",
+    *,
+    request: HttpRequest | None = None,
+) -> None:
+    """Records a view, a cart, or a purchase that the shop's own orders do not hold.
+
+    A visitor's events are kept in ``request``'s session; with no session they are dropped.
+    """
+    if kind != "purchase" and kind not in _INTERESTS:
+        raise BadArgument(f'kind must be "view", "cart" or "purchase", not {kind!r}.')
+    schema = get_shop().schema
+    buyer = customer_key(schema, customer)
+    products = product_keys(schema, as_list(product))
+    scope.outdate_readings()
+    if buyer is None and kind != "purchase":
+        for key in products:
+            visit.add(request, key, _INTERESTS[kind].value)
+        return
+    alias = router.db_for_write(Purchase)
+    try:
+        with savepoint(alias, writing=True), impatient(alias):
+            if kind == "purchase":
+                _record_purchase(buyer or "", products)
+            else:
+                _record_interest(buyer or "", products, _INTERESTS[kind])
+    except DatabaseError:
+        logger.exception("A %s could not be recorded.", kind)
+
+
+def export(customer: Any) -> dict[str, Any]:
+    """All that is held of a customer, ready for ``json.dumps``. It names no other customer."""
+    key = _known_customer(customer)
+    purchases = primary(Purchase).filter(customer=key).order_by("timestamp", "pk")
+    interests = primary(Interest).filter(customer=key).order_by("timestamp", "pk")
+    own_rows = primary(Similarity).filter(kind=Similarity.Kind.CUSTOMER, key=key)
+    return {
+        "customer": key,
+        "purchases": [
+            {
+                "order": purchase.order,
+                "product": purchase.product,
+                "quantity": purchase.quantity,
+                "date": purchase.date.isoformat(),
+                "source": purchase.source or "shop",
+            }
+            for purchase in purchases
+        ],
+        "interests": [
+            {
+                "product": interest.product,
+                "kind": Interest.Kind(interest.kind).name.lower(),
+                "date": clock.to_datetime(interest.timestamp).isoformat(),
+            }
+            for interest in interests
+        ],
+        "neighbour_similarities": _similarities(own_rows.order_by("build").last()),
+    }
+
+
+def forget(customer: Any) -> None:
+    """Erases a customer. Their past orders go on counting as sales, linked to nobody."""
+    key = _known_customer(customer)
+    forgetting.forget(key, forgetting.orders_of(get_shop(), key))
+
+
+def _known_customer(customer: Model) -> str:
+    if (key := customer_key(get_shop().schema, customer)) is None:
+        raise BadArgument("Nothing is held of a visitor; pass a saved customer.")
+    return key
+
+
+def _similarities(row: Similarity | None) -> list[float]:
+    from django_recs.engine.packing import customer_similarities
+
+    return customer_similarities(bytes(row.data)).tolist() if row else []
+
+
+def _record_purchase(customer: str, products: list[str]) -> None:
+    order, now = uuid4().hex, clock.now()
+    rows = [
+        (Purchase.RECORDED, order, str(line), customer, "", product, now, 1.0)
+        for line, product in enumerate(products)
+    ]
+    bulk_insert(Purchase, Purchase.COLUMNS, rows)
+    # No order to sync, but the same request for a rebuild: after the commit, and never failing.
+    alias = router.db_for_write(Purchase)
+    transaction.on_commit(lambda: receivers.sync_touched(alias, []), using=alias)
+
+
+def _record_interest(customer: str, products: list[str], kind: int) -> None:
+    now = clock.now()
+    for product in products:
+        known = primary(Interest).filter(customer=customer, product=product, kind=kind)
+        if not known.update(timestamp=now):
+            columns = ("customer", "product", "kind", "timestamp")
+            bulk_insert(
+                Interest, columns, [(customer, product, int(kind), now)], ignore_conflicts=True
+            )

@@ -1,0 +1,78 @@
+"""Keys as 64-bit integers, so that millions of lines fit in arrays.
+
+A key's code is the same in every process. Digits become the number with a 1 before it, which
+keeps leading zeros and parses in C; any other key becomes a negative hash.
+"""
+
+from collections.abc import Callable, Iterable
+from hashlib import blake2b
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from django_recs.keys import SEPARATOR
+
+Codes: TypeAlias = NDArray[np.int64]
+
+# The code of the empty key.
+NOBODY = 1
+_MAX_DIGITS = 17
+_DIGITS_AND_SEPARATOR = b"0123456789" + SEPARATOR.encode()
+
+
+def numbers(joined: str) -> Codes:
+    return np.fromstring(joined, np.int64, sep=SEPARATOR)
+
+
+def mix(*columns: NDArray[np.integer]) -> Codes:
+    """A hash of each row. Sums of these compare sets of rows, whatever their order."""
+    mixed = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        mixed += column.astype(np.int64, copy=False).view(np.uint64)
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(29)
+    return mixed.view(np.int64)
+
+
+def text_hash(text: str | bytes) -> int:
+    data = text.encode() if isinstance(text, str) else text
+    return int.from_bytes(blake2b(data, digest_size=8).digest()) >> 2
+
+
+class Codebook:
+    """Encodes keys, and remembers the hashed ones so that it can decode them."""
+
+    def __init__(self) -> None:
+        self._hashed: dict[int, str] = {}
+
+    def encode(self, keys: Iterable[str]) -> Codes:
+        return np.fromiter(map(self._code, keys), np.int64)
+
+    def encode_joined(
+        self, joined: str, count: int, tidy: Callable[[str], str] | None = None
+    ) -> Codes:
+        """``tidy`` turns a value as the database prints it into our key."""
+        if len(joined) == count - 1:
+            return np.full(count, NOBODY)
+        if tidy is None and not joined.encode().translate(None, _DIGITS_AND_SEPARATOR):
+            codes = np.fromstring("1" + joined.replace(SEPARATOR, ",1"), np.int64, sep=",")
+            if len(codes) == count and codes.max() < 2 * 10**_MAX_DIGITS:
+                return codes
+        values = joined.split(SEPARATOR)
+        if len(values) != count:
+            raise ValueError("A key or an e-mail holds the control character U+001F.")
+        known = {
+            value: self._code(tidy(value) if tidy and value else value) for value in set(values)
+        }
+        return np.fromiter(map(known.__getitem__, values), np.int64, count)
+
+    def decode(self, codes: Codes) -> list[str]:
+        return [str(code)[1:] if code > 0 else self._hashed[code] for code in codes.tolist()]
+
+    def _code(self, key: str) -> int:
+        if not key or (key.isdigit() and key.isascii() and len(key) <= _MAX_DIGITS):
+            return int("1" + key)
+        code = -1 - text_hash(key)
+        self._hashed[code] = key
+        return code

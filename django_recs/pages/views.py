@@ -1,0 +1,23 @@
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from django_recs.pages.rendering import list_context
+from django_recs.pages.spec import Spec
+from django_recs.serving.ask import BadArgument
+
+
+@require_safe
+@never_cache
+def fragment(request: HttpRequest) -> HttpResponse:
+    """The HTML of a deferred list, for the caller."""
+    try:
+        spec = Spec.from_signed(request.GET.get("list", ""))
+    except BadArgument as error:
+        return HttpResponseBadRequest(str(error), content_type="text/plain")
+    if not (recommendations := spec.recommendations(request, personal=True)):
+        return HttpResponse()
+    response = render(request, spec.template, list_context(spec, recommendations))
+    response["X-Recs-List"] = spec.name
+    return response

@@ -1,0 +1,115 @@
+"""The lists, for Python. Each returns a list of ``Recommendation``, best first.
+
+``customer`` is the shop's own object; None or an anonymous user is a visitor. ``product`` and
+``exclude`` take instances or keys, one or many. Functions that begin with "a" are for ``await``.
+"""
+
+from typing import Any, TypedDict, Unpack
+
+from asgiref.sync import sync_to_async
+from django.http import HttpRequest
+
+from django_recs.conf import MAX_LIMIT, MAX_OFFSET
+from django_recs.recommendation import Recommendation
+from django_recs.scope import scope_of
+from django_recs.serving.ask import Ask, as_list, check_range, customer_key, item_key
+from django_recs.serving.threads import off_the_event_loop
+from django_recs.shop import get_shop
+
+__all__ = [
+    "Recommendation",
+    "aalso_bought",
+    "abuy_again",
+    "acategories",
+    "acustomers_like_you",
+    "also_bought",
+    "asimilar_customers",
+    "asimilar_products",
+    "atrending",
+    "buy_again",
+    "categories",
+    "customers_like_you",
+    "similar_customers",
+    "similar_products",
+    "trending",
+]
+
+
+class Paging(TypedDict, total=False):
+    limit: int
+    offset: int
+    exclude: Any
+    request: HttpRequest | None
+
+
+class Options(Paging, total=False):
+    category: Any
+
+
+def customers_like_you(
+    customer: Any, product: Any = None, **options: Unpack[Options]
+) -> list[Recommendation]:
+    """Products that the customer has not bought. ``product`` steers the list and is left out."""
+    return _serve(Ask(name="customers_like_you", customer=customer, product=product, **options))
+
+
+def also_bought(product: Any, **options: Unpack[Options]) -> list[Recommendation]:
+    """What is bought together with a product, or with a whole cart."""
+    return _serve(Ask(name="also_bought", product=product, **options))
+
+
+def similar_products(product: Any, **options: Unpack[Options]) -> list[Recommendation]:
+    """Alternatives, by behaviour, text and category."""
+    return _serve(Ask(name="similar_products", product=product, **options))
+
+
+def buy_again(customer: Any, **options: Unpack[Options]) -> list[Recommendation]:
+    """The customer's own products, those due for a reorder first. Empty for a visitor."""
+    return _serve(Ask(name="buy_again", customer=customer, **options))
+
+
+def trending(**options: Unpack[Options]) -> list[Recommendation]:
+    """What is selling now."""
+    return _serve(Ask(name="trending", **options))
+
+
+def categories(customer: Any, **options: Unpack[Paging]) -> list[Recommendation]:
+    """Categories that the customer has not bought from. ``exclude`` takes categories."""
+    return _serve(Ask(name="categories", customer=customer, **options))
+
+
+@off_the_event_loop
+def similar_customers(
+    customer: Any,
+    *,
+    limit: int = 10,
+    offset: int = 0,
+    exclude: Any = (),
+    request: HttpRequest | None = None,
+) -> list[Recommendation]:
+    """The nearest customers, with their cosine as the score. For server code and staff only."""
+    from django_recs.serving import neighbours
+
+    check_range("limit", limit, 1, MAX_LIMIT)
+    check_range("offset", offset, 0, MAX_OFFSET)
+    schema = get_shop().schema
+    if (key := customer_key(schema, customer)) is None:
+        return []
+    excluded = {item_key(schema.customer_model, other) for other in as_list(exclude)}
+    return neighbours.similar_customers(schema, key, excluded, scope_of(request))[offset:][:limit]
+
+
+acustomers_like_you = sync_to_async(customers_like_you)
+aalso_bought = sync_to_async(also_bought)
+asimilar_products = sync_to_async(similar_products)
+abuy_again = sync_to_async(buy_again)
+atrending = sync_to_async(trending)
+acategories = sync_to_async(categories)
+asimilar_customers = sync_to_async(similar_customers)
+
+
+def _serve(ask: Ask) -> list[Recommendation]:
+    # NumPy loads with the first list, not when a shop's views are imported.
+    from django_recs.serving.lists import serve
+
+    return serve(ask).recommendations

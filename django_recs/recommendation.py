@@ -1,0 +1,42 @@
+"""One entry of a list, and the words for why it is there."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+
+from django_recs.shop import title_of
+
+REASONS = {
+    "customers_like_you": _("Bought by customers like you"),
+    "because_you_bought": _("Goes with something you bought"),
+    "because_you_viewed": _("Goes with something you looked at"),
+    "bought_together": _("Often bought together"),
+    "similar": _("Similar product"),
+    "buy_again": _("You bought this before"),
+    "trending": _("Selling now"),
+    "similar_customer": _("Buys the same products"),
+}
+_NAMING_A_PRODUCT = {
+    "because_you_bought": _("Because you bought %(product)s"),
+    "because_you_viewed": _("Because you looked at %(product)s"),
+    "bought_together": _("Often bought with %(product)s"),
+    "similar": _("Similar to %(product)s"),
+}
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Recommendation:
+    # The shop's own product, category or customer.
+    item: Any
+    score: float
+    # A stable code: a key of REASONS.
+    reason: str
+    # The product that the reason names, if there is one and the shop still shows it.
+    because: Any = None
+
+    @property
+    def reason_text(self) -> str:
+        if self.because is not None and self.reason in _NAMING_A_PRODUCT:
+            return _NAMING_A_PRODUCT[self.reason] % {"product": title_of(self.because)}
+        return str(REASONS[self.reason])

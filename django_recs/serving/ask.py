@@ -1,0 +1,123 @@
+"""A request for a list, with its arguments checked. Light enough to import at start-up."""
+
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Model
+from django.http import HttpRequest
+
+from django_recs import keys
+from django_recs.conf import MAX_LIMIT, MAX_OFFSET, MAX_PRODUCTS
+from django_recs.db.bulk import batched
+from django_recs.schema import ModelClass, Schema, key_field, same_table
+
+PERSONAL_LISTS = ("customers_like_you", "buy_again", "categories")
+PRODUCT_LISTS = ("also_bought", "similar_products")
+LISTS = (*PERSONAL_LISTS, *PRODUCT_LISTS, "trending")
+
+
+class BadArgument(ValueError):
+    """The caller's mistake. Unlike a fault of ours or the shop's, it is raised, not logged."""
+
+
+class WrongModel(BadArgument, TypeError):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Ask:
+    name: str
+    customer: Any = None
+    # Instances or keys: one, many or none.
+    product: Any = None
+    exclude: Any = ()
+    category: Any = None
+    limit: int = 10
+    offset: int = 0
+    request: HttpRequest | None = None
+    # False when the request is not the customer's own: its cart and its views must not count.
+    own_request: bool = True
+
+    def __post_init__(self) -> None:
+        if self.name not in LISTS:
+            raise BadArgument(f"There is no list {self.name!r}; there are {', '.join(LISTS)}.")
+        check_range("limit", self.limit, 1, MAX_LIMIT)
+        check_range("offset", self.offset, 0, MAX_OFFSET)
+
+    @property
+    def is_personal(self) -> bool:
+        return self.name in PERSONAL_LISTS
+
+
+def check_range(name: str, value: Any, least: int, most: int) -> None:
+    if not isinstance(value, int) or not least <= value <= most:
+        raise BadArgument(f"{name} must be a whole number from {least} to {most}, not {value!r}.")
+
+
+def as_list(given: Any) -> list[Any]:
+    is_many = isinstance(given, Iterable) and not isinstance(given, str | bytes | Model)
+    return [one for one in (given if is_many else [given]) if one is not None and one != ""]
+
+
+def anchor_list(given: Any) -> list[Any]:
+    products = as_list(given)
+    if len(products) > MAX_PRODUCTS:
+        raise BadArgument(f"A list takes at most {MAX_PRODUCTS} products, not {len(products)}.")
+    return products
+
+
+def customer_key(schema: Schema, customer: Any) -> str | None:
+    """None for a visitor."""
+    if not isinstance(customer, Model):
+        # Lazy, and so not None, where a middleware found no customer.
+        if customer.__class__ is type(None) or getattr(customer, "is_anonymous", False):
+            return None
+    elif same_table(customer.__class__, schema.customer_model) or isinstance(
+        customer, schema.customer_model
+    ):
+        return None if customer.pk is None else str(customer.pk)
+    expected = schema.customer_model._meta.label
+    raise WrongModel(f"A customer is a {expected} or None, not a {customer.__class__.__name__}.")
+
+
+def item_key(model: ModelClass | None, item: Any) -> str | None:
+    """None if it cannot be a key of ``model``. With no model, an item is its own key."""
+    if not isinstance(item, Model):
+        return keys.parse(key_field(model), item) if model else str(item)
+    if model is None or not (isinstance(item, model) or same_table(item.__class__, model)):
+        expected = model._meta.label if model else "plain value"
+        raise WrongModel(f"Expected a {expected}, not a {item._meta.label}.")
+    return None if item.pk is None else keys.parse(key_field(model), item.pk)
+
+
+def product_keys(
+    schema: Schema, products: Iterable[Any], parents: Container[str] = ()
+) -> list[str]:
+    """Distinct keys, with variants rolled up. Keys in ``parents`` are known not to be variants."""
+    found: list[str | None] = []
+    unsure: set[str] = set()
+    for product in products:
+        if schema.parent and isinstance(product, schema.product.model._meta.concrete_model):
+            parent = schema.parent.key_in(product)
+            if parent is None and schema.variants_share_table:
+                parent = product.pk
+            found.append(None if parent is None else str(parent))
+            continue
+        found.append(key := item_key(schema.product_model, product))
+        if key and schema.variants_share_table and key not in parents:
+            unsure.add(key)
+    parent_of = _parents(schema, sorted(unsure))
+    return list(dict.fromkeys(parent_of.get(key, key) for key in found if key))
+
+
+def _parents(schema: Schema, variants: list[str]) -> dict[str, str]:
+    if schema.parent is None:
+        return {}
+    rows = schema.product_model._base_manager.values_list("pk", schema.parent.key_lookup)
+    return {
+        str(variant): str(parent)
+        for batch in batched(variants)
+        for variant, parent in rows.filter(pk__in=batch)
+        if parent is not None
+    }

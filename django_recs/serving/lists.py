@@ -1,0 +1,108 @@
+"""From an ``Ask`` to its list."""
+
+import logging
+
+from django.db import DatabaseError, router
+
+from django_recs.conf import MAX_PRODUCTS
+from django_recs.db.guard import savepoint
+from django_recs.models import State
+from django_recs.parts import MissingPart
+from django_recs.scope import Scope, scope_of
+from django_recs.serving import visit
+from django_recs.serving.ask import (
+    Ask,
+    BadArgument,
+    anchor_list,
+    as_list,
+    customer_key,
+    item_key,
+    product_keys,
+)
+from django_recs.serving.candidates import Built, Candidates, Question
+from django_recs.serving.filling import Filled, fill
+from django_recs.serving.reading import Events, Reading, read
+from django_recs.serving.shelf import Shelf
+from django_recs.serving.threads import off_the_event_loop
+from django_recs.serving.unbuilt import Unbuilt
+from django_recs.shop import Shop, get_shop
+
+logger = logging.getLogger("django_recs")
+
+
+@off_the_event_loop
+def serve(ask: Ask) -> Filled:
+    """Raises only for a bad argument. After any other error the page gets the best list left."""
+    try:
+        shop = get_shop()
+        alias = router.db_for_read(State)
+        try:
+            with savepoint(alias):
+                return _serve(shop, ask, use_our_tables=True)
+        except (DatabaseError, MissingPart):
+            logger.exception("The list %s is served without the build.", ask.name)
+        with savepoint(alias):
+            return _serve(shop, ask, use_our_tables=False)
+    except BadArgument:
+        raise
+    except Exception:
+        logger.exception("The list %s could not be served.", ask.name)
+        return Filled()
+
+
+def prepare(shop: Shop, ask: Ask, *, use_our_tables: bool = True) -> tuple[Question, Reading]:
+    scope = scope_of(ask.request)
+    customer = customer_key(shop.schema, ask.customer) if ask.is_personal else None
+    reading = read(customer, scope) if use_our_tables else Reading()
+    return _question(shop, ask, customer, reading, scope), reading
+
+
+def _serve(shop: Shop, ask: Ask, *, use_our_tables: bool) -> Filled:
+    question, reading = prepare(shop, ask, use_our_tables=use_our_tables)
+    shelf = Shelf(shop, ask.request, question)
+    candidates: Candidates
+    if reading.snapshot is not None:
+        candidates = Built(question, reading, reading.snapshot)
+    else:
+        candidates = Unbuilt(shop, question)
+    # Loaded with the list, the page's products tell REST that they exist at no further query.
+    anchors = () if shelf.of_categories else question.anchors
+    filled = fill(question, candidates, shelf, ask.offset + ask.limit, anchors)
+    del filled.recommendations[: ask.offset]
+    return filled
+
+
+def _question(
+    shop: Shop, ask: Ask, customer: str | None, reading: Reading, scope: Scope | None
+) -> Question:
+    schema = shop.schema
+    category_model = schema.category.model if schema.category else None
+    known = reading.snapshot.keys.product_positions if reading.snapshot else ()
+    given, cart = anchor_list(ask.product), []
+    events = reading.events if customer else Events()
+    if ask.is_personal and ask.own_request and ask.request is not None:
+        cart = as_list(shop.get_cart(ask.request))
+        if viewed := visit.read(ask.request):
+            events = events.with_visit(viewed)
+    if scope and (customer or cart or events.products):
+        scope.keep_private()
+    anchors = product_keys(schema, [*given, *cart], known)
+    if ask.name == "categories":
+        excluded = [item_key(category_model, item) or "" for item in as_list(ask.exclude)]
+    else:
+        excluded = [*anchors, *product_keys(schema, as_list(ask.exclude), known)]
+    category = None
+    if ask.category is not None and ask.category != "":
+        if schema.category is None or ask.name == "categories":
+            raise BadArgument(
+                "category= narrows a list of products, in a shop with category_field."
+            )
+        category = item_key(category_model, ask.category) or ""
+    return Question(
+        name=ask.name,
+        customer=customer,
+        events=events,
+        anchors=anchors[:MAX_PRODUCTS],
+        excluded=frozenset(excluded),
+        category=category,
+    )

@@ -1,0 +1,47 @@
+"""A customer's nearest customers in the live build."""
+
+import logging
+from collections.abc import Collection
+
+from django.db import DatabaseError, router
+
+from django_recs.db.guard import savepoint
+from django_recs.engine.packing import customer_similarities
+from django_recs.keys import SEPARATOR
+from django_recs.models import State
+from django_recs.parts import MissingPart
+from django_recs.recommendation import Recommendation
+from django_recs.schema import Schema
+from django_recs.scope import Scope
+from django_recs.serving.reading import read, read_rows
+
+logger = logging.getLogger("django_recs")
+
+
+def similar_customers(
+    schema: Schema, customer: str, excluded: Collection[str | None], scope: Scope | None
+) -> list[Recommendation]:
+    if scope:
+        scope.keep_private()
+    try:
+        with savepoint(router.db_for_read(State)):
+            reading = read(None, scope)
+            rows = read_rows(reading, [], customer)
+    except (DatabaseError, MissingPart):
+        logger.exception("Similar customers could not be read.")
+        return []
+    if not rows.customer or reading.revision.has_forgotten(customer):
+        return []
+    scores = customer_similarities(rows.customer).tolist()
+    nearest = {
+        key: score
+        for key, score in zip(rows.neighbours.split(SEPARATOR), scores, strict=False)
+        if key and key not in excluded and not reading.revision.has_forgotten(key)
+    }
+    found = schema.customer_model._default_manager.in_bulk(list(nearest))
+    customers = {str(key): item for key, item in found.items()}
+    return [
+        Recommendation(item=customers[key], score=score, reason="similar_customer")
+        for key, score in nearest.items()
+        if key in customers
+    ]

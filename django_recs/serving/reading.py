@@ -1,0 +1,144 @@
+"""A list's two reads of our tables. In SQL: building them in the ORM takes as long as ranking."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+from django.db import connections, router
+
+from django_recs import clock, scheduling
+from django_recs.conf import INTEREST_LIFETIME
+from django_recs.db.columns import joined_sql
+from django_recs.db.expressions import thousandths_sql
+from django_recs.db.guard import read_promptly
+from django_recs.engine.data import Kind
+from django_recs.keys import SEPARATOR
+from django_recs.mirror.codes import Codes, numbers
+from django_recs.models import Interest, Part, Purchase, Similarity, State
+from django_recs.scope import Scope
+from django_recs.serving.snapshot import Revision, Snapshot, revision_of, snapshot_of
+
+
+@dataclass(frozen=True, slots=True)
+class Events:
+    """A caller's purchases, carts and views."""
+
+    products: list[str] = field(default_factory=list)
+    # Shape (3, events): timestamps, quantities in thousandths, and kinds.
+    numbers: Codes = field(default_factory=lambda: np.empty((3, 0), np.int64))
+
+    def with_visit(self, visit: Sequence[tuple[str, int, int]]) -> "Events":
+        added = np.array([(timestamp, 1000, kind) for _, kind, timestamp in visit], np.int64)
+        products = [*self.products, *(product for product, _, _ in visit)]
+        return Events(products, np.concatenate([self.numbers, added.T], axis=1))
+
+    def bought(self) -> list[str]:
+        is_purchase = self.numbers[2] == Kind.PURCHASE
+        return [product for product, yes in zip(self.products, is_purchase, strict=True) if yes]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Reading:
+    alias: str = ""
+    snapshot: Snapshot | None = None
+    revision: Revision = field(default_factory=Revision)
+    events: Events = field(default_factory=Events)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Rows:
+    products: dict[str, bytes]
+    customer: bytes | None = None
+    # The customer's neighbours' keys, packed.
+    neighbours: str = ""
+
+
+def read(customer: str | None, scope: Scope | None) -> Reading:
+    """One query, for the live build and the history. A request keeps its first build and alias."""
+    readings = scope.readings if scope else {}
+    if customer in readings:
+        return readings[customer]  # type: ignore[no-any-return]
+    pinned: Reading | None = next(iter(readings.values()), None)
+    if pinned and customer is None:
+        return Reading(alias=pinned.alias, snapshot=pinned.snapshot, revision=pinned.revision)
+    alias = pinned.alias if pinned else router.db_for_read(State)
+    params = [] if customer is None else [customer, customer, clock.now() - INTEREST_LIFETIME]
+    found = read_promptly(alias, *_state_sql(alias, customer is not None), params)
+    manifest, token, due_at, wake_after, *history = found[0] if found else ("", "", None, 0)
+    snapshot = pinned.snapshot if pinned else snapshot_of(manifest, alias)
+    scheduling.nudge(snapshot.manifest if snapshot else None, due_at, wake_after)
+    events = Events()
+    if history and history[0]:
+        joined = numbers(SEPARATOR.join(history[1:]))
+        events = Events(history[0].split(SEPARATOR), joined.reshape(3, -1))
+    reading = Reading(
+        alias=alias, snapshot=snapshot, revision=revision_of(token, alias), events=events
+    )
+    readings[customer] = reading
+    return reading
+
+
+def read_rows(reading: Reading, products: Sequence[str], customer: str | None) -> Rows:
+    """One query, for these subjects' ``Similarity`` rows in the reading's build."""
+    if reading.snapshot is None or not (products or customer):
+        return Rows(products={})
+    manifest = reading.snapshot.manifest
+    builds = [manifest.base, manifest.build]
+    params = [
+        *([*builds, *products] if products else []),
+        *([*builds, customer] if customer else []),
+    ]
+    found = read_promptly(
+        reading.alias, *_rows_sql(reading.alias, len(products), bool(customer)), params
+    )
+    product_rows, own, neighbours = {}, None, ""
+    for _, key, packed_neighbours, data in sorted(found, key=lambda row: row[0]):
+        if packed_neighbours is None:
+            product_rows[key] = bytes(data)
+        else:
+            own, neighbours = bytes(data), packed_neighbours
+    return Rows(products=product_rows, customer=own, neighbours=neighbours)
+
+
+def _tables(alias: str, *models: Any) -> list[str]:
+    return [connections[alias].ops.quote_name(model._meta.db_table) for model in models]
+
+
+@cache
+def _state_sql(alias: str, with_history: bool) -> tuple[str, str]:
+    state, purchase, interest, _ = tables = _tables(alias, State, Purchase, Interest, Part)
+    vendor = connections[alias].vendor
+    columns, history = "s.manifest, s.revision, s.due_at, s.wake_after", ""
+    if with_history:
+        names = ("product", "moment", "amount", "kind")
+        columns += "".join(f", h.{name}" for name in names)
+        history = f""", (
+            SELECT {", ".join(f"{joined_sql(vendor, name)} AS {name}" for name in names)} FROM (
+                SELECT p.product, p.timestamp AS moment,
+                    {thousandths_sql(vendor, "p.quantity")} AS amount, {Kind.PURCHASE} AS kind
+                FROM {purchase} p WHERE p.customer = %s
+                UNION ALL
+                SELECT i.product, i.timestamp, 1000, i.kind
+                FROM {interest} i WHERE i.customer = %s AND i.timestamp >= %s
+            ) events
+        ) h"""
+    sql = f"SELECT {columns} FROM {state} s{history} WHERE s.id = {State.PK}"
+    return ", ".join(tables), sql
+
+
+@cache
+def _rows_sql(alias: str, products: int, with_customer: bool) -> tuple[str, str]:
+    (table,) = _tables(alias, Similarity)
+
+    def select(kind: str, neighbours: str, keys: int) -> str:
+        # With "+ 0" no planner can prefer the index on builds to the one on subjects.
+        return (
+            f"SELECT r.build, r.key, {neighbours}, r.data FROM {table} r WHERE r.kind = '{kind}'"
+            f" AND r.build + 0 BETWEEN %s AND %s AND r.key IN ({', '.join(['%s'] * keys)})"
+        )
+
+    selects = [select(Similarity.Kind.PRODUCT, "NULL", products)] if products else []
+    selects += [select(Similarity.Kind.CUSTOMER, "r.neighbours", 1)] if with_customer else []
+    return table, " UNION ALL ".join(selects)

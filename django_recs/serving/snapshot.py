@@ -1,0 +1,80 @@
+"""What a process keeps between requests. It grows with the catalogue, never with customers."""
+
+import threading
+from dataclasses import dataclass
+
+from django_recs import keys, parts
+from django_recs.engine.data import Arrays, Options
+from django_recs.engine.ranking import Ranker
+from django_recs.manifest import Manifest
+from django_recs.models import ForgottenCustomer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    """One build, ready to rank."""
+
+    text: str
+    manifest: Manifest
+    keys: parts.Keys
+    arrays: dict[str, Arrays]
+    ranker: Ranker
+
+
+@dataclass(frozen=True, kw_only=True)
+class Revision:
+    """What changes between builds and must take effect at once."""
+
+    token: str = ""
+    forgotten: frozenset[str] = frozenset()
+
+    def has_forgotten(self, customer: str) -> bool:
+        return bool(self.forgotten) and keys.forgotten_key(customer) in self.forgotten
+
+
+_loading = threading.Lock()
+_snapshot: Snapshot | None = None
+_revision = Revision()
+
+
+def snapshot_of(manifest_text: str, alias: str) -> Snapshot | None:
+    """None if there is no build that this version can read."""
+    global _snapshot
+    if (snapshot := _snapshot) is not None and snapshot.text == manifest_text:
+        return snapshot
+    if (manifest := Manifest.loads(manifest_text)) is None:
+        return None
+    with _loading:
+        if _snapshot is None or _snapshot.text != manifest_text:
+            _snapshot = _load(manifest_text, manifest, alias, _snapshot)
+        return _snapshot
+
+
+def revision_of(token: str, alias: str) -> Revision:
+    global _revision
+    if (revision := _revision).token != token:
+        revision = _revision = _load_revision(token, alias) if token else Revision()
+    return revision
+
+
+def _load(text: str, manifest: Manifest, alias: str, previous: Snapshot | None) -> Snapshot:
+    """Reads only the parts that ``previous`` lacks: after a routine build, just the trends."""
+    held = previous.manifest.parts if previous else {}
+    changed = {name: part[0] for name, part in manifest.parts.items() if held.get(name) != part}
+    arrays = {**(previous.arrays if previous else {}), **parts.load(changed, alias)}
+    key_arrays = arrays.pop("keys", None)
+    options = Options(strategy=manifest.strategy, neighbours=manifest.neighbours)
+    return Snapshot(
+        text=text,
+        manifest=manifest,
+        keys=previous.keys
+        if previous and not key_arrays
+        else parts.Keys.from_arrays(key_arrays or {}),
+        arrays=arrays,
+        ranker=Ranker(arrays["model"], arrays["trends"], arrays["weights"], options),
+    )
+
+
+def _load_revision(token: str, alias: str) -> Revision:
+    forgotten = ForgottenCustomer.objects.using(alias).values_list("digest", flat=True)
+    return Revision(token=token, forgotten=frozenset(forgotten))

@@ -1,0 +1,33 @@
+"""Lets an async view call a list, or render a template with one, as a sync view would."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+from django.db import connections
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def off_the_event_loop(function: Callable[P, R]) -> Callable[P, R]:
+    """The ORM refuses to run on an event loop's thread, so there the call waits for another."""
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        if asyncio._get_running_loop() is None:
+            return function(*args, **kwargs)
+
+        def in_thread() -> R:
+            try:
+                return function(*args, **kwargs)
+            finally:
+                connections.close_all()
+
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(copy_context().run, in_thread).result()
+
+    return call

@@ -1,0 +1,82 @@
+"""``{% recs %}`` renders a list, and ``{% get_recs %}`` hands it over."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django import template
+from django.http import HttpRequest
+from django.template import Context, TemplateSyntaxError
+from django.urls import NoReverseMatch, reverse
+from django.utils.safestring import SafeString
+
+from django_recs.pages.fragment_cache import PersonalList, inside_cached_fragment
+from django_recs.pages.rendering import list_context
+from django_recs.pages.spec import CART, Spec
+from django_recs.recommendation import Recommendation
+from django_recs.serving.ask import BadArgument
+from django_recs.serving.threads import off_the_event_loop
+from django_recs.shop import title_of
+
+register = template.Library()
+register.filter("recs_title", title_of)
+
+
+@register.simple_tag(takes_context=True)
+def recs(context: Context, name: str, *, defer: bool = False, **arguments: Any) -> SafeString:
+    spec = _spec(name, arguments)
+    is_cached = (spec.is_personal or defer) and inside_cached_fragment()
+    request = _request(context)
+    if (defer or is_cached) and (url := _fragment_url()):
+        # A nonce is good for one response, so none may be stored with a cached fragment.
+        nonce = "" if is_cached else context.get("csp_nonce", getattr(request, "csp_nonce", ""))
+        placeholder = {
+            "url": url,
+            "list": spec.signed(),
+            "nonce": "" if nonce is None else str(nonce),
+        }
+        return _render(context, "django_recs/deferred.html", placeholder)
+    recommendations = spec.recommendations(request, personal=not (defer or is_cached))
+    if not recommendations:
+        return SafeString()
+    return _render(context, spec.template, list_context(spec, recommendations))
+
+
+@register.simple_tag(takes_context=True)
+def get_recs(context: Context, name: str, **arguments: Any) -> Sequence[Recommendation]:
+    spec, request = _spec(name, arguments), _request(context)
+    if not spec.is_personal or inside_cached_fragment():
+        return spec.recommendations(request, personal=False)
+    own = spec.recommendations(request, personal=True)
+    return PersonalList(own, lambda: spec.recommendations(request, personal=False))
+
+
+def _spec(name: str, arguments: dict[str, Any]) -> Spec:
+    if name == "also_bought":
+        arguments.setdefault("product", CART)
+    for number in ("limit", "offset"):
+        if isinstance(text := arguments.get(number), str) and text.isdecimal():
+            arguments[number] = int(text)
+    try:
+        return Spec(name=name, **arguments)
+    except (BadArgument, TypeError) as error:
+        raise TemplateSyntaxError(f"In the list {name!r}: {error}") from None
+
+
+def _request(context: Context) -> HttpRequest | None:
+    """Never the running request: staff may be rendering an e-mail for someone else."""
+    request: Any = getattr(context, "request", None) or context.get("request")
+    return request if isinstance(getattr(request, "_request", request), HttpRequest) else None
+
+
+def _fragment_url() -> str | None:
+    try:
+        return reverse("django_recs:fragment")
+    except NoReverseMatch:
+        return None
+
+
+@off_the_event_loop
+def _render(context: Context, name: str, values: dict[str, Any]) -> SafeString:
+    assert context.template is not None
+    with context.push(values):
+        return context.template.engine.get_template(name).render(context)

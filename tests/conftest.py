@@ -1,0 +1,42 @@
+import logging
+
+import pytest
+
+
+@pytest.fixture
+def built(db):
+    """A shop of cooks and gardeners, with a live build."""
+    from tests import shopping
+
+    shopping.two_tastes()
+    shopping.rebuild()
+
+
+@pytest.fixture
+def recs(settings):
+    """Changes keys of ``RECS`` for one test."""
+
+    def change(**keys):
+        settings.RECS = {**settings.RECS, **keys}
+
+    return change
+
+
+@pytest.fixture
+def committed(django_capture_on_commit_callbacks):
+    """A block that ends as a transaction would commit."""
+    return lambda: django_capture_on_commit_callbacks(execute=True)
+
+
+@pytest.fixture(autouse=True)
+def logged_errors(request):
+    """The app logs errors instead of raising them. A test that does not ask for them fails."""
+    records = []
+    handler = logging.Handler(logging.ERROR)
+    handler.emit = records.append
+    logger = logging.getLogger("django_recs")
+    logger.addHandler(handler)
+    yield records
+    logger.removeHandler(handler)
+    if "logged_errors" not in request.node._fixtureinfo.argnames:
+        assert not records, logging.Formatter().format(records[0])
