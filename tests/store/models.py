@@ -1,4 +1,4 @@
-"""A plain shop for the tests. It has no migrations: the test runner makes its tables."""
+"""A plain shop for the tests."""
 
 from django.conf import settings
 from django.db import models
