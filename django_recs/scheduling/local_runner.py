@@ -25,7 +25,8 @@ def spawn(job: str, *, on_error: Callable[[Exception], None]) -> None:
     }
     errors = tempfile.TemporaryFile()  # noqa: SIM115 - _reap closes it
     child = subprocess.Popen(
-        [_interpreter(), "-m", "django_recs.scheduling.child", job],
+        # By path: -m would import this package, and so the models, before django.setup().
+        [_interpreter(), "-P", str(Path(__file__).with_name("child.py")), job],
         env={
             **os.environ,
             "DJANGO_SETTINGS_MODULE": module,
