@@ -73,10 +73,11 @@ class _Generator:
     def lines(self, shopper: Shopper, number: int) -> Iterator[LineRow]:
         trips = self.trips(shopper) if shopper.key else {self.random.randrange(DAYS): []}
         for days_ago, staples in sorted(trips.items(), reverse=True):
-            placed_at = self.now - timedelta(days=days_ago, minutes=self.random.randint(1, 600))
+            day = self.now - timedelta(days=days_ago)
+            placed_at = day - timedelta(minutes=self.random.randint(1, 600))
             # A trip made for a staple only sometimes picks up something else.
             browses = not staples or self.random.random() < 0.2
-            extras = self.basket(shopper, placed_at.month) if browses else []
+            extras = self.basket(shopper, day.month) if browses else []
             for product in dict.fromkeys(staples + extras):
                 quantity = self.random.choice((1, 1, 2, 3)) if product.price < 10 else 1
                 yield LineRow(shopper.key, product.sku, f"{number}-{days_ago}", placed_at, quantity)

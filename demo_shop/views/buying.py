@@ -13,7 +13,7 @@ from demo_shop.models import Order, Product
 from django_recs import history
 
 GUEST_ORDERS_KEY = "guest_orders"
-ORDERS_PER_PAGE = 8
+ORDERS_PER_PAGE = 4
 BAD_QUANTITY = f"Choose a whole quantity, up to {MAX_QUANTITY}."
 
 

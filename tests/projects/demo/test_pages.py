@@ -29,7 +29,7 @@ def test_the_home_page_has_a_customers_lists_with_reasons(client, regular):
     assert set(lists) == {"customers_like_you", "buy_again", "categories", "trending"}
     reasons = re.findall(r'class="reason">[^<]+<', response.text)
     assert len(reasons) == sum(map(len, lists.values()))
-    assertContains(response, "Products, customers and orders are generated")
+    assertContains(response, "Products and orders are generated")
 
 
 def test_a_product_pages_lists_leave_out_the_product(client, regular):
@@ -38,6 +38,11 @@ def test_a_product_pages_lists_leave_out_the_product(client, regular):
     lists = lists_on(client.get(pen.get_absolute_url()))
     assert set(lists) == {"also_bought", "customers_like_you", "similar_products"}
     assert all(keys and pen.pk not in keys for keys in lists.values())
+
+
+def test_a_visitors_home_page_shows_no_product_in_two_lists(client, regular):
+    lists = lists_on(client.get("/"))
+    assert len({*lists["customers_like_you"], *lists["trending"]}) == 12
 
 
 def test_viewing_products_steers_a_visitors_home_page(client, regular):
