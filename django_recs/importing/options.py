@@ -52,7 +52,7 @@ class ReadOptions:
         )
 
     @classmethod
-    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
+    def from_arguments(cls, arguments: Mapping[str, Any], *, details: bool = True) -> Self:
         return cls(
             columns={role: name for role in ROLES if (name := arguments[f"{role}_column"])},
             encoding=arguments["encoding"],
@@ -60,6 +60,7 @@ class ReadOptions:
             decimal=arguments["decimal"],
             timezone=arguments["timezone"],
             skip_statuses=arguments["skip_status"] or (),
+            details=details,
         )
 
 

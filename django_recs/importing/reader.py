@@ -104,7 +104,7 @@ class OrderReader:
                     yield OrderRow(
                         customer,
                         product,
-                        order or f"{customer or f'line {line}'} on {date.date()}",
+                        order or _unnumbered_order(customer, product, date),
                         date,
                         quantity,
                         title.strip() if details else "",
@@ -162,6 +162,11 @@ class OrderReader:
 def read_orders(path: str | PathLike[str], options: ReadOptions | None = None) -> OrderReader:
     """Raises ``ImportRefused``: at once for a bad header, and while iterating for a bad row."""
     return OrderReader(Path(path), options or ReadOptions())
+
+
+def _unnumbered_order(customer: str, product: str, date: datetime) -> str:
+    """The same in every export. Nothing says what else a guest bought, so a row stands alone."""
+    return f"{customer} on {date.date()}" if customer else f"{product} at {date}"
 
 
 def _quantity(numbers: Convention[Decimal], text: str) -> float:

@@ -53,6 +53,11 @@ class Table:
         self.layout, self.positions = layouts.match(self.header, options.columns)
         layouts.check(self.header, self.positions, options.columns)
 
+    def describe(self) -> str:
+        return ", ".join(
+            f"{role} = {self.header[at].strip()}" for role, at in self.positions.items()
+        )
+
     def rows(self, *roles: str) -> Iterator[tuple[int, tuple[str, ...]]]:
         """Line numbers with the cells of two or more roles; "" for a role with no column."""
         width = len(self.header)

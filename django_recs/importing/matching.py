@@ -1,0 +1,72 @@
+"""Finds the shop's products and customers by what a file calls them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.db.models import CharField, IntegerField, TextField
+
+from django_recs import keys
+from django_recs.db.bulk import primary
+from django_recs.db.columns import in_chunks
+from django_recs.importing.options import ImportRefused
+from django_recs.schema import AnyField, ModelClass, Path, Schema, ShopError, follow
+
+_GROUPED_DIGITS = re.compile(r"\d{1,3}([,.'\s]\d{3})+")
+
+
+class Matcher:
+    """From one field's values to keys. Letter case counts only where it tells two apart."""
+
+    def __init__(self, field: AnyField, pairs: Iterable[tuple[Any, Any]]) -> None:
+        self.field = field
+        # From a value in lower case to each of its spellings, with that spelling's key.
+        self._entries: dict[str, list[tuple[str, str]]] = {}
+        for value, key in pairs:
+            if value is not None and key is not None:
+                text = unicodedata.normalize("NFC", str(value).strip())
+                self._entries.setdefault(text.casefold(), []).append((text, str(key)))
+
+    def find(self, text: str) -> set[str]:
+        if not isinstance(self.field, CharField | TextField):
+            if isinstance(self.field, IntegerField) and _GROUPED_DIGITS.fullmatch(text):
+                text = re.sub(r"\D", "", text)
+            text = keys.parse(self.field, text) or ""
+        entries = self._entries.get(text.casefold(), ())
+        exact = {key for spelling, key in entries if spelling == text}
+        return exact or {key for _, key in entries}
+
+
+def product_matcher(schema: Schema, lookup: str | None) -> Matcher:
+    """A file names what was sold, as a line does. The keys found are the parents'."""
+    model = schema.product.model
+    path = _path(model, lookup, "--product-field")
+    if schema.parent is None:
+        return Matcher(path.key_field, _values(model, path.key_lookup, "pk"))
+    rows = _values(model, path.key_lookup, "pk", schema.parent.key_lookup)
+    stands_alone = schema.variants_share_table
+    return Matcher(
+        path.key_field,
+        (
+            (value, own if parent is None and stands_alone else parent)
+            for value, own, parent in rows
+        ),
+    )
+
+
+def customer_matcher(schema: Schema, lookup: str | None) -> Matcher:
+    path = _path(schema.customer_model, lookup, "--customer-field")
+    return Matcher(path.key_field, _values(schema.customer_model, path.key_lookup, "pk"))
+
+
+def _path(model: ModelClass, lookup: str | None, flag: str) -> Path:
+    try:
+        return follow(model, lookup or "pk", flag, many=True)
+    except ShopError as error:
+        raise ImportRefused(str(error)) from error
+
+
+def _values(model: ModelClass, *lookups: str) -> Iterator[Any]:
+    for chunk in in_chunks(primary(model).order_by()):
+        yield from chunk.values_list(*lookups)

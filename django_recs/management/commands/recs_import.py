@@ -1,0 +1,98 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+
+from django_recs.db.bulk import primary
+from django_recs.importing import OrderReader, ReadOptions, read_orders, records
+from django_recs.importing.importer import Importer, file_digest
+from django_recs.management.base import ProgressCommand
+from django_recs.models import Import
+from django_recs.shop import get_shop
+
+
+class Command(ProgressCommand):
+    help = "Adds past orders from a CSV file to the purchases that lists are built from."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", nargs="?", help="A .csv or .csv.gz file, a row per order line.")
+        parser.add_argument(
+            "--product-field", metavar="PATH", help="Match products by this, such as sku."
+        )
+        parser.add_argument(
+            "--customer-field", metavar="PATH", help="Match customers by this, such as email."
+        )
+        parser.add_argument("--dry-run", action="store_true", help="Report, and change nothing.")
+        parser.add_argument("--list", action="store_true", help="List the imports.")
+        parser.add_argument(
+            "--undo", action="store_true", help="Take back an import, named by its file or number."
+        )
+        ReadOptions.add_arguments(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["list"]:
+            self._list()
+        elif not options["file"]:
+            raise CommandError("Name a file, or pass --list to see the imports.")
+        elif options["undo"]:
+            self._undo(str(options["file"]), options["dry_run"])
+        else:
+            self._import(options)
+
+    def _import(self, options: dict[str, Any]) -> None:
+        reader = read_orders(options["file"], ReadOptions.from_arguments(options, details=False))
+        importer = Importer(
+            get_shop(),
+            reader,
+            product_field=options["product_field"],
+            customer_field=options["customer_field"],
+        )
+        self.say(f"Columns: {reader.table.describe()}.")
+        if options["dry_run"]:
+            importer.rehearse(self.progress)
+            self._report(importer, reader)
+            self.say("This was a dry run: nothing was changed.")
+            return
+        record = importer.run(self.progress)
+        self._report(importer, reader)
+        self.say(
+            f"To take it back: recs_import --undo {record.pk}" if record else "Nothing was changed."
+        )
+
+    def _report(self, importer: Importer, reader: OrderReader) -> None:
+        guests = importer.taken - importer.with_customer
+        self.say(
+            f"Rows taken: {importer.taken:,} ({importer.with_customer:,} of customers, "
+            f"{guests:,} of guests and customers that the shop does not have)"
+        )
+        self.say(f"Rows skipped: {reader.skipped.total():,}")
+        for reason, count in reader.skipped.most_common():
+            examples = reader.examples[reason]
+            more = ", ..." if count > len(examples) else ""
+            self.say(f"  {count:,} {reason}: {', '.join(examples)}{more}")
+        if guests and not importer.with_customer:
+            self.say("No customer matched. To match by e-mail, pass --customer-field email.")
+
+    def _list(self) -> None:
+        imports = primary(Import).order_by("pk")
+        for record in imports:
+            note = "" if record.status == Import.Status.FINISHED else "  (unfinished)"
+            self.stdout.write(
+                f"{record.pk:>4}  {record.started_at:%Y-%m-%d}  {record.rows:>11,} rows  "
+                f"{record.name}{note}"
+            )
+        if not imports:
+            self.stdout.write("There are no imports.")
+
+    def _undo(self, name: str, dry_run: bool) -> None:
+        digest = file_digest(Path(name)) if Path(name).is_file() else None
+        found = [r for r in primary(Import) if r.digest == digest or str(r.pk) == name]
+        if not found:
+            raise CommandError(f"{name} is not an import. --list gives their numbers.")
+        for record in found:
+            if dry_run:
+                self.say(f"Would take back {record}: {record.rows:,} purchases.")
+            else:
+                self.say(
+                    f"Took back {record}: {records.discard(record, self.progress):,} purchases."
+                )

@@ -1,0 +1,283 @@
+import io
+from datetime import UTC, datetime
+
+import pytest
+from django.contrib.auth.models import User
+from django.core.management import CommandError, call_command
+from django.db import connection
+
+from django_recs import history, keys, recommend
+from django_recs.importing import importer, read_orders, records
+from django_recs.models import Import, Purchase, State
+from django_recs.shop import get_shop
+from tests import shopping
+from tests.store.models import Order, Product
+
+pytestmark = pytest.mark.django_db
+
+HEADER = "customer,product,order,date,quantity\n"
+MARCH = "1,1,100,2024-03-15 08:26:07,2\n1,2,100,2024-03-15 08:26:07,1\n,1,101,2024-03-20,1\n"
+APRIL = "2,2,102,2024-04-01 12:00,1\n"
+MOMENT = datetime(2024, 3, 15, 8, 26, 7, tzinfo=UTC)
+BY_FIELDS = ("--product-field", "sku", "--customer-field", "email")
+
+
+@pytest.fixture(autouse=True)
+def shop(db, monkeypatch):
+    # Every file takes several batches.
+    monkeypatch.setattr(importer, "BATCH_ROWS", 2)
+    monkeypatch.setattr(records, "ROWS_PER_DELETE", 2)
+    monkeypatch.setattr(records, "SQLITE_PAUSE", 0)
+    for pk, (sku, name) in enumerate([("MUG", "ann"), ("CUP", "bob"), ("POT", "cat")], 1):
+        Product.objects.create(pk=pk, title=sku.title(), sku=sku)
+        User.objects.create(pk=pk, username=name, email=f"{name}@example.com")
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "orders.csv"
+
+
+@pytest.fixture
+def load(path):
+    def load(rows, *flags, header=HEADER):
+        path.write_text(header + rows, encoding="utf-8")
+        return command(path, *flags)
+
+    return load
+
+
+def command(*arguments):
+    output = io.StringIO()
+    call_command("recs_import", *map(str, arguments), stdout=output)
+    return output.getvalue()
+
+
+def imported(*fields):
+    purchases = Purchase.objects.exclude(source=Purchase.SHOP)
+    return sorted(purchases.values_list(*fields or ("customer", "product", "order")))
+
+
+def test_rows_become_purchases(load):
+    load(MARCH)
+    assert imported() == [("", "1", "101"), ("1", "1", "100"), ("1", "2", "100")]
+    purchase = Purchase.objects.get(order="100", product="1")
+    assert (purchase.date, purchase.quantity) == (MOMENT, 2)
+    assert State.load().requested > 0
+
+
+def test_the_report_says_what_was_skipped_and_why(load):
+    output = load(MARCH + "1,1,103,2024-04-02,-1\n1,99,104,2024-04-02,1\n")
+    assert "Rows taken: 3 (2 of customers, 1 of guests" in output
+    assert "Rows skipped: 2" in output
+    assert "1 returned: line 5" in output
+    assert "1 no such product: line 6 (99)" in output
+
+
+def test_a_long_file_shows_progress(load, monkeypatch):
+    monkeypatch.setattr(importer, "BATCH_ROWS", 1100)
+    assert "%, taken 1,100 rows" in load("1,1,100,2024-03-15,1\n" * 1500)
+
+
+def test_a_dry_run_reports_and_changes_nothing(load):
+    assert "Rows taken: 3" in load(MARCH, "--dry-run")
+    assert not Purchase.objects.exists()
+    assert not Import.objects.exists()
+
+
+def test_imported_orders_survive_a_rebuild_and_reach_the_lists(load):
+    load(MARCH)
+    shopping.rebuild()
+    assert len(imported()) == 3
+    assert recommend.trending()[0].item.pk == 1
+
+
+def test_products_and_customers_match_by_a_field_in_any_letter_case(load):
+    load("ANN@example.com,mug,100,2024-03-15,1\n", *BY_FIELDS)
+    assert imported() == [("1", "1", "100")]
+
+
+def test_integer_keys_match_however_they_are_written(load):
+    Product.objects.create(pk=17850)
+    load('001,"17,850",100,2024-03-15,1\n1.0,17850.0,101,2024-03-15,1\n')
+    assert imported("customer", "product") == [("1", "17850")] * 2
+
+
+def test_a_value_that_fits_several_is_never_guessed(load):
+    Product.objects.bulk_create([Product(pk=4, sku="MUG"), Product(pk=5, sku="cup")])
+    User.objects.create(pk=4, username="other", email="ann@example.com")
+    output = load(
+        "".join(f"ann@example.com,{sku},1,2024-03-15,1\n" for sku in ("MUG", "cup")), *BY_FIELDS
+    )
+    assert "1 matches several products: line 2 (MUG)" in output
+    assert imported() == [("", "5", "1")]
+
+
+def test_variants_roll_up_to_their_parents(load, recs):
+    recs(SHOP="tests.store.recs.VariantStore")
+    Product.objects.create(pk=4, sku="MUG-RED", parent_id=1)
+    load(",MUG-RED,100,2024-03-15,1\n,CUP,100,2024-03-15,1\n", *BY_FIELDS)
+    assert imported("product") == [("1",), ("2",)]
+
+
+def test_a_stranger_is_a_guest_whose_address_is_not_stored(load):
+    output = load("Dee@example.com,MUG,,2024-03-15,1\n", *BY_FIELDS)
+    assert imported("customer", "guest") == [("", keys.guest_key("dee@example.com"))]
+    assert "example" not in str(imported(*Purchase.COLUMNS))
+    assert "No customer matched" in output
+
+
+def test_guests_who_share_the_id_zero_are_not_one_customer(load):
+    load("0,1,100,2024-03-15,1\n")
+    assert imported("customer", "guest") == [("", "")]
+
+
+def test_a_second_import_of_a_file_changes_nothing(load):
+    rows = "1,1,100,01/02/2024,1\n1,1,100,01/02/2024,1\n,2,,01/02/2024,1\n"
+    load(rows, "--date-order", "dmy")
+    before = imported("pk", *Purchase.COLUMNS), State.load().requested
+    for order in ("dmy", "mdy"):
+        assert "3 already imported" in load(rows, "--date-order", order)
+    assert (imported("pk", *Purchase.COLUMNS), State.load().requested) == before
+    assert Import.objects.get().rows == len(before[0]) == 3
+
+
+def test_an_overlapping_export_adds_only_what_is_new(load):
+    unnumbered = "3,3,,2024-03-21,1\n,3,,2024-03-21,1\n"
+    load(MARCH + unnumbered)
+    assert "5 already imported" in load(APRIL + unnumbered + MARCH)
+    assert len(imported()) == 6
+
+
+def test_an_export_in_another_time_zone_still_overlaps(load):
+    load(MARCH)
+    load(MARCH + APRIL, "--timezone", "Asia/Tokyo")
+    assert len(imported()) == 4
+
+
+def test_another_systems_order_with_the_same_number_is_another_order(load):
+    load(MARCH)
+    load("2,1,100,2019-01-01,1\n")
+    assert len(imported()) == 4
+
+
+@pytest.mark.parametrize(
+    ("row", "is_held"),
+    [
+        ("1,1,900,2024-03-15", True),
+        (",1,7,2024-03-15", True),
+        (",1,900,2024-03-15 08:26:07", True),
+        ("2,1,900,2024-03-15 08:26:07", False),
+        ("1,2,7,2024-03-15", False),
+        ("1,1,7,2024-03-13", False),
+    ],
+)
+def test_a_line_that_the_shop_holds_is_not_counted_twice(load, row, is_held):
+    Order.objects.create(pk=7, user_id=1, placed_at=MOMENT).lines.create(product_id=1)
+    assert ("already in the shop's orders" in load(f"{row},1\n")) is is_held
+    assert len(imported()) == (not is_held)
+
+
+def test_a_bad_row_at_the_end_leaves_nothing(load):
+    with pytest.raises(CommandError, match="Line 6"):
+        load(MARCH + APRIL + "1,1,103,soon,1\n")
+    assert not Purchase.objects.exists()
+    assert not Import.objects.exists()
+
+
+def test_an_interrupted_import_leaves_nothing(path):
+    def interrupt():
+        with records.writing(path.name, "") as writer:
+            writer.write([(writer.record.source, "1", "2", "1", "", "1", 0, 1.0)])
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        interrupt()
+    assert not Purchase.objects.exists()
+
+
+def test_the_next_import_clears_what_a_killed_one_left(load):
+    load(MARCH)
+    Import.objects.update(status=Import.Status.RUNNING)
+    assert list(Import.unfinished_sources()) == [Purchase.objects.first().source]
+    assert "(unfinished)" in command("--list")
+    assert "Rows taken: 3" in load(MARCH)
+    assert len(imported()) == 3
+    assert not Import.unfinished_sources()
+
+
+def test_of_two_imports_at_once_the_older_stops(load):
+    with pytest.raises(CommandError, match="one at a time"), records.writing("other.csv", ""):
+        load(MARCH)
+    assert not Import.objects.filter(name="other.csv").exists()
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="Only SQLite has one lock for all.")
+@pytest.mark.django_db(transaction=True)
+def test_sqlite_is_unlocked_between_batches(path, monkeypatch):
+    monkeypatch.setattr(importer, "BATCH_ROWS", 1100)
+    path.write_text(HEADER + APRIL * 2500)
+    seen = []
+
+    def look(text):
+        seen.append((connection.connection.in_transaction, Purchase.objects.count()))
+
+    importer.Importer(get_shop(), read_orders(path)).run(look)
+    assert seen == [(False, 1100), (False, 2200), (False, 2500)]
+
+
+@pytest.mark.parametrize("by_file", [False, True])
+def test_undo_takes_back_one_import(load, path, by_file):
+    load(APRIL)
+    number = load(MARCH).split()[-1]
+    name, requested = path if by_file else number, State.load().requested
+    command("--undo", name, "--dry-run")
+    assert len(imported()) == 4
+    assert "3 purchases" in command("--undo", name)
+    assert imported() == [("2", "2", "102")]
+    assert State.load().requested > requested
+
+
+def test_imports_are_listed(load):
+    assert "no imports" in command("--list")
+    load(MARCH)
+    assert "3 rows  orders.csv" in command("--list")
+
+
+@pytest.mark.parametrize("undone", [False, True])
+@pytest.mark.parametrize("later_rows", ["", APRIL])
+def test_a_forgotten_customers_orders_never_come_back(load, path, undone, later_rows):
+    rows = MARCH + "1,3,,2024-03-21,1\n"
+    load(rows)
+    history.forget(User.objects.get(pk=1))
+    if undone:
+        command("--undo", path)
+    assert "3 order of a forgotten customer" in load(rows + later_rows)
+    assert not Purchase.objects.filter(customer="1").exists()
+
+
+def test_a_deleted_customer_does_not_come_back_as_a_guest(load):
+    load(MARCH)
+    User.objects.get(pk=1).delete()
+    load(MARCH + APRIL)
+    assert imported("order", "guest") == [("101", ""), ("102", "")]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([], r"No product .* line 2 \(MUG\).* --product-field"),
+        (["--product-field", "code"], "no field 'code'.* sku"),
+        (["--timezone", "Mars/Olympus"], "--timezone"),
+        (["--undo"], "not an import"),
+    ],
+)
+def test_a_refusal_names_the_flag(load, flags, message):
+    with pytest.raises(CommandError, match=message):
+        load("1,MUG,100,2024-03-15,1\n", *flags)
+
+
+def test_shopifys_skus_are_not_taken_for_keys(load):
+    header = "Name,Email,Created at,Lineitem quantity,Lineitem sku\n"
+    with pytest.raises(CommandError, match="--product-field sku"):
+        load("#1,ann@example.com,2024-03-15,1,2\n", header=header)
