@@ -27,7 +27,9 @@ class Command(BaseCommand):
         if redis_server is None:
             raise CommandError("redis-server is not on PATH. Install Redis, or run `make demo`.")
         redis_port = _free_port()
-        environment = {**os.environ, "DEMO_BROKER_URL": f"redis://{HOST}:{redis_port}/0"}
+        # Celery prefers its own variables to settings, and they may name another project's broker.
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("CELERY_")}
+        environment["DEMO_BROKER_URL"] = f"redis://{HOST}:{redis_port}/0"
         commands = {
             "Redis": [
                 *(redis_server, "--bind", HOST, "--port", str(redis_port)),
