@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.db.bulk import batched, primary
+from django_recs.mirror import forgetting
 from django_recs.mirror.codes import NOBODY, Codebook, Codes
 from django_recs.mirror.ledger import Ledger, read_mirror, read_shop
 from django_recs.mirror.sync import ORDERS_PER_SYNC, sync_orders
@@ -30,12 +31,11 @@ class Reconciled:
 def reconcile(shop: Shop, book: Codebook, progress: Callable[[str], None]) -> Reconciled:
     progress("Comparing purchases with the shop's lines")
     mirrored = list(read_mirror(book))
-    forgotten = primary(ForgottenOrder).filter(source=Purchase.SHOP)
-    unlinked = book.encode(forgotten.values_list("order", flat=True))
-    differing = _differing_orders(
-        mirrored, (_without_buyers(lines, unlinked) for lines in read_shop(shop, book))
-    )
+    differing = _differing_orders(mirrored, shop_purchases(shop, book))
     orders = book.decode(differing)
+    for part in mirrored if orders else ():
+        buyers = part.buyer[part.is_customer & np.isin(part.order, differing)]
+        forgetting.forget_deleted(shop, book.decode(np.unique(buyers)))
     _sync(shop, orders, progress)
     if len(orders) > _MAX_ORDERS_PATCHED:
         mirrored.clear()
@@ -47,6 +47,13 @@ def reconcile(shop: Shop, book: Codebook, progress: Callable[[str], None]) -> Re
         for batch in batched(orders):
             mirrored.extend(read_mirror(book, batch))
     return Reconciled(ledger=Ledger.joined(mirrored), orders_synced=len(orders))
+
+
+def shop_purchases(shop: Shop, book: Codebook) -> Iterable[Ledger]:
+    """What the purchases should be: the shop's lines, with forgotten orders linked to nobody."""
+    forgotten = primary(ForgottenOrder).filter(source=Purchase.SHOP)
+    unlinked = book.encode(forgotten.values_list("order", flat=True))
+    return (_without_buyers(lines, unlinked) for lines in read_shop(shop, book))
 
 
 def _sync(shop: Shop, orders: list[str], progress: Callable[[str], None]) -> None:

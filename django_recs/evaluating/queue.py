@@ -1,0 +1,53 @@
+"""Asks for an evaluation in the background. Light enough for a web process."""
+
+from importlib.util import find_spec
+
+from django.db import router, transaction
+from django.utils import timezone
+
+from django_recs import scheduling
+from django_recs.conf import STRATEGIES
+from django_recs.db.bulk import primary
+from django_recs.models import Evaluation
+from django_recs.scheduling.runners import can_run
+
+
+def installed_strategies() -> list[str]:
+    return [name for name in STRATEGIES if name != "wals" or find_spec("implicit")]
+
+
+def latest() -> Evaluation | None:
+    return primary(Evaluation).order_by("pk").last()
+
+
+def latest_finished() -> Evaluation | None:
+    return primary(Evaluation).filter(status=Evaluation.Status.FINISHED).order_by("pk").last()
+
+
+def request() -> bool:
+    """Returns False if this project has nowhere to run it."""
+    if not can_run():
+        return False
+    last = latest()
+    if last and last.is_under_way and last.status == Evaluation.Status.RUNNING:
+        return True
+    # A waiting one is asked for again, as its message may have been lost.
+    primary(Evaluation).exclude(status=Evaluation.Status.FINISHED).delete()
+    waiting = primary(Evaluation).filter(pk=primary(Evaluation).create().pk)
+
+    def record(error: Exception) -> None:
+        waiting.update(status=Evaluation.Status.FAILED, error=str(error)[-2000:])
+
+    transaction.on_commit(
+        lambda: scheduling.start_job("evaluate", on_error=record), router.db_for_write(Evaluation)
+    )
+    return True
+
+
+def claim() -> Evaluation | None:
+    """The waiting evaluation, for one caller only: a task may be delivered twice."""
+    waiting = primary(Evaluation).filter(status=Evaluation.Status.WAITING)
+    if (evaluation := waiting.order_by("pk").last()) is None:
+        return None
+    running = {"status": Evaluation.Status.RUNNING, "updated_at": timezone.now()}
+    return evaluation if waiting.filter(pk=evaluation.pk).update(**running) else None

@@ -1,0 +1,76 @@
+"""Runs an evaluation. It only reads, so it needs no lease and a rebuild may run beside it."""
+
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from django.utils import timezone
+
+from django_recs.building.catalogue import read_catalogue
+from django_recs.building.sources import Sources, assemble
+from django_recs.conf import conf
+from django_recs.db.bulk import primary
+from django_recs.engine.evaluation import evaluate
+from django_recs.evaluating.queue import installed_strategies
+from django_recs.mirror.codes import Codebook
+from django_recs.mirror.ledger import Ledger, read_other_sources
+from django_recs.mirror.reconcile import shop_purchases
+from django_recs.models import Evaluation
+from django_recs.shop import get_shop
+
+
+def run(
+    evaluation: Evaluation,
+    *,
+    strategies: Sequence[str] = (),
+    progress: Callable[[str], None] = lambda stage: None,
+    **options: Any,
+) -> None:
+    """Fills in ``evaluation``. ``options`` are those of the engine's ``evaluate``."""
+    saved_at = 0.0
+
+    def report(stage: str) -> None:
+        nonlocal saved_at
+        progress(stage)
+        if time.monotonic() - saved_at > 2:
+            saved_at = time.monotonic()
+            _save(evaluation, status=Evaluation.Status.RUNNING, stage=stage[:100])
+
+    try:
+        report("Reading the orders")
+        sources = _read_sources()
+        scores = evaluate(
+            sources.dataset,
+            strategies=strategies or installed_strategies(),
+            neighbours=conf.neighbours,
+            progress=report,
+            **options,
+        )
+    except BaseException as error:
+        text = "".join(traceback.format_exception_only(error)).strip()[-2000:]
+        _save(evaluation, status=Evaluation.Status.FAILED, error=text)
+        raise
+    _save(
+        evaluation,
+        status=Evaluation.Status.FINISHED,
+        stage="",
+        strategy=conf.strategy,
+        purchases=sources.purchases,
+        scores=[asdict(score) for score in scores],
+    )
+    primary(Evaluation).filter(pk__lt=evaluation.pk).delete()
+
+
+def _read_sources() -> Sources:
+    shop, book = get_shop(), Codebook()
+    ledger = Ledger.joined([*shop_purchases(shop, book), *read_other_sources(book)])
+    return assemble(ledger, read_catalogue(shop.schema), book, None)
+
+
+def _save(evaluation: Evaluation, **values: Any) -> None:
+    values["updated_at"] = timezone.now()
+    vars(evaluation).update(values)
+    # Not save(), which would bring back a row that a newer evaluation has replaced.
+    primary(Evaluation).filter(pk=evaluation.pk).update(**values)

@@ -1,0 +1,68 @@
+"""An evaluation's scores, as charts and as a table."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from django.utils.formats import number_format
+from django.utils.translation import gettext as _
+
+from django_recs.charts import Chart, Line
+from django_recs.models import Evaluation
+
+BEST_SELLERS = "best_sellers"
+METRICS = {"ndcg": "NDCG", "recall": "Recall", "coverage": "Coverage", "hit_rate": "Hit rate"}
+
+Score = dict[str, Any]
+
+
+def percent(share: float) -> str:
+    value = round(share * 100, 1)
+    return f"{number_format(value, 0 if value.is_integer() else 1)}%"
+
+
+def charts(evaluation: Evaluation, *, only_ours: bool = False) -> list[Chart]:
+    """Hit rate by list length, for products and for categories."""
+    titles = {
+        "customers_like_you": _("Products: customers who bought from their list"),
+        "categories": _("Categories: customers who bought from their list"),
+    }
+    found = []
+    for name, title in titles.items():
+        scores = [score for score in evaluation.scores if score["list_name"] == name]
+        ours = [s for s in scores if s["strategy"] in (evaluation.strategy, BEST_SELLERS)]
+        if only_ours and len(ours) > 1:
+            scores = ours
+        if scores:
+            found.append(
+                Chart(
+                    title=title,
+                    x_title=_("Items in the list"),
+                    labels=[str(n) for n, _rate in enumerate(scores[0]["hit_rate"], 1)],
+                    lines=[_line(score) for score in scores],
+                    format=percent,
+                    least_step=0.001,
+                )
+            )
+    return found
+
+
+def strategy_name(score: Score) -> str:
+    return _("best sellers") if score["strategy"] == BEST_SELLERS else str(score["strategy"])
+
+
+def table(scores: Sequence[Score], lengths: Sequence[int]) -> Iterator[str]:
+    heads = "".join(f"{title:>10}" for title in METRICS.values())
+    for name in dict.fromkeys(score["list_name"] for score in scores):
+        listed = [score for score in scores if score["list_name"] == name]
+        yield ""
+        yield f"{name}, {listed[0]['cases']:,} cases"
+        yield f"{'Length':>8}  {'Strategy':<14}{heads}"
+        for length in lengths:
+            for number, score in enumerate(listed):
+                values = "".join(f"{score[metric][length - 1]:>10.4f}" for metric in METRICS)
+                yield f"{'' if number else length:>8}  {strategy_name(score):<14}{values}"
+
+
+def _line(score: Score) -> Line:
+    is_baseline = score["strategy"] == BEST_SELLERS
+    return Line(name=strategy_name(score), values=score["hit_rate"], is_baseline=is_baseline)

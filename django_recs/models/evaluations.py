@@ -1,0 +1,38 @@
+from datetime import timedelta
+
+from django.db import models
+from django.utils import timezone
+
+
+class Evaluation(models.Model):
+    """One replay of the shop's last weeks."""
+
+    # One that has given no sign of life for this long was lost, and holds up no other.
+    PATIENCE = timedelta(minutes=15)
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        RUNNING = "running"
+        FINISHED = "finished"
+        FAILED = "failed"
+
+    status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
+    stage = models.CharField(max_length=100, blank=True)
+    updated_at = models.DateTimeField(default=timezone.now)
+    # The strategy that served the shop at the time.
+    strategy = models.CharField(max_length=20, blank=True)
+    purchases = models.BigIntegerField(default=0)
+    # Each is an engine.evaluation.Score as a dict. Empty when the history is too short.
+    scores = models.JSONField(default=list)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Evaluation {self.pk}"
+
+    @property
+    def is_under_way(self) -> bool:
+        is_open = self.status in (self.Status.WAITING, self.Status.RUNNING)
+        return is_open and timezone.now() - self.updated_at < self.PATIENCE

@@ -1,0 +1,19 @@
+"""The admin lists only models, so these stand for the console's pages in its menus."""
+
+from django.utils.translation import gettext_lazy as _
+
+from django_recs.models.builds import Build
+
+
+class Overview(Build):
+    class Meta:
+        proxy = True
+        verbose_name = verbose_name_plural = _("overview")
+        default_permissions = ()
+
+
+class Preview(Build):
+    class Meta:
+        proxy = True
+        verbose_name = verbose_name_plural = _("preview")
+        default_permissions = ("view",)

@@ -1,0 +1,105 @@
+"""What the lists earn. Timestamps are those of ``django_recs.clock``."""
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from django_recs import keys
+from django_recs.models.state import Singleton
+
+
+class Tally(models.Model):
+    """How often a list was shown and clicked on one day."""
+
+    day = models.DateField()
+    list_name = models.CharField(max_length=20)
+    impressions = models.BigIntegerField(default=0)
+    clicks = models.BigIntegerField(default=0)
+
+    class Meta:
+        verbose_name = verbose_name_plural = _("results")
+        default_permissions = ("view",)
+        constraints = [models.UniqueConstraint(fields=["day", "list_name"], name="recs_tally")]
+
+    def __str__(self) -> str:
+        return f"{self.list_name} on {self.day}"
+
+
+class Earning(models.Model):
+    """What was ordered after clicks in a list, on one day and in one currency."""
+
+    # As a list's name: all lists together, in which an order counts once.
+    ALL_LISTS = ""
+
+    day = models.DateField(db_index=True)
+    list_name = models.CharField(max_length=20, blank=True)
+    currency = models.CharField(max_length=keys.MAX_LENGTH, blank=True)
+    orders = models.BigIntegerField()
+    revenue = models.DecimalField(max_digits=28, decimal_places=4)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.list_name} on {self.day}"
+
+
+class Click(models.Model):
+    """A customer's click on a recommended product, kept while an order may be credited to it."""
+
+    customer = models.CharField(max_length=keys.MAX_LENGTH, db_index=True)
+    product = models.CharField(max_length=keys.MAX_LENGTH)
+    list_name = models.CharField(max_length=20)
+    timestamp = models.BigIntegerField(db_index=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.product} in {self.list_name}"
+
+
+class Participant(models.Model):
+    """A customer who has seen a list that the hold-out changes, and since when."""
+
+    customer = models.CharField(max_length=keys.MAX_LENGTH)
+    # The share held out, in ten-thousandths. Another share is another experiment.
+    share = models.IntegerField()
+    timestamp = models.BigIntegerField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["customer", "share"], name="recs_participant")
+        ]
+
+    def __str__(self) -> str:
+        return self.customer
+
+
+class Erasure(models.Model):
+    """Stops what other processes still hold of a forgotten customer from being stored."""
+
+    digest = models.CharField(max_length=32)
+    timestamp = models.BigIntegerField(db_index=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.digest
+
+
+class Reckoning(Singleton):
+    """The last count of orders, so that no page has to read them."""
+
+    timestamp = models.BigIntegerField(default=0)
+    seconds = models.FloatField(default=0)
+    share = models.IntegerField(default=0)
+    # Each is a results.comparison.Measure as a dict.
+    measures = models.JSONField(default=list)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Orders counted at {self.timestamp}"

@@ -1,0 +1,99 @@
+"""How a merchant steers the lists."""
+
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models, router, transaction
+from django.db.models.signals import post_delete, post_save
+from django.utils.translation import gettext_lazy as _
+
+from django_recs import keys
+from django_recs.models.state import State
+
+LIST_NAMES = {
+    "customers_like_you": _("Customers like you"),
+    "also_bought": _("Bought together"),
+    "similar_products": _("Similar products"),
+    "buy_again": _("Buy again"),
+    "trending": _("Trending"),
+    "categories": _("Categories"),
+}
+
+
+def _announce(**kwargs: Any) -> None:
+    transaction.on_commit(State.revise, using=router.db_for_write(Rule))
+
+
+class RuleQuerySet(models.QuerySet["Rule"]):
+    """Announces also the changes that send no signal."""
+
+    def update(self, **values: Any) -> int:
+        changed = super().update(**values)
+        _announce()
+        return changed
+
+    def bulk_create(self, *args: Any, **kwargs: Any) -> list["Rule"]:
+        created = super().bulk_create(*args, **kwargs)
+        _announce()
+        return created
+
+
+class Rule(models.Model):
+    """Products and categories are named by their keys."""
+
+    class Action(models.TextChoices):
+        PIN = "pin", _("Pin")
+        BLOCK = "block", _("Block")
+        BOOST = "boost", _("Boost")
+        CAP = "cap", _("Cap")
+
+    action = models.CharField(_("action"), max_length=5, choices=Action, default=Action.PIN)
+    product = models.CharField(_("product"), max_length=keys.MAX_LENGTH, blank=True)
+    category = models.CharField(_("category"), max_length=keys.MAX_LENGTH, blank=True)
+    factor = models.FloatField(
+        _("factor"),
+        default=2,
+        validators=[MinValueValidator(0.01), MaxValueValidator(1000)],
+        help_text=_("A boost multiplies the score by this. Below 1, it lowers."),
+    )
+    at_most = models.PositiveSmallIntegerField(
+        _("at most"),
+        default=2,
+        validators=[MinValueValidator(1)],
+        help_text=_("A cap allows this many products of the category, or else of each category."),
+    )
+    list_name = models.CharField(_("list"), max_length=20, choices=LIST_NAMES, blank=True)
+    page_product = models.CharField(_("on the page of"), max_length=keys.MAX_LENGTH, blank=True)
+    starts_at = models.DateTimeField(_("starts"), null=True, blank=True)
+    ends_at = models.DateTimeField(_("ends"), null=True, blank=True)
+    note = models.CharField(_("note"), max_length=200, blank=True)
+
+    objects = RuleQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("rule")
+        verbose_name_plural = _("rules")
+
+    def __str__(self) -> str:
+        return self.note or f"{_('Rule')} {self.pk}"
+
+    def clean(self) -> None:
+        errors = {}
+        if self.action == self.Action.CAP:
+            if self.product:
+                errors["product"] = _("A cap applies to categories, not to a product.")
+        elif bool(self.product) == bool(self.category):
+            errors["product"] = _("Choose either a product or a category.")
+        if self.list_name == "categories" and (self.product or self.action == self.Action.CAP):
+            errors["list_name"] = _("This list holds no products.")
+        if self.page_product and self.list_name in ("buy_again", "trending", "categories"):
+            errors["page_product"] = _("This list is the same on every product's page.")
+        if self.starts_at and self.ends_at and self.ends_at <= self.starts_at:
+            errors["ends_at"] = _("The end must come after the start.")
+        if errors:
+            raise ValidationError(errors)
+
+
+post_save.connect(_announce, Rule)
+post_delete.connect(_announce, Rule)
