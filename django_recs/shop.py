@@ -1,6 +1,6 @@
 """The one class that a shop writes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any
 
@@ -31,6 +31,12 @@ class Shop:
     parent_field: str | None = None
     category_field: str | None = None
     text_fields: Sequence[str] = ()
+
+    # For a Shop class that ships with cards; a project can simply override the templates.
+    # Such a card may hold the caller's prices and forms, so {% cache %} never stores it.
+    card_template: str | None = None
+    # Added to the list's element ("list") and to each entry's ("item").
+    css_classes: Mapping[str, str] = {}
 
     @cached_property
     def schema(self) -> Schema:
@@ -77,7 +83,7 @@ class Shop:
 
 def title_of(item: Any) -> str:
     """A model's own text, unless that is only Django's "Product object (1)"."""
-    if type(item).__str__ is Model.__str__:
+    if type(item).__str__ is vars(Model)["__str__"]:
         return str(getattr(item, "title", None) or getattr(item, "name", None) or item)
     return str(item)
 

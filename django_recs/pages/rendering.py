@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from django_recs.pages.spec import Spec
 from django_recs.recommendation import Recommendation
+from django_recs.shop import get_shop
 
 TITLES = {
     "customers_like_you": _("Customers like you bought"),
@@ -17,8 +18,20 @@ TITLES = {
 }
 
 
-def list_context(spec: Spec, recommendations: list[Recommendation]) -> dict[str, Any]:
+def has_own_cards() -> bool:
+    try:
+        return get_shop().card_template is not None
+    except Exception:
+        return False  # Serving the list logs it.
+
+
+def list_context(
+    spec: Spec, recommendations: list[Recommendation], *, is_cached: bool = False
+) -> dict[str, Any]:
+    shop = get_shop()
     return {
+        "recs_card": None if is_cached else shop.card_template,
+        "recs_classes": shop.css_classes,
         "recommendations": recommendations,
         "list_name": spec.name,
         "title": TITLES[spec.name] if spec.title is None else spec.title,

@@ -10,7 +10,7 @@ from django.urls import NoReverseMatch, reverse
 from django.utils.safestring import SafeString
 
 from django_recs.pages.fragment_cache import PersonalList, inside_cached_fragment
-from django_recs.pages.rendering import list_context
+from django_recs.pages.rendering import has_own_cards, list_context
 from django_recs.pages.spec import CART, Spec
 from django_recs.recommendation import Recommendation
 from django_recs.serving.ask import BadArgument
@@ -24,7 +24,7 @@ register.filter("recs_title", title_of)
 @register.simple_tag(takes_context=True)
 def recs(context: Context, name: str, *, defer: bool = False, **arguments: Any) -> SafeString:
     spec = _spec(name, arguments)
-    is_cached = (spec.is_personal or defer) and inside_cached_fragment()
+    is_cached = (spec.is_personal or defer or has_own_cards()) and inside_cached_fragment()
     request = _request(context)
     if (defer or is_cached) and (url := _fragment_url()):
         # A nonce is good for one response, so none may be stored with a cached fragment.
@@ -38,7 +38,8 @@ def recs(context: Context, name: str, *, defer: bool = False, **arguments: Any) 
     recommendations = spec.recommendations(request, personal=not (defer or is_cached))
     if not recommendations:
         return SafeString()
-    return _render(context, spec.template, list_context(spec, recommendations))
+    values = list_context(spec, recommendations, is_cached=is_cached)
+    return _render(context, spec.template, values)
 
 
 @register.simple_tag(takes_context=True)

@@ -1,0 +1,1 @@
+"""Ready Shop classes for shop frameworks."""

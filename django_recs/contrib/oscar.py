@@ -1,0 +1,86 @@
+"""django-oscar: ``RECS = {"SHOP": "django_recs.contrib.oscar.OscarShop"}``."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from oscar.core.loading import get_class, get_model
+
+from django_recs.shop import Shop
+
+__all__ = ["OscarShop"]
+
+# Oscar's base_queryset prefetches these, but neither its card nor its strategy reads them.
+_UNUSED_PREFETCHES = ("children", "product_options", "product_class__options")
+
+
+class OscarShop(Shop):
+    line_model = "order.Line"
+    product_field = "product"
+    customer_field = "order__user"
+    order_field = "order"
+    date_field = "order__date_placed"
+    quantity_field = "quantity"
+    guest_field = "order__guest_email"
+    parent_field = "parent"
+    category_field = "categories"
+    text_fields = ["title"]
+
+    card_template = "django_recs/oscar/card.html"
+    css_classes = {"list": "row list-unstyled mx-0", "item": "col-sm-6 col-md-4 col-lg-3"}
+
+    # Each Oscar shop names its own statuses. An order or a line does not count if its status
+    # begins with one of these, in any case.
+    uncounted_statuses: Sequence[str] = ("cancel", "refunded", "returned", "failed")
+
+    def get_lines(self) -> QuerySet[Any]:
+        lines = super().get_lines()
+        for status in self.uncounted_statuses:
+            lines = lines.exclude(status__istartswith=status)
+            lines = lines.exclude(order__status__istartswith=status)
+        return lines
+
+    def get_products(self, request: HttpRequest | None) -> QuerySet[Any]:
+        """With all that a card and the strategy read, so that neither queries for a product."""
+        manager: Any = self.schema.product_model._default_manager
+        products = manager.browsable().base_queryset()
+        prefetches = [
+            lookup
+            for lookup in products._prefetch_related_lookups
+            if lookup not in _UNUSED_PREFETCHES
+        ]
+        children = manager.public().prefetch_related("stockrecords")
+        return (  # type: ignore[no-any-return]
+            products.prefetch_related(None)
+            .prefetch_related(*prefetches)
+            .prefetch_public_children(children)
+        )
+
+    def get_categories(self, request: HttpRequest | None) -> QuerySet[Any]:
+        categories: Any = super().get_categories(request)
+        return categories.browsable()  # type: ignore[no-any-return]
+
+    def get_cart(self, request: HttpRequest) -> Iterable[Any]:
+        basket = getattr(request, "basket", None)
+        return [] if basket is None else [line.product for line in basket.all_lines()]
+
+    def is_available(self, product: Any, request: HttpRequest | None) -> bool:
+        strategy = self.get_strategy(request)
+        fetch = strategy.fetch_for_parent if product.is_parent else strategy.fetch_for_product
+        offer = fetch(product)
+        return bool(offer.availability.is_available_to_buy and offer.price.exists)
+
+    def get_strategy(self, request: HttpRequest | None) -> Any:
+        """Oscar's prices and stock, for this caller."""
+        if (strategy := getattr(request, "strategy", None)) is not None:
+            return strategy
+        user = getattr(request, "user", None)
+        selector = get_class("partner.strategy", "Selector")()
+        return selector.strategy(request=request if user is not None else None, user=user)
+
+    def serialize(self, item: Any, request: HttpRequest | None) -> dict[str, Any]:
+        if isinstance(item, get_model("catalogue", "Category")):
+            # A category's own text is its whole path, which costs a query.
+            return {"title": item.name, "url": item.get_absolute_url()}
+        return super().serialize(item, request)
