@@ -6,7 +6,6 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from django_recs.engine import embeddings
 from django_recs.engine.arrays import best, scaled
 from django_recs.engine.catalogue import Catalogue
 from django_recs.engine.data import Floats
@@ -23,10 +22,10 @@ from django_recs.engine.results import (
     shares_of,
 )
 from django_recs.engine.scorer import Scorer
-from django_recs.engine.signals import DISCOVERY, LINKS, SALES
+from django_recs.engine.signals import DISCOVERY, OWN_SALES, ROWS
+from django_recs.engine.taste import Taste
 
 MAX_SOURCES = 32
-MAX_EMBEDDED = 256
 CANDIDATES = 300
 TRENDING_CANDIDATES = 100
 # The strength at which a link starts to count.
@@ -36,7 +35,6 @@ CATEGORY_FLOOR = 0.02
 STEERING = 3.0
 # A product in this share of all orders is packaging or postage.
 UBIQUITOUS = 0.8
-SVD = embeddings.get("svd")
 
 
 def choose_sources(profile: Profile) -> Indices:
@@ -53,6 +51,7 @@ class Discovery:
         catalogue: Catalogue,
         scope: Scope,
         profile: Profile,
+        products: Profile,
         sources: Indices,
         rows: Mapping[int, bytes],
         customer_links: bytes,
@@ -75,7 +74,7 @@ class Discovery:
         self.slots = self._shortlist(links)
         self.items = self.evidence.items[self.slots]
         self.links = links.take(self.slots, axis=1)
-        self.signals = self._signals()
+        self.signals = self._signals(products)
 
     def _seeds(self) -> Indices:
         """Candidates that need no link."""
@@ -113,43 +112,45 @@ class Discovery:
         shelves = memberships.main[self.profile.items]
         return np.isin(memberships.main[items], shelves[shelves != memberships.none])
 
-    def _signals(self) -> Floats:
+    def _signals(self, products: Profile) -> Floats:
         """Shape (signals, candidates), in the order of ``signals.DISCOVERY``."""
-        profile, items, count = self.profile, self.scope.items, len(LINKS)
-        signals = np.zeros((len(DISCOVERY), len(self.items)), np.float32)
-        np.log1p(self.links * (1 / LINK_FLOOR), out=signals[:count])
-        signals[count : 2 * count] = scaled(self.links)
-        embedded, shelved = (
-            signals[2 * count : 2 * count + 6],
-            signals[2 * count + 6 : 2 * count + 8],
-        )
+        profile, items, catalogue = self.profile, self.scope.items, self.catalogue
+        taste = Taste(products, catalogue.products)
+        own_taste = taste if profile is products else Taste(profile, items)
+        sales = items.sales.take(self.items, axis=0).T
+        signals = np.empty((len(DISCOVERY), len(self.items)), np.float32)
 
-        known = best(profile.lasting[: profile.items.searchsorted(items.fitted)], MAX_EMBEDDED)
-        own, weights = (
-            profile.items[known],
-            np.array([profile.lasting[known], profile.fresh[known]]),
-        )
-        tastes = SVD.embed(items.svd, own, weights)
-        tastes /= np.sqrt((tastes * tastes).sum(axis=1, keepdims=True)) + 1e-12
-        affinity = items.project("svd.items", self.items, tastes)
+        np.log1p(self.links * (1 / LINK_FLOOR), out=signals[ROWS["links"]])
+        signals[ROWS["relative_links"]] = scaled(self.links)
+
+        affinity = items.project("svd.items", self.items, own_taste.vectors)
+        embedded = signals[ROWS["embeddings"]]
         embedded[:2] = scaled(affinity)
         embedded[2:4] = affinity * items.inverse_length[self.items]
-        embedded[4:] = items.project("audience", self.items, tastes)
+        embedded[4:] = items.project("audience", self.items, taste.vectors)
         if self.name == "similar_products":
             embedded *= items.eligible[self.items]
 
-        if self.name != "categories":
-            memberships = self.catalogue.memberships
-            own_shelves, shelves = memberships.main[own], memberships.main[self.items]
-            for row, weight in zip(shelved, weights, strict=True):
-                interest = np.bincount(own_shelves, weight, memberships.none + 1)
-                interest[-1] = 0
-                row[:] = np.log1p(interest[shelves] / (CATEGORY_FLOOR * (weight.sum() + 1e-9)))
+        signals[ROWS["category"]] = self._shelf_interest(taste) if profile is products else 0
 
-        signals[-2 - len(SALES) : -2] = items.sales.take(self.items, axis=0).T
-        signals[-2] = math.log(len(profile.items))
-        signals[-1] = math.log1p(profile.idle_days)
+        # Whoever shopped often while an item was on sale, and left it, is unlikely to want it.
+        passed_over = profile.log_ages.searchsorted(sales[-1])
+        exposure = signals[ROWS["exposure"]]
+        exposure[0], exposure[1] = np.log1p(passed_over), passed_over / len(profile.items)
+
+        signals[ROWS["sales"]] = sales
+        own_sales = taste.weights[0] @ catalogue.products.sales.take(taste.items, axis=0)
+        caller = signals[ROWS["caller"]]
+        caller[0], caller[1] = math.log(len(profile.items)), math.log1p(profile.idle_days)
+        caller[2:] = own_sales[OWN_SALES, None]
         return signals
+
+    def _shelf_interest(self, taste: Taste) -> Floats:
+        memberships = self.catalogue.memberships
+        own, shelves = memberships.main[taste.items], memberships.main[self.items]
+        interest = np.array([np.bincount(own, row, memberships.none + 1) for row in taste.weights])
+        interest[:, -1] = 0
+        return np.log1p(interest.take(shelves, axis=1) / CATEGORY_FLOOR, dtype=np.float32)
 
     def steering(self) -> Floats:
         """Per candidate, from zero to one: how closely it goes with the anchors."""

@@ -79,7 +79,7 @@ def fit(examples: Examples, default: Scorer, progress: Callable[[], None]) -> Sc
     flat -= mean
     spread = np.sqrt(np.einsum("ij,ij->j", flat, flat) / len(flat))
     # A signal that never varied keeps its default weight.
-    scale = np.where(spread > 1e-3, 1 / np.maximum(spread, 0.05), 0).astype(np.float32)
+    scale = np.where(spread > 1e-3, 1 / np.maximum(spread, 0.01), 0).astype(np.float32)
     flat *= scale
 
     random = np.random.default_rng(0)

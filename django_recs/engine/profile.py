@@ -66,6 +66,8 @@ class Profile:
     lasting: Floats
     fresh: Floats
     idle_days: float
+    # log(1 + days since each was last met), ascending.
+    log_ages: Floats
 
     @classmethod
     def of(cls, events: Events, anchors: Indices) -> Self:
@@ -75,11 +77,12 @@ class Profile:
         age = events.age - idle_days
         lasting = weights * recency(age, LASTING_DAYS)
         fresh = weights * recency(age, FRESH_DAYS) ** 2
-        item, bought = events.item, events.kind == Kind.PURCHASE.value
+        item, ages, bought = events.item, events.age, events.kind == Kind.PURCHASE.value
         if len(anchors):
             ones = np.ones(len(anchors), np.float32)
             item = np.concatenate([item, anchors])
             lasting, fresh = np.concatenate([lasting, ones]), np.concatenate([fresh, ones])
+            ages = np.concatenate([ages, ones - 1])
             bought = np.concatenate([bought, ones == 0])
         order = item.argsort()
         item = item[order]
@@ -94,4 +97,5 @@ class Profile:
             lasting=np.maximum.reduceat(lasting[order], starts),
             fresh=np.maximum.reduceat(fresh[order], starts),
             idle_days=idle_days,
+            log_ages=np.log1p(np.sort(np.minimum.reduceat(ages[order], starts))),
         )

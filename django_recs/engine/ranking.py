@@ -48,14 +48,18 @@ class Plan:
         anchors = query.anchors.astype(np.intp)
         anchors = anchors[(anchors >= 0) & (anchors < items.size)]
         self._events = Events.read(query, ranker.clock, items.size)
+        discovering = query.name not in ("trending", "buy_again")
+        if discovering:
+            self._profile = self._products = Profile.of(self._events, anchors)
         if query.name == "categories":
-            items = catalogue.categories
-            self._events = self._events.by_category(catalogue.memberships)
-            anchors = catalogue.memberships.of(anchors)[0]
+            items, memberships = catalogue.categories, catalogue.memberships
+            self._profile = Profile.of(
+                self._events.by_category(memberships), memberships.of(anchors)[0]
+            )
         self.rows_needed: Positions = no_positions()
         excluded = anchors
-        if query.name not in ("trending", "buy_again"):
-            self._profile = profile = Profile.of(self._events, anchors)
+        if discovering:
+            profile = self._profile
             self._sources = choose_sources(profile)
             excluded = profile.items[profile.bought | profile.anchor]
             if query.name != "categories":
@@ -98,7 +102,14 @@ class Plan:
         if customer_row and self._name == "customers_like_you":
             links = CustomerData.unpack(customer_row).links
         return Discovery(
-            self._name, catalogue, self._scope, self._profile, self._sources, rows, links
+            self._name,
+            catalogue,
+            self._scope,
+            self._profile,
+            self._products,
+            self._sources,
+            rows,
+            links,
         )
 
     def _by_strategy(

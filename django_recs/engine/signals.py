@@ -42,20 +42,30 @@ LINKS = (
     *(Signal(graph.name.lower(), GRAPH_FAMILIES[graph]) for graph in Graph),
     *(Signal(f"fresh_{graph.name.lower()}", GRAPH_FAMILIES[graph]) for graph in list(Graph)[:4]),
 )
-DISCOVERY = (
-    *LINKS,
-    *(Signal(f"relative_{signal.name}", signal.family) for signal in LINKS),
-    *(
+# The columns of ``SALES`` that are also averaged over the caller's own products.
+OWN_SALES = [1, 3, 5, 12, 13]
+GROUPS = {
+    "links": LINKS,
+    "relative_links": [Signal(f"relative_{signal.name}", signal.family) for signal in LINKS],
+    "embeddings": [
         Signal(f"{prefix}{name}", "embeddings")
         for name in ("embedding", "embedding_cosine", "audience")
         for prefix in ("", "fresh_")
-    ),
-    Signal("category", "category"),
-    Signal("fresh_category", "category"),
-    *SALES,
-    Signal("history_length", None),
-    Signal("idle_days", None),
-)
+    ],
+    "category": [Signal("category", "category"), Signal("fresh_category", "category")],
+    "exposure": [Signal("passed_over", "novelty"), Signal("share_passed_over", "novelty")],
+    "sales": SALES,
+    "caller": [
+        Signal("history_length", None),
+        Signal("idle_days", None),
+        *(Signal(f"own_{SALES[column].name}", None) for column in OWN_SALES),
+    ],
+}
+DISCOVERY = tuple(signal for group in GROUPS.values() for signal in group)
+ROWS = {
+    name: slice(DISCOVERY.index(group[0]), DISCOVERY.index(group[-1]) + 1)
+    for name, group in GROUPS.items()
+}
 REORDER = (
     *(
         Signal(name, "own purchases")

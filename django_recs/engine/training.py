@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from django_recs.engine import embeddings, graphs, sales, sparse
+from django_recs.engine import sales
 from django_recs.engine.arrays import prefixed
-from django_recs.engine.clock import Clock, recency
+from django_recs.engine.clock import Clock
 from django_recs.engine.data import Arrays, Dataset, Kind, Options
-from django_recs.engine.packing import MAX_PRODUCTS, Graph, pack_links
+from django_recs.engine.model import fit_model
+from django_recs.engine.packing import MAX_PRODUCTS
 from django_recs.engine.purchases import Baskets, Pairs, distinct_pairs
 from django_recs.engine.text import word_vectors
-
-DIMENSIONS = 64
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -53,11 +52,7 @@ def prepare(dataset: Dataset, options: Options, model: Arrays | None = None) -> 
     words = word_vectors(dataset.texts)
 
     if model is None:
-        model = {
-            **prefixed("products", _embed(pairs, options)),
-            **prefixed("categories", _embed(category_pairs, options)),
-            **prefixed("categories", _link_categories(category_pairs)),
-        }
+        model = fit_model(pairs, category_pairs, options.strategy)
     order_share = np.bincount(baskets.item, minlength=product_count) / max(len(baskets.age), 1)
     trends = {
         **clock.save(),
@@ -77,26 +72,3 @@ def prepare(dataset: Dataset, options: Options, model: Arrays | None = None) -> 
     if options.strategy == "neighbours":
         inputs |= prefixed("category_pairs", category_pairs.save())
     return Prepared(model=model, trends=trends, inputs=inputs)
-
-
-def _embed(pairs: Pairs, options: Options) -> Arrays:
-    trust = pairs.per_entry(pairs.trust)
-    user_items = pairs.matrix(trust * np.sqrt(recency(pairs.last_age, 30)))
-    user_items = sparse.select(user_items, user_items.data > 0)
-    model = {}
-    for name in {"svd", options.strategy} & set(embeddings.NAMES):
-        factors = embeddings.get(name).fit(user_items, dimensions=DIMENSIONS)
-        model |= prefixed(name, factors)
-    # Where each item's latest buyers lie, in the space of tastes.
-    tastes = user_items @ (model["svd.items"] * model["svd.scale"][:, None] ** 2)
-    tastes /= np.linalg.norm(tastes, axis=1, keepdims=True) + 1e-12
-    lately = pairs.matrix(trust * recency(pairs.last_age, 7) ** 2)
-    model["audience"] = (lately.T @ tastes) / (sparse.column_sums(lately)[:, None] + 1)
-    return model
-
-
-def _link_categories(pairs: Pairs) -> Arrays:
-    """Categories are few, so their rows live in the model."""
-    rows = graphs.same_customers(pairs).rows(np.arange(pairs.width, dtype=np.int32))
-    links = pack_links(rows.indices, rows.data, Graph.SAME_CUSTOMERS)
-    return {"links": links, "link_bounds": rows.indptr}
