@@ -42,9 +42,7 @@ class ListView(RecsView):
 
     def __init_subclass__(cls) -> None:
         responses = {status.HTTP_200_OK: serializers.RecsList, **_refusals()}
-        extend_schema(
-            operation_id=f"recs_{cls.list_name}", parameters=[cls.parameters], responses=responses
-        )(cls)
+        extend_schema(parameters=[cls.parameters], responses=responses)(cls)
 
     def get(self, request: Request) -> Response:
         if self.list_name in PERSONAL_LISTS and (scope := scope_of(self.shop_request)):
@@ -143,7 +141,6 @@ class Events(RecsView):
         return [EventThrottle(), *super().get_throttles()]
 
     @extend_schema(
-        operation_id="recs_record",
         request=serializers.RecsEvent,
         responses={
             status.HTTP_204_NO_CONTENT: None,

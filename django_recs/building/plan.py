@@ -39,7 +39,7 @@ class Stored:
 
     def gone(self, subjects: Codes) -> Codes:
         """Subjects that have no purchases any more, and whose row is not yet an empty one."""
-        return self.subjects[~np.isin(self.subjects, subjects) & (self.fingerprints != 0)]
+        return self.subjects.compress(~np.isin(self.subjects, subjects) & (self.fingerprints != 0))
 
 
 def read_stored(live: Manifest | None, kind: str, book: Codebook) -> Stored:

@@ -56,7 +56,7 @@ def assemble(ledger: Ledger, catalogue: Catalogue, book: Codebook, kept: Keys | 
         product=product,
         order=order,
         time=ledger.timestamp,
-        quantity=ledger.thousandths.clip(1).astype(np.float32) / 1000,
+        quantity=np.divide(ledger.thousandths.clip(1), 1000, dtype=np.float32),
         kind=np.full(len(ledger), Kind.PURCHASE, np.int8),
     )
     pairs = np.array(
@@ -121,7 +121,7 @@ def _positions(codes: Codes, known: Codes) -> Positions:
     if high - low < 4_000_000:  # Serial keys: a table is several times faster than a search.
         table = np.full(high - low + 3, -1, np.int32)
         table[known - low + 1] = np.arange(len(known))
-        return table[codes.clip(low - 1, high + 1) - (low - 1)]
+        return table.take(codes.clip(low - 1, high + 1) - (low - 1))
     by_code = np.argsort(known).astype(np.int32)
     found = by_code[np.searchsorted(known[by_code], codes).clip(max=len(known) - 1)]
     return np.where(known[found] == codes, found, np.int32(-1))

@@ -10,6 +10,7 @@ from django.http import HttpRequest
 from django_recs import keys
 from django_recs.conf import MAX_LIMIT, MAX_OFFSET, MAX_PRODUCTS
 from django_recs.db.bulk import batched
+from django_recs.recommendation import Recommendation
 from django_recs.schema import ModelClass, Schema, key_field, same_table
 
 PERSONAL_LISTS = ("customers_like_you", "buy_again", "categories")
@@ -57,7 +58,11 @@ def check_range(name: str, value: Any, least: int, most: int) -> None:
 
 def as_list(given: Any) -> list[Any]:
     is_many = isinstance(given, Iterable) and not isinstance(given, str | bytes | Model)
-    return [one for one in (given if is_many else [given]) if one is not None and one != ""]
+    return [
+        one.item if isinstance(one, Recommendation) else one
+        for one in (given if is_many else [given])
+        if one is not None and one != ""
+    ]
 
 
 def anchor_list(given: Any) -> list[Any]:

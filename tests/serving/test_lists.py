@@ -148,6 +148,7 @@ def test_two_pages_of_ten_are_twenty_products(built):
 def test_exclude_takes_instances_and_keys(built):
     first, second, *rest = recommend.trending(limit=12)
     assert recommend.trending(exclude=[first.item, second.item.pk]) == rest
+    assert recommend.trending(exclude=[first, second]) == rest
 
 
 @pytest.mark.parametrize("with_build", [True, False])

@@ -1,0 +1,181 @@
+import time
+from dataclasses import replace
+from io import StringIO
+
+import pytest
+from django.core.management import call_command
+from django.db.models import Sum
+from django.db.models.functions import Length
+
+from django_recs import manifest, recommend, scheduling
+from django_recs.building import plan
+from django_recs.manifest import Manifest
+from django_recs.models import Build, Part, Similarity, State
+from tests.shopping import customer, order, product, rebuild, titles, two_tastes
+from tests.store.models import Order, Product
+
+pytestmark = pytest.mark.django_db
+
+
+def live():
+    return Manifest.loads(State.load().manifest)
+
+
+def last_build():
+    return Build.objects.latest("pk")
+
+
+def lists():
+    cook, pan = customer("cook0"), product("pan1")
+    return [
+        recommend.customers_like_you(cook, limit=30),
+        recommend.also_bought(pan, limit=30),
+        recommend.similar_products(pan, limit=30),
+        recommend.similar_customers(cook),
+    ]
+
+
+def stored_bytes():
+    return sum(model.objects.aggregate(n=Sum(Length("data")))["n"] for model in (Similarity, Part))
+
+
+@pytest.fixture
+def busy_shop(monkeypatch):
+    """Large enough, as far as the plan knows, for routine builds."""
+    monkeypatch.setattr(plan, "SMALL_SHOP_LINES", 0)
+    two_tastes(customers=30)
+    rebuild()
+
+
+def test_a_build_has_one_row_for_each_subject_and_its_sizes(built):
+    build = Build.objects.get()
+    assert (build.status, build.purchases, build.customers, build.products) == ("live", 160, 20, 24)
+    assert build.rows_written == Similarity.objects.count() == 44
+
+
+def test_the_command_shows_progress_and_the_result():
+    two_tastes()
+    output = StringIO()
+    call_command("recs_rebuild", stdout=output)
+    assert "Finding neighbours" in output.getvalue()
+    assert "is live: 160 purchases" in output.getvalue()
+
+
+def test_the_same_data_built_twice_gives_the_same_lists(built):
+    first = [titles(found) for found in lists()]
+    rebuild(full=True)
+    assert [titles(found) for found in lists()] == first
+
+
+def test_twenty_full_rebuilds_keep_storage_flat(built):
+    rebuild()
+    size = stored_bytes()
+    for _ in range(20):
+        rebuild()
+    assert stored_bytes() <= size * 1.05
+    assert Build.objects.filter(status="live").count() == 1
+
+
+def test_twenty_routine_rebuilds_keep_storage_flat(busy_shop):
+    rows = Similarity.objects.count()
+    for _ in range(20):
+        order("cook0", "pan0")
+        rebuild()
+        assert not last_build().full
+    assert Similarity.objects.count() == rows + 2  # The previous build's two.
+    assert Part.objects.filter(name="trends").count() <= 2
+
+
+def test_a_routine_build_writes_only_what_new_orders_touched(busy_shop):
+    for name in ("new1", "new2"):
+        order(name, "novelty", "pan1")
+    rebuild()
+    assert (last_build().full, last_build().rows_written) == (False, 4)
+    assert titles(recommend.also_bought(product("novelty")))[0] == "pan1"
+    assert titles(recommend.similar_customers(customer("new1")))[0] == "new2"
+    assert "novelty" in titles(recommend.trending(limit=30))
+    assert titles(recommend.similar_customers(customer("cook0")))
+
+
+def test_a_routine_build_empties_the_row_of_a_customer_with_no_orders_left(busy_shop):
+    Order.objects.filter(user=customer("cook0")).update(status="cancelled")
+    rebuild()
+    assert not last_build().full
+    assert recommend.similar_customers(customer("cook0")) == []
+    rebuild()
+    assert last_build().rows_written == 0
+
+
+def test_a_routine_build_follows_new_titles_and_deleted_products(busy_shop):
+    product("Copper frying skillet")
+    Product.objects.filter(title="pan0").update(title="Copper frying skillet, large")
+    product("seed0").delete()
+    rebuild()
+    assert not last_build().full
+    similar = recommend.similar_products(product("Copper frying skillet"))
+    assert titles(similar)[0] == "Copper frying skillet, large"
+    assert len(recommend.trending(limit=30)) == 23
+
+
+def test_exact_neighbours_stay_exact_in_a_routine_build(recs, busy_shop):
+    recs(STRATEGY="neighbours")
+    rebuild()
+    order("cook3", pan0=5)
+    rebuild()
+    assert not last_build().full
+    assert 2 < last_build().rows_written <= 31
+    cooks = [customer(f"cook{n}") for n in range(30)]
+
+    def exact():
+        return [
+            [(r.item, r.score) for r in recommend.customers_like_you(c) if r.score] for c in cooks
+        ]
+
+    routine = exact()
+    rebuild(full=True)
+    assert routine == exact()
+
+
+def test_a_build_is_full_once_enough_has_changed(busy_shop):
+    kinds = []
+    for number in range(5):
+        order(f"new{number}", *(f"pan{n}" for n in range(7)))
+        rebuild()
+        kinds.append(last_build().full)
+    assert kinds == [False, False, False, True, False]
+
+
+def test_weights_are_learnt_again_only_when_stale(built):
+    learnt_at = live().learnt_at
+    order("cook0", "pan0")
+    rebuild()
+    assert live().learnt_at == learnt_at
+    State.change(manifest=replace(live(), learnt_at=learnt_at - 15 * 86_400).dumps())
+    rebuild()
+    assert live().learnt_at > learnt_at
+
+
+def test_if_due_builds_only_for_waiting_orders_an_old_build_or_new_settings(built, recs):
+    def builds():
+        before = last_build()
+        rebuild(if_due=True)
+        return last_build() != before
+
+    assert not builds()
+    scheduling.request_rebuild()
+    assert builds()
+    assert not builds()
+    State.change(manifest=replace(live(), built_at=time.time() - 86_401).dumps())
+    assert builds()
+    recs(STRATEGY="svd")
+    assert builds()
+
+
+def test_a_build_in_another_format_is_not_served_but_replaced(built, monkeypatch):
+    monkeypatch.setattr(manifest, "FORMAT", manifest.FORMAT + 1)
+    State.change(manifest=State.load().manifest + " ")
+    assert recommend.similar_customers(customer("cook0")) == []
+    assert len(recommend.trending()) == 10
+    rebuild(if_due=True)
+    assert recommend.similar_customers(customer("cook0"))
+    assert Similarity.objects.count() == 44

@@ -1,0 +1,160 @@
+import json
+
+import pytest
+from django.apps import apps
+
+from django_recs import clock, history, recommend
+from django_recs.conf import INTEREST_LIFETIME, STRATEGIES
+from django_recs.keys import SEPARATOR
+from django_recs.models import ForgottenCustomer, Interest, Purchase, Similarity
+from tests.shopping import customer, order, product, rebuild, titles, two_tastes
+from tests.store.models import Category, Order
+
+pytestmark = pytest.mark.django_db
+
+
+def neighbours_in_packed_rows():
+    packed = Similarity.objects.values_list("neighbours", flat=True)
+    return {key for row in packed for key in row.split(SEPARATOR)}
+
+
+@pytest.mark.parametrize("strategy", [None, *STRATEGIES])
+def test_what_one_customer_bought_is_never_shown_to_another(recs, strategy, committed):
+    two_tastes()
+    product("secret", category=Category.objects.create(name="Secrets"))
+    with committed():
+        for _ in range(3):
+            order("twin", "pan1", "pan2", secret=9)
+        order("me", "pan1", "pan2")
+    history.record(customer("cook1"), product("secret"), kind="cart")
+    if strategy:
+        recs(STRATEGY=strategy)
+        rebuild()
+    me, pan = customer("me"), product("pan1")
+    for found in (
+        recommend.customers_like_you(me, limit=100),
+        recommend.customers_like_you(None, pan, limit=100),
+        recommend.also_bought(pan, limit=100),
+        recommend.similar_products(pan, limit=100),
+        recommend.trending(limit=100),
+        recommend.categories(me),
+    ):
+        assert found
+        assert not {"secret", "Secrets"} & set(titles(found))
+        assert not any(
+            character.isdigit() for r in found if not r.because for character in r.reason_text
+        )
+
+
+@pytest.mark.parametrize(
+    "erase", [history.forget, lambda user: user.delete()], ids=["forget", "delete"]
+)
+def test_an_erased_customer_is_gone_at_once_and_for_good(built, committed, erase):
+    leaver = customer("cook3")
+    key = str(leaver.pk)
+    with committed():
+        order("cook3", "pan0", email="leaver@example.com")
+    pending = order("cook3", "pan3", email="leaver@example.com")
+    Order.objects.filter(pk=pending.pk).update(status="cancelled")
+    history.record(leaver, product("seed1"))
+    assert "cook3" in titles(recommend.similar_customers(customer("cook0")))
+
+    with committed():
+        erase(leaver)
+    assert not Purchase.objects.filter(customer=key).exists()
+    assert not Interest.objects.exists()
+    assert not Similarity.objects.filter(kind="customer", key=key).exists()
+    remaining = titles(recommend.similar_customers(customer("cook0")))
+    assert "cook3" not in remaining
+    assert len(remaining) == 8
+
+    pending.refresh_from_db()
+    pending.status = "paid"
+    with committed():
+        pending.save()
+    rebuild()
+    assert Purchase.objects.count() == 162
+    assert not Purchase.objects.filter(customer=key).exists()
+    assert not Purchase.objects.exclude(guest="").exists()
+    assert key not in neighbours_in_packed_rows()
+    assert not ForgottenCustomer.objects.exists()
+
+
+def test_a_forgotten_customers_purchases_leave_their_neighbours_sums_at_once(recs, committed):
+    recs(STRATEGY="neighbours", NEIGHBOURS=1)
+    order("me", "tea")
+    order("leaver", tea=100, cups=7)
+    order("other", "cups")
+    rebuild()
+    assert recommend.customers_like_you(customer("me"))[0].score == 7
+    with committed():
+        history.forget(customer("leaver"))
+    assert 7 not in [found.score for found in recommend.customers_like_you(customer("me"))]
+
+
+def test_a_forgotten_customer_starts_afresh_with_their_next_order(built, committed):
+    with committed():
+        history.forget(customer("cook0"))
+        order("cook0", "seed1")
+    rebuild()
+    assert titles(recommend.buy_again(customer("cook0"))) == ["seed1"]
+
+
+def test_export_holds_all_that_is_stored_and_names_nobody_else(built):
+    cook = customer("cook0")
+    history.record(cook, product("seed1"), kind="cart")
+    held = json.loads(json.dumps(history.export(cook)))
+    assert len(held["purchases"]) == 8
+    assert held["interests"][0]["kind"] == "cart"
+    assert len(held["neighbour_similarities"]) == 9
+    assert "cook" not in json.dumps(held)
+    history.forget(cook)
+    assert not any(value for name, value in history.export(cook).items() if name != "customer")
+
+
+def test_a_visitor_cannot_be_forgotten_or_exported():
+    order(None, "tea")
+    rebuild()
+    for action in (history.forget, history.export):
+        with pytest.raises(ValueError, match="visitor"):
+            action(None)
+    assert Purchase.objects.count() == 1
+
+
+def test_a_guests_address_is_in_none_of_our_tables():
+    for _ in range(2):
+        order(None, "tea", "jam", email="someone@example.com")
+    rebuild()
+    for model in apps.get_app_config("django_recs").get_models():
+        for row in model.objects.values_list():
+            values = [bytes(v) if isinstance(v, memoryview) else v for v in row]
+            assert "someone" not in repr(values)
+
+
+class TestViewsAndCarts:
+    def test_nothing_is_recorded_unless_the_shop_asks(self, built, client):
+        client.force_login(customer("cook0"))
+        client.get("/recs/also-bought/", {"product": product("pan1").pk})
+        assert not Interest.objects.exists()
+
+    def test_a_view_steers_but_counts_for_less_than_a_purchase(self, built, committed):
+        history.record(customer("browser"), product("seed1"), kind="view")
+        first = recommend.customers_like_you(customer("browser"), limit=5)
+        assert all(title.startswith("seed") for title in titles(first))
+        assert recommend.buy_again(customer("browser")) == []
+        with committed():
+            history.record(customer("browser"), product("pan1"), kind="purchase")
+        mixed = titles(recommend.customers_like_you(customer("browser"), exclude=product("seed1")))
+        assert mixed[0].startswith("pan")
+
+    def test_they_are_kept_once_and_expire(self, built):
+        for _ in range(3):
+            history.record(customer("browser"), product("seed1"))
+        assert Interest.objects.update(timestamp=clock.now() - INTEREST_LIFETIME - 1) == 1
+        assert recommend.customers_like_you(customer("browser")) == recommend.trending()
+        rebuild()
+        assert not Interest.objects.exists()
+
+    def test_an_unknown_kind_is_an_error(self):
+        with pytest.raises(ValueError, match="not 'like'"):
+            history.record(customer("c"), product("tea"), kind="like")
