@@ -3,6 +3,10 @@
 They import what they need when called, so that a web process never loads SciPy.
 """
 
+import time
+
+from django_recs.db.bulk import primary
+from django_recs.models import Build, Lease, State
 from django_recs.scheduling import schedule
 
 # A waiting job looks again this often: the admin's button or a command may have done its work.
@@ -10,22 +14,42 @@ LONGEST_WAIT = 30
 BUSY_WAIT = 3
 
 
-def rebuild_when_due() -> float | None:
+def rebuild_when_due(woken_at: float) -> float | None:
+    """Stays for orders that come during its build. Of several runners, only the newest waits."""
     schedule.record_pick_up()
     wait = schedule.seconds_until_due()
+    if wait == 0:
+        wait = rebuild_now(wake_next=False)
+        if wait is None and State.load().due_at is not None:
+            wait = schedule.seconds_until_due()
     if wait is None:
+        return None if schedule.go_idle() else 0
+    return min(wait, LONGEST_WAIT) if schedule.keep_waiting(woken_at) else None
+
+
+def compute_blocks(build: int) -> float | None:
+    """Takes a share of a rebuild that another worker leads, and takes over if that one dies."""
+    from django_recs.building.blocks import help_with
+
+    help_with(build)
+    if not primary(Build).filter(pk=build, status=Build.Status.RUNNING).exists():
         return None
-    if wait > 0:
-        return min(wait, LONGEST_WAIT)
-    return rebuild_now()
+    return rebuild_now() if Lease.load().expires_at < time.time() else BUSY_WAIT
 
 
-def rebuild_now() -> float | None:
+def rebuild_now(*, wake_next: bool = True) -> float | None:
     from django_recs.building.lease import Busy
     from django_recs.building.rebuild import rebuild
 
     try:
-        rebuild(skip_unchanged=True)
+        rebuild(skip_unchanged=True, wake_next=wake_next)
     except Busy:
         return BUSY_WAIT  # The other builder may die before it publishes.
     return None
+
+
+def evaluate() -> None:
+    from django_recs.evaluating import queue, replaying
+
+    if evaluation := queue.claim():
+        replaying.run(evaluation)

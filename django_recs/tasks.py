@@ -23,20 +23,21 @@ def rebuild() -> None:
 
 
 @shared_task(**_OPTIONS)
-def rebuild_when_due() -> None:
-    _again("rebuild_when_due", jobs.rebuild_when_due())
+def rebuild_when_due(woken_at: float) -> None:
+    _again("rebuild_when_due", jobs.rebuild_when_due(woken_at), woken_at)
 
 
 @shared_task(**_OPTIONS)
 def compute_blocks(build: int) -> None:
-    """Takes a share of a rebuild that another worker leads."""
-    from django_recs.building.blocks import help_with
-
-    if help_with(build):
-        # Takes over if the leader has died; finds nothing due otherwise.
-        celery_runner.send("rebuild_when_due", countdown=jobs.BUSY_WAIT)
+    _again("compute_blocks", jobs.compute_blocks(build), build)
 
 
-def _again(task: str, wait: float | None) -> None:
+@shared_task(**_OPTIONS)
+def evaluate() -> None:
+    """Runs the evaluation that the admin asked for."""
+    jobs.evaluate()
+
+
+def _again(task: str, wait: float | None, *args: Any) -> None:
     if wait is not None and celery_runner.project_app():
-        celery_runner.send(task, countdown=wait)
+        celery_runner.send(task, *args, countdown=wait)

@@ -14,6 +14,7 @@ from django.db.models import Sum
 
 from django_recs import parts
 from django_recs.building.writer import ROW_COLUMNS, Row, Writer
+from django_recs.conf import conf
 from django_recs.db.bulk import bulk_insert, primary
 from django_recs.engine.arrays import section
 from django_recs.engine.data import Arrays
@@ -111,22 +112,23 @@ def write_together(
         primary(Block).bulk_create(
             Block(build=work.build, number=n) for n in range(len(work.blocks))
         )
-    try:
-        for _ in range(helpers):
-            celery_runner.send("compute_blocks", work.build)
-    except Exception:
-        logger.exception("No other worker could be asked to help; building alone.")
     blocks = primary(Block).filter(build=work.build)
+    # Twice as many as needed: this worker may prefetch a message, and then holds it until it ends.
+    calls_left = 2 * helpers if _call_helpers(work.build, 2 * helpers) else 0
     unfinished = blocks.filter(done=False).order_by("number").values_list("number", flat=True)
     while (number := _claim(work.build)) is not None or (number := unfinished.first()) is not None:
         progress(f"Finding neighbours: block {number + 1} of {len(work.blocks)}")
         _finish(work, number, writer.lease.writing)
+        if calls_left and len(_other_workers(work.build)) < helpers:
+            calls_left = calls_left - 1 if _call_helpers(work.build, 1) else 0
     totals = blocks.aggregate(rows=Sum("rows_written"), size=Sum("bytes_written"))
     writer.count(totals["rows"] or 0, totals["size"] or 0)
 
 
-def help_with(build: int) -> bool:
-    """Computes blocks until none is left. Returns whether there were any."""
+def help_with(build: int) -> None:
+    """Computes blocks until none is left, unless the build has all the workers that it may."""
+    if len(_other_workers(build)) >= conf.workers:
+        return
     work = None
     while (number := _claim(build)) is not None:
         try:
@@ -134,7 +136,21 @@ def help_with(build: int) -> bool:
         except parts.MissingPart:
             break
         _finish(work, number, lambda: transaction.atomic(using=router.db_for_write(Block)))
-    return work is not None
+
+
+def _call_helpers(build: int, count: int) -> bool:
+    try:
+        for _ in range(count):
+            celery_runner.send("compute_blocks", build)
+    except Exception:
+        logger.exception("No other worker could be asked to help; building alone.")
+        return False
+    return True
+
+
+def _other_workers(build: int) -> set[str]:
+    taken = primary(Block).filter(build=build).exclude(worker__in=("", _worker_name()))
+    return set(taken.values_list("worker", flat=True))
 
 
 def _claim(build: int) -> int | None:

@@ -38,9 +38,16 @@ READERS_GRACE = 0.5
 
 
 def rebuild(
-    *, full: bool = False, skip_unchanged: bool = False, progress: Progress = lambda stage: None
+    *,
+    full: bool = False,
+    skip_unchanged: bool = False,
+    wake_next: bool = True,
+    progress: Progress = lambda stage: None,
 ) -> Build | None:
-    """Returns the published build. Raises ``Busy`` if another builder holds the lease."""
+    """Returns the published build. Raises ``Busy`` if another builder holds the lease.
+
+    Without ``wake_next``, the caller sees to orders that come during the rebuild.
+    """
     with HeldLease() as lease:
         run = _Rebuild(lease, progress)
         try:
@@ -56,7 +63,7 @@ def rebuild(
         except (DatabaseError, LeaseLost):
             logger.exception("Old builds could not be deleted; the next rebuild will do it.")
     build_finished.send_robust(Build, build=run.build)
-    if State.load().due_at is not None:
+    if wake_next and State.load().due_at is not None:
         schedule.wake_runner()
     return run.build
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
-from django.db import connections, transaction
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 
 from django_recs.db.columns import MARIADB_NO_TRUNCATION
 
@@ -33,13 +34,14 @@ def read_promptly(alias: str, tables: str, sql: str, params: Sequence[Any]) -> l
             limits = f"lock_wait_timeout=0, {MARIADB_NO_TRUNCATION}"
             cursor.execute(f"SET STATEMENT {limits} FOR {sql}", params)
         else:
-            # SQLite locks the whole file, so what stops us stops the page as well.
-            cursor.execute(sql, params)
+            # SQLite locks a whole file: in the shop's own, what stops us stops the page as well.
+            with nullcontext() if alias == DEFAULT_DB_ALIAS else impatient(alias, PATIENCE_MS // 2):
+                cursor.execute(sql, params)
         return list(cursor.fetchall())
 
 
 @contextmanager
-def impatient(alias: str) -> Iterator[None]:
+def impatient(alias: str, patience_ms: int = PATIENCE_MS) -> Iterator[None]:
     """Makes each statement in the block give up on a lock, at no extra round trip."""
     connection: Any = connections[alias]
     with ExitStack() as stack:
@@ -47,12 +49,12 @@ def impatient(alias: str) -> Iterator[None]:
             connection.ensure_connection()
             driver = connection.connection
             (usual,) = driver.execute("PRAGMA busy_timeout").fetchone()
-            driver.execute(f"PRAGMA busy_timeout = {PATIENCE_MS}")
+            driver.execute(f"PRAGMA busy_timeout = {patience_ms}")
             stack.callback(driver.execute, f"PRAGMA busy_timeout = {usual}")
         else:
             if connection.vendor == "postgresql" and connection.in_atomic_block:
                 stack.enter_context(_keeping_lock_timeout(connection))
-            stack.enter_context(connection.execute_wrapper(_with_timeout))
+            stack.enter_context(connection.execute_wrapper(partial(_with_timeout, patience_ms)))
         yield
 
 
@@ -67,15 +69,20 @@ def _keeping_lock_timeout(connection: Any) -> Iterator[None]:
 
 
 def _with_timeout(
-    execute: Callable[..., Any], sql: str, params: Any, many: bool, context: dict[str, Any]
+    patience_ms: int,
+    execute: Callable[..., Any],
+    sql: str,
+    params: Any,
+    many: bool,
+    context: dict[str, Any],
 ) -> Any:
     connection = context["connection"]
     if many or not sql.lstrip("(").startswith(("SELECT", "INSERT", "UPDATE", "DELETE")):
         return execute(sql, params, many, context)
     if connection.vendor == "mysql":
-        limit = f"SET STATEMENT max_statement_time={PATIENCE_MS / 1000} FOR "
+        limit = f"SET STATEMENT max_statement_time={patience_ms / 1000} FOR "
         return execute(limit + sql, params, many, context)
-    limit = f"SET LOCAL lock_timeout = {PATIENCE_MS}; "
+    limit = f"SET LOCAL lock_timeout = {patience_ms}; "
     result = execute(limit + _composed(connection, sql, params), None, many, context)
     _skip_first_result(context["cursor"])
     return result

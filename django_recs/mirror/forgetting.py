@@ -1,6 +1,6 @@
 """Takes a customer out of what we hold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from django.db import router, transaction
 
@@ -43,6 +43,14 @@ def forget(customer: str, shop_orders: Iterable[str]) -> None:
             # After the commit: State's row must not stay locked for the shop's transaction.
             transaction.on_commit(_announce, using=alias, robust=True)
     scope.outdate_readings()
+
+
+def forget_deleted(shop: Shop, customers: Sequence[str]) -> None:
+    """Forgets those whom the shop has deleted unnoticed: by SQL, or while our tables were away."""
+    present = primary(shop.schema.customer_model).values_list("pk", flat=True)
+    for batch in batched(customers):
+        for customer in set(batch).difference(map(str, present.filter(pk__in=batch))):
+            forget(customer, ())
 
 
 def _announce() -> None:

@@ -1,19 +1,20 @@
 """Follows the shop's saves and deletes. No error here may reach the shop's code."""
 
 import logging
+import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from django.apps import apps
 from django.core.signals import setting_changed
-from django.db import connections, router, transaction
+from django.db import Error, connections, router, transaction
 from django.db.models import Model
 from django.db.models.signals import ModelSignal, post_save, pre_delete
 
 from django_recs import scheduling, scope
-from django_recs.db.guard import impatient, savepoint
-from django_recs.mirror import forgetting
+from django_recs.db.guard import PATIENCE_MS, impatient, savepoint
+from django_recs.mirror import backlog, forgetting
 from django_recs.mirror.sync import sync_orders
 from django_recs.models import Purchase
 from django_recs.schema import ShopError, same_table
@@ -53,21 +54,40 @@ def connect() -> None:
 def sync_touched(alias: str, orders: Collection[Any]) -> None:
     """Syncs orders that were just committed, and asks for a rebuild."""
     scope.outdate_readings()
-    requested = False
-    with (
-        _logged("An order could not be synced; the next rebuild will take it."),
-        ExitStack() as stack,
-    ):
-        for used in {alias, router.db_for_write(Purchase)}:
-            stack.enter_context(impatient(used))
-        if len(orders) <= MAX_ORDERS_INLINE:
-            sync_orders(get_shop(), orders, alias)
+    inline = orders if len(orders) <= MAX_ORDERS_INLINE else ()
+    message = "An order could not be synced; the next rebuild will take it."
+
+    def sync() -> None:
+        try:
+            sync_orders(get_shop(), inline, alias)
+        except Error:
+            raise
+        except Exception:  # A fault of the Shop class does not stop the request below.
+            logger.exception(message)
         # Even if nothing changed: lines may follow by bulk_create, which sends no signal.
         scheduling.request_rebuild()
-        requested = True
-    if not requested:
-        with _logged("A rebuild could not be requested."):
-            scheduling.request_rebuild_in_background()
+
+    if not _done_promptly(sync, alias, message):
+        with _logged(message):
+            backlog.add_orders(alias, inline)
+
+
+def _done_promptly(work: Callable[[], None], alias: str, message: str) -> bool:
+    """A caller waits for a lock once, however many orders it saves or customers it deletes."""
+    started = time.monotonic()
+    try:
+        if backlog.tables_are_locked():
+            return False
+        with ExitStack() as stack:
+            for used in {alias, router.db_for_write(Purchase)}:
+                stack.enter_context(impatient(used))
+            work()
+    except Exception:
+        if time.monotonic() - started >= PATIENCE_MS / 1000:
+            backlog.note_lock()
+        logger.exception(message)
+        return False
+    return True
 
 
 class _AfterCommit:
@@ -114,13 +134,24 @@ def _order_changed(instance: Model, using: str, raw: bool = False, **kwargs: Any
 
 def _customer_deleted(instance: Model, using: str, **kwargs: Any) -> None:
     """Before the delete, while their orders still point to them."""
-    with _logged("A deleted customer could not be forgotten."), savepoint(using, writing=True):
-        customer = str(instance.pk)
+    message = "A deleted customer could not be forgotten yet."
+    customer, orders = str(instance.pk), set[str]()
+    with _logged(message), savepoint(using):
         orders = forgetting.orders_of(get_shop(), customer, using)
+
+    def forget_later() -> None:
+        with _logged(message):
+            backlog.add_deleted_customer(customer, orders)
+
+    def forget() -> None:
+        if not _done_promptly(lambda: forgetting.forget(customer, orders), using, message):
+            transaction.on_commit(forget_later, using)
+
+    with _logged(message):
         if using == router.db_for_write(Purchase):
-            forgetting.forget(customer, orders)
+            forget()  # It has its own savepoint, and is undone if the delete is.
         else:
-            transaction.on_commit(lambda: forgetting.forget(customer, orders), using, robust=True)
+            transaction.on_commit(forget, using)
 
 
 def _settings_changed(setting: str, **kwargs: Any) -> None:

@@ -11,6 +11,8 @@ from django.conf import settings
 # Seconds for each step of talking to the broker. Celery's own defaults wait for minutes.
 TIMEOUT = 2.0
 
+_OWN_APP = "django_recs"
+
 _noticed_app: Any = None
 
 
@@ -25,12 +27,15 @@ def notice_project_app() -> None:
 def project_app() -> Any:
     """The Celery app that has a broker, if there is one. Imports Celery only if it is used."""
     global _noticed_app
-    for app in (_current_app() if "celery.app" in sys.modules else None, _noticed_app):
-        if app is not None and app.main != "default" and app.conf.broker_write_url:
-            _noticed_app = app
-            return app
+    if "celery.app" in sys.modules:
+        # The last: an app that a view's module made is current only on the thread that imported it.
+        others = list(import_module("celery._state")._get_active_apps())
+        for app in (_current_app(), _noticed_app, *others):
+            if app is not None and app.main not in ("default", _OWN_APP) and _is_real(app):
+                _noticed_app = app
+                return app
     url = getattr(settings, "CELERY_BROKER_URL", None) or os.environ.get("CELERY_BROKER_URL")
-    return _app_from_settings(str(url)) if url else None
+    return app if url and _is_real(app := _app_from_settings(str(url))) else None
 
 
 def send(job: str, *args: Any, countdown: float | None = None) -> None:
@@ -49,6 +54,12 @@ def send(job: str, *args: Any, countdown: float | None = None) -> None:
         )
 
 
+def _is_real(app: Any) -> bool:
+    """No worker can read a broker in memory, which is the usual companion of eager mode."""
+    url = app.conf.broker_write_url
+    return bool(url) and not str(url).startswith("memory:")
+
+
 def _current_app() -> Any:
     import celery
 
@@ -60,6 +71,6 @@ def _app_from_settings(url: str) -> Any:
     """For a project whose web process never imports its Celery app."""
     from celery import Celery
 
-    app = Celery("django_recs", set_as_current=False, fixups=[])
+    app = Celery(_OWN_APP, set_as_current=False, fixups=[])
     app.config_from_object("django.conf:settings", namespace="CELERY")
     return app

@@ -8,13 +8,13 @@ import tempfile
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from django.conf import settings
 from django.db import connections
 
 
-def spawn(job: str, *, on_error: Callable[[Exception], None]) -> None:
+def spawn(job: str, *args: Any, on_error: Callable[[Exception], None]) -> None:
     module = settings.SETTINGS_MODULE or os.environ.get("DJANGO_SETTINGS_MODULE")
     if not module:
         raise RuntimeError('The "local" runner needs a settings module; use "celery" or "manual".')
@@ -23,6 +23,7 @@ def spawn(job: str, *, on_error: Callable[[Exception], None]) -> None:
         "DATABASES": {alias: connections.settings[alias] for alias in connections},
         "RECS": settings.RECS,
     }
+    message = pickle.dumps((overrides, args, os.getpid()))
     errors = tempfile.TemporaryFile()  # noqa: SIM115 - _reap closes it
     child = subprocess.Popen(
         # By path: -m would import this package, and so the models, before django.setup().
@@ -39,7 +40,7 @@ def spawn(job: str, *, on_error: Callable[[Exception], None]) -> None:
     )
     assert child.stdin is not None
     with child.stdin:
-        pickle.dump(overrides, child.stdin)
+        child.stdin.write(message)
     threading.Thread(target=_reap, args=[child, errors, on_error], daemon=True).start()
 
 

@@ -14,6 +14,8 @@ from django_recs.scheduling import celery_runner
 
 logger = logging.getLogger("django_recs")
 
+THREAD_NAME = "django_recs"
+
 
 def runner_name() -> str:
     return conf.runner or ("celery" if celery_runner.project_app() else "local")
@@ -24,8 +26,10 @@ def can_run() -> bool:
     return name == "celery" or (name == "local" and not under_test() and not in_memory())
 
 
-def start_job(job: str, *, on_error: Callable[[Exception], None] = lambda error: None) -> bool:
-    """Returns False if this project has nowhere to run jobs."""
+def start_job(
+    job: str, *args: Any, on_error: Callable[[Exception], None] = lambda error: None
+) -> bool:
+    """``args`` must fit in JSON. Returns False if this project has nowhere to run jobs."""
     if not can_run():
         return False
     use_celery = runner_name() == "celery"
@@ -39,9 +43,9 @@ def start_job(job: str, *, on_error: Callable[[Exception], None] = lambda error:
 
         try:
             if use_celery:
-                celery_runner.send(job)
+                celery_runner.send(job, *args)
             else:
-                local_runner.spawn(job, on_error=lambda error: _run(lambda: report(error)))
+                local_runner.spawn(job, *args, on_error=lambda error: _run(lambda: report(error)))
         except Exception as error:
             report(error)
 
@@ -51,8 +55,11 @@ def start_job(job: str, *, on_error: Callable[[Exception], None] = lambda error:
 
 def in_background(work: Callable[[], None]) -> None:
     """Not a daemon: a script that places an order and exits must still send its message."""
+    if threading.current_thread().name == THREAD_NAME:
+        work()  # Nobody waits for this thread, and a process that is ending cannot start another.
+        return
     try:
-        threading.Thread(target=_run, args=[work], name="django_recs", daemon=False).start()
+        threading.Thread(target=_run, args=[work], name=THREAD_NAME, daemon=False).start()
     except RuntimeError:
         logger.exception("No thread could be started for background work.")
 
@@ -66,6 +73,12 @@ def under_test() -> bool:
 def in_memory() -> bool:
     connection: Any = connections[router.db_for_write(State)]
     return bool(connection.vendor == "sqlite" and connection.is_in_memory_db())
+
+
+def other_threads_see_our_data() -> bool:
+    """Not on an in-memory database, nor inside a test case's transaction."""
+    connection = connections[router.db_for_write(State)]
+    return not in_memory() and not (under_test() and connection.in_atomic_block)
 
 
 def _run(work: Callable[[], None]) -> None:

@@ -3,11 +3,12 @@
 import time
 from typing import Any
 
-from django.db import connections, router, transaction
+from django.db import router, transaction
 from django.db.models import F, Value
 from django.db.models.functions import Coalesce, Greatest
 
 from django_recs.conf import conf
+from django_recs.db.guard import impatient
 from django_recs.manifest import Manifest
 from django_recs.models import State
 from django_recs.scheduling import runners
@@ -35,19 +36,13 @@ def request_rebuild(*, at_once: bool = False, full: bool = False) -> None:
     wake_runner()
 
 
-def request_rebuild_in_background() -> None:
-    """For a caller that cannot wait for a lock."""
-    if _other_threads_see_our_data():
-        runners.in_background(request_rebuild)
-
-
 def wake_runner() -> None:
     if not runners.can_run():
         return
     now = time.time()
     wake_after = Greatest(Coalesce("due_at", now), now) + WAKE_AGAIN_AFTER
     if State.row().filter(wake_after__lte=now).update(wake_after=wake_after, woken_at=now):
-        transaction.on_commit(_start_runner, using=router.db_for_write(State))
+        transaction.on_commit(lambda: _start_runner(now), using=router.db_for_write(State))
 
 
 def nudge(manifest: Manifest | None, due_at: float | None, wake_after: float) -> None:
@@ -57,8 +52,8 @@ def nudge(manifest: Manifest | None, due_at: float | None, wake_after: float) ->
     if now < max(_next_nudge, wake_after) or _due_at(manifest, due_at) > now:
         return
     _next_nudge = now + NUDGE_INTERVAL
-    if runners.can_run() and _other_threads_see_our_data():
-        runners.in_background(wake_runner)
+    if runners.can_run() and runners.other_threads_see_our_data():
+        runners.in_background(_wake_unless_locked)
 
 
 def seconds_until_due() -> float | None:
@@ -91,6 +86,22 @@ def record_pick_up() -> None:
     State.change(picked_up_at=time.time(), runner_error="")
 
 
+def keep_waiting(woken_at: float) -> bool:
+    """While a runner waits, no other is woken. False if one has been since this one was."""
+    wake_after = Greatest("wake_after", time.time() + WAKE_AGAIN_AFTER)
+    return bool(State.row().filter(woken_at__lte=woken_at).update(wake_after=wake_after))
+
+
+def go_idle() -> bool:
+    """Lets the next order wake a runner. False if an order has come, and counts on this one."""
+    return bool(State.row().filter(due_at=None).update(wake_after=0))
+
+
+def stop_waiting() -> None:
+    """Leaves the waiting orders to whichever order or page comes next."""
+    State.change(wake_after=0)
+
+
 def _due_at(manifest: Manifest | None, requested_for: float | None) -> float:
     if requested_for is not None:
         return requested_for
@@ -102,15 +113,15 @@ def _due_at(manifest: Manifest | None, requested_for: float | None) -> float:
     return manifest.built_at + conf.max_age
 
 
-def _start_runner() -> None:
-    runners.start_job("rebuild_when_due", on_error=_record_runner_error)
+def _wake_unless_locked() -> None:
+    """Waiting threads would pile up, each with a connection. A later page nudges again."""
+    with impatient(router.db_for_write(State)):
+        wake_runner()
+
+
+def _start_runner(woken_at: float) -> None:
+    runners.start_job("rebuild_when_due", woken_at, on_error=_record_runner_error)
 
 
 def _record_runner_error(error: Exception) -> None:
     State.change(runner_error=str(error)[-2000:], wake_after=time.time() + RETRY_AFTER)
-
-
-def _other_threads_see_our_data() -> bool:
-    """Not on an in-memory database, nor inside a test case's transaction."""
-    connection = connections[router.db_for_write(State)]
-    return not runners.in_memory() and not (runners.under_test() and connection.in_atomic_block)
