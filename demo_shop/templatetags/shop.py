@@ -1,12 +1,10 @@
 """The tags and filters of the shop's pages."""
 
-from collections.abc import Iterable
 from decimal import Decimal
 
 from django import template
 
 from demo_shop.models import Category, Product
-from django_recs.recommend import Recommendation
 
 register = template.Library()
 
@@ -28,9 +26,3 @@ def picture(item: Product | Category) -> dict[str, str]:
 def money(amount: Decimal) -> str:
     """Without a currency sign, which a loaded file does not give."""
     return f"{amount:,.2f}"
-
-
-@register.filter
-def items(recommendations: Iterable[Recommendation]) -> list[Product]:
-    """One list's products, for the `exclude=` of the next."""
-    return [recommendation.item for recommendation in recommendations]
