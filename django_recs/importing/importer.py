@@ -17,6 +17,7 @@ from django_recs.importing.layouts import SHOPIFY
 from django_recs.importing.matching import customer_matcher, product_matcher
 from django_recs.importing.options import ImportRefused
 from django_recs.importing.reader import CACHE_SIZE, OrderReader
+from django_recs.importing.values import ungrouped
 from django_recs.models import ForgottenOrder, Import
 from django_recs.shop import Shop
 
@@ -110,7 +111,7 @@ class Importer:
         if len(found) == 1:
             return found.pop(), ""
         # Many shops give every guest the id 0.
-        return "", "" if text == "0" else keys.guest_key(text)
+        return "", "" if text == "0" else keys.guest_key(ungrouped(text))
 
 
 def file_digest(path: Path) -> str:
@@ -120,4 +121,5 @@ def file_digest(path: Path) -> str:
 
 def _order_key(order: str) -> str:
     """Anything but a plain number may name the customer, as an unnumbered order does."""
+    order = ungrouped(order)
     return order if _ORDER_NUMBER.fullmatch(order) else keys.guest_key(order)

@@ -1,19 +1,17 @@
 """Finds the shop's products and customers by what a file calls them."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
-from django.db.models import CharField, IntegerField, TextField
+from django.db.models import CharField, TextField
 
 from django_recs import keys
 from django_recs.db.bulk import primary
 from django_recs.db.columns import in_chunks
 from django_recs.importing.options import ImportRefused
+from django_recs.importing.values import clean_id, ungrouped
 from django_recs.schema import AnyField, ModelClass, Path, Schema, ShopError, follow
-
-_GROUPED_DIGITS = re.compile(r"\d{1,3}([,.'\s]\d{3})+")
 
 
 class Matcher:
@@ -24,14 +22,18 @@ class Matcher:
         # From a value in lower case to each of its spellings, with that spelling's key.
         self._entries: dict[str, list[tuple[str, str]]] = {}
         for value, key in pairs:
-            if value is not None and key is not None:
-                text = unicodedata.normalize("NFC", str(value).strip())
+            if value not in (None, "") and key is not None:
+                text = str(value)
+                # As the file's ids are cleaned, so that a SKU "10.0" still matches itself.
+                with suppress(ValueError):
+                    text = clean_id(text)
                 self._entries.setdefault(text.casefold(), []).append((text, str(key)))
 
     def find(self, text: str) -> set[str]:
+        return self._find(text) or self._find(ungrouped(text))
+
+    def _find(self, text: str) -> set[str]:
         if not isinstance(self.field, CharField | TextField):
-            if isinstance(self.field, IntegerField) and _GROUPED_DIGITS.fullmatch(text):
-                text = re.sub(r"\D", "", text)
             text = keys.parse(self.field, text) or ""
         entries = self._entries.get(text.casefold(), ())
         exact = {key for spelling, key in entries if spelling == text}

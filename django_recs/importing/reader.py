@@ -76,7 +76,7 @@ class OrderReader:
         try:
             void_orders = self._void_orders() if is_shopify else {}
             for line, cells in rows:
-                product_cell, quantity_cell, status, title, price = cells[3:]
+                _, _, _, product_cell, quantity_cell, status, title, price = cells
                 # Shopify leaves the SKU of many products empty.
                 product = read_product(product_cell) or (title.strip() if is_shopify else "")
                 if cells[:3] != heading:

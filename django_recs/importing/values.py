@@ -12,6 +12,7 @@ T = TypeVar("T")
 BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n"})
 _WHOLE_FLOAT = re.compile(r"(\d+)[.,]0{1,2}")
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d+")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\s]\d{3})+")
 # Excel's ways of keeping leading zeros.
 _AS_TEXT = re.compile(r"""="(.*)"|'(\d+)""")
 _EXPONENT = re.compile(r"[-+]?\d([.,]\d+)?[eE][-+]?\d{1,2}")
@@ -87,6 +88,11 @@ def clean_id(text: str) -> str:
     if "\0" in text:
         raise ValueError(f"the id {text!r} holds a NUL character.")
     return unicodedata.normalize("NFC", text)
+
+
+def ungrouped(text: str) -> str:
+    """An id without the separators that a spreadsheet puts between thousands."""
+    return re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else text
 
 
 def number_readings(text: str) -> dict[str, Decimal]:

@@ -103,6 +103,14 @@ def test_integer_keys_match_however_they_are_written(load):
     assert imported("customer", "product") == [("1", "17850")] * 2
 
 
+def test_thousands_separators_make_no_other_order_or_guest(load):
+    load("17850,1,536365,2024-03-15,1\n")
+    load('"17,850",1,"536,365",2024-03-15,1\n"17,850",2,"536,366",2024-03-15,1\n')
+    assert imported("order", "guest") == [
+        (o, keys.guest_key("17850")) for o in ("536365", "536366")
+    ]
+
+
 def test_a_value_that_fits_several_is_never_guessed(load):
     Product.objects.bulk_create([Product(pk=4, sku="MUG"), Product(pk=5, sku="cup")])
     User.objects.create(pk=4, username="other", email="ann@example.com")
