@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.engine.data import Floats
+from django_recs.engine.packing import Indices
 from django_recs.engine.scorer import Scorer
 
 # Candidates kept for each case: its right answers, and a sample of the wrong ones.
@@ -16,9 +17,12 @@ MIN_CASES = 100
 UNITS = 32
 BATCH = 64
 EPOCHS = 8
+MIN_STEPS = 200
 LEARNING_RATE = 0.01
 # The pull towards the default weights, against the summed loss of all cases.
 SHRINKAGE = 20.0
+# How many purchases it takes to believe that an item had an unusual window.
+SURPRISE_DOUBT = 3.0
 ABSENT = -1e4
 
 
@@ -28,15 +32,19 @@ class Examples:
     targets: list[Floats] = field(default_factory=list)
     # The logarithm of how many candidates each slot stands for.
     offsets: list[Floats] = field(default_factory=list)
+    # Each slot's item and cutoff, as one number.
+    occasions: list[Indices] = field(default_factory=list)
     random: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
-    def add(self, signals: Floats, right: NDArray[np.bool_], answers: int) -> None:
+    def add(
+        self, signals: Floats, occasions: Indices, right: NDArray[np.bool_], answers: int
+    ) -> None:
         """``answers`` counts the right answers, candidates or not."""
         hits, misses = right.nonzero()[0], (~right).nonzero()[0]
         if not (len(hits) and len(misses)):
             return
         # As in NDCG, a case with many right answers is worth little more than a case with one.
-        worth = len(hits) / answers**0.75
+        worth = len(hits) / answers**0.5
         hits = self.random.permutation(hits)[:MAX_ANSWERS]
         sampled = self.random.permutation(misses)[: SLOTS - len(hits)]
         used = len(hits) + len(sampled)
@@ -48,12 +56,16 @@ class Examples:
         self.signals.append(signals.T[slots])
         self.targets.append(targets)
         self.offsets.append(offsets)
+        self.occasions.append(occasions[slots])
 
 
 def gradients(
     parameters: list[Floats], signals: Floats, offsets: Floats, targets: Floats
-) -> list[Floats]:
-    """Of the summed cross-entropy. Signals have shape (cases, slots, signals)."""
+) -> tuple[list[Floats], Floats]:
+    """Of the summed cross-entropy, with the targets that the model expected.
+
+    Signals have shape (cases, slots, signals).
+    """
     linear, hidden, bias, output = parameters
     flat = signals.reshape(-1, signals.shape[-1])
     units = flat @ hidden
@@ -64,7 +76,28 @@ def gradients(
     chances *= (targets.sum(axis=1) / chances.sum(axis=1))[:, None]
     errors = (chances - targets).ravel()
     active = (units > 0) * errors[:, None]
-    return [errors @ flat, flat.T @ active * output, active.sum(axis=0) * output, errors @ units]
+    found = [errors @ flat, flat.T @ active * output, active.sum(axis=0) * output, errors @ units]
+    return found, chances
+
+
+class Adam:
+    """Kingma and Ba, arXiv:1412.6980, with a rate that falls to zero. Updates in place."""
+
+    def __init__(self, parameters: list[Floats], steps: int) -> None:
+        self._parameters, self._steps, self._taken = parameters, steps, 0
+        self._momenta = [np.zeros_like(parameter) for parameter in parameters]
+        self._squares = [np.zeros_like(parameter) for parameter in parameters]
+
+    def step(self, found: list[Floats]) -> None:
+        self._taken += 1
+        rate = LEARNING_RATE * (1 - self._taken / (self._steps + 1))
+        rate *= (1 - 0.99**self._taken) ** 0.5 / (1 - 0.9**self._taken)
+        for parameter, gradient, momentum, square in zip(
+            self._parameters, found, self._momenta, self._squares, strict=True
+        ):
+            momentum += 0.1 * (gradient - momentum)
+            square += 0.01 * (gradient * gradient - square)
+            parameter -= rate * momentum / (np.sqrt(square) + 1e-6)
 
 
 def fit(examples: Examples, default: Scorer, progress: Callable[[], None]) -> Scorer:
@@ -74,44 +107,9 @@ def fit(examples: Examples, default: Scorer, progress: Callable[[], None]) -> Sc
     signals, targets = np.array(examples.signals), np.array(examples.targets)
     targets /= targets.sum() / count
     offsets = np.array(examples.offsets) + signals @ default.linear
-    flat = signals.reshape(-1, signals.shape[-1])
-    mean = flat.mean(axis=0, dtype=np.float64).astype(np.float32)
-    flat -= mean
-    spread = np.sqrt(np.einsum("ij,ij->j", flat, flat) / len(flat))
-    # A signal that never varied keeps its default weight.
-    scale = np.where(spread > 1e-3, 1 / np.maximum(spread, 0.01), 0).astype(np.float32)
-    flat *= scale
-
-    random = np.random.default_rng(0)
-    width = len(mean)
-    parameters = [
-        np.zeros(width, np.float32),
-        random.standard_normal((width, UNITS), np.float32) / np.float32(width**0.5),
-        np.zeros(UNITS, np.float32),
-        np.zeros(UNITS, np.float32),
-    ]
-    momenta = [np.zeros_like(parameter) for parameter in parameters]
-    squares = [np.zeros_like(parameter) for parameter in parameters]
-    batches = max(count // BATCH, 1)
-    epochs = max(EPOCHS, 200 // batches)
-    step = 0
-    for _ in range(epochs):
-        progress()
-        for batch in np.array_split(random.permutation(count), batches):
-            step += 1
-            # Adam (arXiv:1412.6980), with a rate that falls to zero.
-            rate = LEARNING_RATE * (1 - step / (epochs * batches + 1))
-            rate *= (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-            found = gradients(parameters, signals[batch], offsets[batch], targets[batch])
-            for parameter, gradient, momentum, square in zip(
-                parameters, found, momenta, squares, strict=True
-            ):
-                gradient = gradient / len(batch) + SHRINKAGE / count * parameter
-                momentum += 0.1 * (gradient - momentum)
-                square += 0.01 * (gradient * gradient - square)
-                parameter -= rate * momentum / (np.sqrt(square) + 1e-6)
-
-    linear, hidden, bias, output = parameters
+    mean, scale = _standardise(signals.reshape(-1, signals.shape[-1]))
+    occasions = np.unique(examples.occasions, return_inverse=True)[1].reshape(targets.shape)
+    linear, hidden, bias, output = _descend(signals, offsets, targets, occasions, progress)
     hidden = np.ascontiguousarray(hidden.T * scale)
     return Scorer(
         linear=default.linear + linear * scale,
@@ -119,3 +117,54 @@ def fit(examples: Examples, default: Scorer, progress: Callable[[], None]) -> Sc
         bias=(bias - hidden @ mean)[:, None],
         output=output,
     )
+
+
+def _standardise(columns: Floats) -> tuple[Floats, Floats]:
+    """In place. Returns what was subtracted, and what the rest was multiplied by."""
+    mean = columns.mean(axis=0, dtype=np.float64).astype(np.float32)
+    columns -= mean
+    spread = np.sqrt(np.einsum("ij,ij->j", columns, columns) / len(columns))
+    # A signal that never varied keeps its default weight.
+    scale = np.where(spread > 1e-3, 1 / np.maximum(spread, 0.01), 0).astype(np.float32)
+    columns *= scale
+    return mean, scale
+
+
+def _descend(
+    signals: Floats,
+    offsets: Floats,
+    targets: Floats,
+    occasions: Indices,
+    progress: Callable[[], None],
+) -> list[Floats]:
+    count, _, width = signals.shape
+    random = np.random.default_rng(0)
+    parameters = [
+        np.zeros(width, np.float32),
+        random.standard_normal((width, UNITS), np.float32) / np.float32(width**0.5),
+        np.zeros(UNITS, np.float32),
+        np.zeros(UNITS, np.float32),
+    ]
+    batches = max(count // BATCH, 1)
+    epochs = max(EPOCHS, MIN_STEPS // batches)
+    adam = Adam(parameters, epochs * batches)
+    # A promotion makes one item sell in one window, for no reason that the signals show. Each
+    # occasion gets a factor of its own to absorb that, or the weights would learn it by heart.
+    bought = np.bincount(occasions.ravel(), targets.ravel())
+    surprise, expected = np.ones(len(bought)), np.zeros_like(targets)
+    for _ in range(epochs):
+        progress()
+        shifted = offsets + np.log(surprise, dtype=np.float32)[occasions]
+        for batch in np.array_split(random.permutation(count), batches):
+            found, expected[batch] = gradients(
+                parameters, signals[batch], shifted[batch], targets[batch]
+            )
+            adam.step(
+                [
+                    gradient / len(batch) + SHRINKAGE / count * parameter
+                    for gradient, parameter in zip(found, parameters, strict=True)
+                ]
+            )
+        foreseen = np.bincount(occasions.ravel(), expected.ravel()) / surprise
+        surprise = (bought + SURPRISE_DOUBT) / (foreseen + SURPRISE_DOUBT)
+    return parameters

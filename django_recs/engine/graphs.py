@@ -32,8 +32,8 @@ class Walk:
 
 
 def same_customers(pairs: Pairs) -> Walk:
-    bought = pairs.matrix(recency(pairs.last_age, 30))
-    out = sparse.scale_rows(bought, pairs.trust / np.sqrt(pairs.lengths + 1))
+    bought = pairs.matrix(pairs.per_entry(pairs.trust) * recency(pairs.last_age, 30))
+    out = sparse.scale_rows(bought, 1 / np.sqrt(pairs.lengths + 1))
     back = sparse.scale_columns(bought, (sparse.column_sums(bought) + 1) ** -0.5)
     return Walk(sparse.transposed(out), sparse.strongest(back, MAX_STEPS_BACK), 100, 0.5)
 
@@ -58,7 +58,9 @@ def bought_next(baskets: Baskets, trust: Floats) -> Walk:
         for step in steps
     ]
     following = diags([np.zeros(count), *bands], [0, *steps], (count, count), "csr", np.float32)
-    sold = sparse.column_sums(sparse.scale_rows(contents, recency(baskets.age, 30)))
+    sold = sparse.column_sums(
+        sparse.scale_rows(contents, trust[baskets.customer] * recency(baskets.age, 30))
+    )
     back = sparse.scale_columns(contents, (sold + 1) ** -0.5)
     return Walk(sparse.transposed(contents) @ following, back, 80, 0.5)
 

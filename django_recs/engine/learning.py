@@ -10,6 +10,7 @@ from django_recs.engine.arrays import prefixed
 from django_recs.engine.clock import Clock
 from django_recs.engine.data import Arrays, Dataset, Options
 from django_recs.engine.fitting import MIN_CASES, Examples, fit
+from django_recs.engine.packing import MAX_PRODUCTS
 from django_recs.engine.replay import Progress, Replay, Split, dated_purchases, select
 from django_recs.engine.scorer import Scorer
 
@@ -25,7 +26,7 @@ def learn(dataset: Dataset, options: Options, progress: Progress) -> Arrays:
     for number, split in enumerate(_splits(dataset), 1):
         report = partial(progress, f"Replaying cutoff {number}")
         report()
-        collect(split, examples, report)
+        _collect(split, number, examples, report)
     weights = {}
     for name, found in examples.items():
         scorer = fit(found, Scorer.default(name), partial(progress, f"Fitting {name}"))
@@ -33,7 +34,9 @@ def learn(dataset: Dataset, options: Options, progress: Progress) -> Arrays:
     return weights
 
 
-def collect(split: Split, examples: dict[str, Examples], report: Callable[[], None]) -> None:
+def _collect(
+    split: Split, number: int, examples: dict[str, Examples], report: Callable[[], None]
+) -> None:
     cases = {name: split.cases(name, CASES[name]) for name in examples}
     if not any(cases.values()):
         return
@@ -44,7 +47,9 @@ def collect(split: Split, examples: dict[str, Examples], report: Callable[[], No
             if found is not None:
                 answers = case.answers
                 right = answers.take(answers.searchsorted(found.items), mode="clip") == found.items
-                examples[name].add(found.signals, right, len(answers))
+                examples[name].add(
+                    found.signals, found.items + number * MAX_PRODUCTS, right, len(answers)
+                )
 
 
 def _splits(dataset: Dataset) -> Iterator[Split]:

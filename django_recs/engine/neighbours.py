@@ -29,7 +29,12 @@ class Cosines:
 
     def nearest(self, positions: Positions, count: int) -> Matrix:
         """Each row holds a customer's neighbours, nearest first."""
-        found = sparse.top_product(self.vectors[positions], self.buyers, count + 1, sort=True)
+        found = sparse.top_product(self.vectors[positions], self.buyers, count + 1)
+        # Positive floats sort as their bits do. The stable sort leaves ties in position order.
+        found.sort_indices()
+        rows = sparse.per_entry(found, np.arange(len(positions), dtype=np.int64))
+        order = np.argsort((rows << 32) - found.data.view(np.int32), kind="stable")
+        found = sparse.matrix(found.data[order], found.indices[order], found.indptr, found.shape[1])
         found = _leading(sparse.without_self(found, positions), count)
         return sparse.with_data(found, np.minimum(found.data, 1))
 
@@ -49,7 +54,7 @@ class Peers:
     """The blend's neighbours: alike in rare and recent purchases, whatever the quantities."""
 
     def __init__(self, pairs: Pairs) -> None:
-        rarity = (pairs.buyers + 1.0) ** -0.25
+        rarity = (sparse.column_sums(pairs.matrix(pairs.per_entry(pairs.trust))) + 1) ** -0.25
         tastes = sparse.scale_columns(pairs.matrix(np.sqrt(recency(pairs.last_age, 14))), rarity)
         self.tastes = sparse.scale_columns(pairs.matrix(recency(pairs.last_age, 14)), rarity)
         index = sparse.scale_rows(tastes, pairs.trust / np.sqrt(pairs.lengths + 5))

@@ -15,6 +15,8 @@ from django_recs.engine.sparse import Matrix
 
 # Squares of larger quantities would overflow.
 MAX_QUANTITY = 1e15
+# No one is taken for a reseller with this many products or fewer.
+MIN_RESELLER_PRODUCTS = 5
 
 
 def distinct_pairs(pairs: Positions) -> Positions:
@@ -108,7 +110,7 @@ class Pairs(Table):
         """Per customer: zero for a reseller, whose purchases say nothing of taste, else one."""
         breadths = self.lengths[self.lengths > 0]
         usual = np.quantile(breadths, 0.95, method="lower") if len(breadths) else 0
-        limit = max(2 * int(usual), np.count_nonzero(self.buyers) / 2)
+        limit = max(MIN_RESELLER_PRODUCTS, 2 * int(usual), np.count_nonzero(self.buyers) / 2)
         return (self.lengths <= limit).astype(np.float32)
 
 

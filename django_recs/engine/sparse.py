@@ -53,13 +53,13 @@ def transposed(source: Matrix) -> Matrix:
     return source.T.tocsr()
 
 
-def top_product(left: Matrix, right: Matrix, count: int, *, sort: bool = False) -> Matrix:
+def top_product(left: Matrix, right: Matrix, count: int) -> Matrix:
     """The largest positive entries in each row of ``left @ right``."""
     if not (left.nnz and right.nnz):
         return csr_matrix((left.shape[0], right.shape[1]), dtype=np.float32)
-    # Asked for a whole row, the library would skip the threshold and the sorting.
+    # Asked for a whole row, the library would skip the threshold.
     wider = matrix(right.data, right.indices, right.indptr, max(right.shape[1], count) + 1)
-    found = sp_matmul_topn(left, wider, top_n=count, threshold=0.0, sort=sort)
+    found = sp_matmul_topn(left, wider, top_n=count, threshold=0.0)
     return matrix(found.data, found.indices, found.indptr, right.shape[1])
 
 

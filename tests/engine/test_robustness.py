@@ -1,0 +1,152 @@
+"""Absurd lines, odd dates, stale parts and large catalogues."""
+
+import subprocess
+import sys
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from django_recs.engine.clock import DAY, Clock
+from django_recs.engine.data import Kind, Options, Query
+from django_recs.engine.ranking import Ranker
+from django_recs.engine.rows import RowBuilder
+from django_recs.engine.training import prepare
+from tests.engine.shops import NOW, STRATEGIES, Build, Order, history, positions, shop, tastes
+
+SHELVES = [(product, product // 3) for product in range(24)]
+
+
+def all_lists(build):
+    lists = [build.top("trending")]
+    for subject in range(8):
+        lists += [build.top(name, subject, count=5) for name in ("customers_like_you", "buy_again")]
+        lists += [
+            build.top(name, anchors=[subject]) for name in ("also_bought", "similar_products")
+        ]
+    return lists
+
+
+def test_a_quantity_of_a_billion_changes_no_list():
+    usual = Build(shop([*tastes(), Order(60, {3: 1, 17: 1})]))
+    absurd = Build(shop([*tastes(), Order(60, {3: 1e9, 17: 1})]))
+
+    assert all_lists(absurd) == all_lists(usual)
+
+
+def test_a_date_in_2099_counts_as_the_oldest():
+    orders = [*tastes(), Order(60, [0], 70)]
+    oldest = Build(shop([*orders, Order(61, [3, 17], 70)]))
+    absurd = Build(shop([*orders, Order(61, [3, 17], -72 * 365)]))
+
+    assert all_lists(absurd) == all_lists(oldest)
+
+
+def test_a_reseller_who_bought_everything_bends_no_list():
+    usual = Build(shop(tastes()))
+    resold = Build(shop([*tastes(), *[Order(60, list(range(24)), day) for day in range(1, 20)]]))
+
+    assert all_lists(resold) == all_lists(usual)
+
+
+def test_other_peoples_views_change_no_list():
+    views = [Order(customer, [3, 17], 0, Kind.VIEW) for customer in range(20, 60)]
+
+    assert all_lists(Build(shop([*tastes(), *views]))) == all_lists(Build(shop(tastes())))
+
+
+def test_an_old_export_ranks_as_it_did_when_it_was_fresh():
+    soon, later = (Build(shop(tastes(), now=NOW + days * DAY)) for days in (30, 5000))
+
+    assert all_lists(later) == all_lists(soon)
+
+
+def test_one_order_after_years_of_silence_keeps_the_trends():
+    old = [Order(customer, [0], 5000 + customer) for customer in range(200)]
+    old += [Order(customer, [1], 5000 + customer / 10) for customer in range(60)]
+    old += [Order(customer, [2], 5100) for customer in range(2)]
+
+    assert Build(shop([*old, Order(0, [2], 0)])).top("trending") == [1, 0, 2]
+
+
+def test_the_clock_shortens_only_long_silences():
+    days = np.array([0, 1, 2, 4, 5, 1000, 1001])
+    clock = Clock.fit(days * DAY, now=2000 * DAY)
+
+    assert clock.ages(days * DAY, 2000 * DAY).tolist() == [10, 9, 8, 6, 5, 1, 0]
+    assert clock.day(2000 * DAY) == 3
+    assert clock.time(-8) == 2 * DAY
+
+
+def test_a_shop_with_an_order_a_month_keeps_its_rhythm():
+    times = np.arange(6) * 30 * DAY
+
+    assert Clock.fit(times, now=int(times[-1])).span == 150
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_a_routine_build_serves_products_that_its_model_never_saw(strategy):
+    full = Build(shop(tastes(), categories=SHELVES), strategy)
+    newer = [Order(60 + customer, [24, 25], 0) for customer in range(4)] + [Order(64, [24], 0)]
+    dataset = shop([*tastes(), *newer], categories=[*SHELVES, (24, 8), (25, 9)])
+
+    routine = Build(dataset, strategy, model=full.prepared.model)
+
+    assert routine.prepared.model is full.prepared.model
+    assert routine.top("customers_like_you", 64)[0] == 25
+    assert routine.top("also_bought", anchors=[25])[0] == 24
+    assert set(routine.top("categories", 64, count=20)) == {*range(8), 9}
+    assert {24, 25} <= set(routine.top("customers_like_you", 0, count=30))
+
+
+@pytest.mark.parametrize("strategy", ["blend", "neighbours"])
+def test_rows_newer_than_the_ranker_are_read_as_far_as_it_knows(strategy):
+    old = Build(shop(tastes()), strategy)
+    new = Build(shop([*tastes(), *[Order(customer, [0, 24]) for customer in range(20)]]), strategy)
+    plan = old.ranker.plan(
+        Query(name="customers_like_you", now=NOW, history=history(Order(0, [0])))
+    )
+
+    items, _ = plan.rank(dict(enumerate(new.product_rows)), new.customer_rows[22].data).top(100)
+
+    assert set(items) == set(range(1, 24))
+
+
+def test_every_part_survives_being_stored_without_pickles(tmp_path):
+    build = Build(shop(tastes(), categories=SHELVES), "neighbours")
+    loaded = {}
+    for part in ("model", "trends", "inputs"):
+        np.savez(tmp_path / part, **getattr(build.prepared, part))
+        with np.load(tmp_path / f"{part}.npz", allow_pickle=False) as stored:
+            loaded[part] = dict(stored)
+    expected = all_lists(build)
+
+    build.ranker = Ranker(loaded["model"], loaded["trends"], None, Options(strategy="neighbours"))
+    build.customer_rows = RowBuilder(loaded["inputs"]).customer_rows(positions(range(60)))
+
+    assert all_lists(build) == expected
+
+
+def test_65000_products_need_no_dense_matrix():
+    dataset = shop(tastes(customers=400, groups=1, size=65_000), products=65_000)
+    dataset = replace(dataset, texts=[f"thing k{product // 4}" for product in range(65_000)])
+    tracemalloc.start()
+    try:
+        rows = RowBuilder(prepare(dataset, Options()).inputs).product_rows(positions(range(65_000)))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+    assert all(rows)
+    # One byte for each pair would be over four gigabytes.
+    assert peak < 400e6
+
+
+def test_serving_imports_neither_scipy_nor_django():
+    code = (
+        "import sys, django_recs.engine.ranking, django_recs.engine.packing;"
+        "print(sorted({'scipy', 'django'} & sys.modules.keys()))"
+    )
+
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
