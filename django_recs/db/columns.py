@@ -1,7 +1,9 @@
 """Reads a column as one string. A row at a time, the driver takes five times as long."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from django.core.exceptions import EmptyResultSet
 from django.db import connections
@@ -9,8 +11,11 @@ from django.db.models import QuerySet
 
 from django_recs.keys import SEPARATOR
 
+T = TypeVar("T")
+
 # Short statements keep memory flat, and let SQLite's writers in between them.
-ROWS_PER_READ = 200_000
+ROWS_PER_READ = 100_000
+_READERS = 2
 MARIADB_NO_TRUNCATION = "group_concat_max_len=1000000000"
 
 
@@ -19,7 +24,8 @@ def joined_sql(vendor: str, column: str) -> str:
     if vendor == "postgresql":
         return f"STRING_AGG(COALESCE({column}::text, ''), '{SEPARATOR}')"
     if vendor == "mysql":
-        return f"GROUP_CONCAT(COALESCE({column}, '') SEPARATOR '{SEPARATOR}')"
+        # CONCAT makes it text first: as a UUID, the empty string would be NULL again.
+        return f"GROUP_CONCAT(COALESCE(CONCAT({column}), '') SEPARATOR '{SEPARATOR}')"
     return f"GROUP_CONCAT(COALESCE({column}, ''), '{SEPARATOR}')"
 
 
@@ -49,3 +55,34 @@ def in_chunks(rows: QuerySet[Any]) -> Iterator[QuerySet[Any]]:
         yield rows.filter(**after, pk__lte=last[0])
         after = {"pk__gt": last[0]}
     yield rows.filter(**after)
+
+
+def map_chunks(read: Callable[[QuerySet[Any]], T], rows: QuerySet[Any]) -> Iterator[T]:
+    """``read`` of each chunk in turn. Two are read at once: the time goes in the database."""
+    chunks = list(in_chunks(rows))
+    if len(chunks) == 1 or not is_shared(rows.db):
+        yield from map(read, chunks)
+        return
+
+    def read_and_close(chunk: QuerySet[Any]) -> T:
+        try:
+            return read(chunk)
+        finally:
+            connections.close_all()
+
+    with ThreadPoolExecutor(_READERS) as pool:
+        # Only a few ahead, so that a slow consumer does not hold the whole table.
+        ahead: deque[Future[T]] = deque()
+        for chunk in chunks:
+            ahead.append(pool.submit(read_and_close, chunk))
+            if len(ahead) > _READERS:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+
+
+def is_shared(alias: str) -> bool:
+    """Whether another thread's connection would see what this one sees."""
+    connection: Any = connections[alias]
+    in_memory = connection.vendor == "sqlite" and connection.is_in_memory_db()
+    return not (in_memory or connection.in_atomic_block)

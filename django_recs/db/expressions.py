@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from django.db.models import BigIntegerField, FloatField, Func
+from django.db.models import BigIntegerField, FloatField, Func, TextField
 from django.db.models.functions import Cast
+
+from django_recs.db.columns import joined_sql
 
 # Larger quantities are cut to this, so that their thousandths fit a 64-bit integer.
 MAX_QUANTITY = 10**12
@@ -13,6 +15,9 @@ class Timestamp(Func):
     """A date or a datetime as the seconds of ``django_recs.clock``."""
 
     output_field = BigIntegerField()
+
+    def get_db_converters(self, connection: Any) -> list[Any]:
+        return []  # Every database returns an integer, and a converter slows each row.
 
     def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
         # julianday is a third faster than strftime; the half millisecond undoes float error.
@@ -41,8 +46,19 @@ class Thousandths(Func):
         return super().as_sql(compiler, connection, template=template)
 
 
+class Joined(Func):
+    """All of a subquery's values as one text. Not an ``Aggregate``, which would add a GROUP BY."""
+
+    output_field = TextField()
+
+    def as_sql(self, compiler: Any, connection: Any, *args: Any, **extra: Any) -> Any:
+        template = joined_sql(connection.vendor, "%(expressions)s")
+        return super().as_sql(compiler, connection, template=template)
+
+
 def thousandths_sql(vendor: str, quantity: str) -> str:
     if vendor == "sqlite":
         return f"CAST(MIN({quantity}, {MAX_QUANTITY}) * 1000 + 0.5 AS INTEGER)"
     integer = "SIGNED" if vendor == "mysql" else "BIGINT"
-    return f"CAST(LEAST({quantity}, {MAX_QUANTITY}) * 1000 AS {integer})"
+    # 1e3 is a float: MariaDB would round a shop's decimal otherwise than our copy of it.
+    return f"CAST(LEAST({quantity}, {MAX_QUANTITY}) * 1e3 AS {integer})"

@@ -3,6 +3,8 @@
 import django.utils.timezone
 from django.db import migrations, models
 
+from django_recs.models.fields import KeyField
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -151,7 +153,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("source", models.CharField(blank=True, max_length=64)),
-                ("order", models.CharField(max_length=255)),
+                ("order", KeyField(max_length=255)),
             ],
             options={
                 "default_permissions": (),
@@ -169,8 +171,8 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("customer", models.CharField(max_length=255)),
-                ("product", models.CharField(max_length=255)),
+                ("customer", KeyField(max_length=255)),
+                ("product", KeyField(max_length=255)),
                 ("kind", models.SmallIntegerField(choices=[(1, "Cart"), (2, "View")])),
                 ("timestamp", models.BigIntegerField(db_index=True)),
             ],
@@ -214,11 +216,11 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("source", models.CharField(blank=True, max_length=64, verbose_name="source")),
-                ("order", models.CharField(max_length=255, verbose_name="order")),
-                ("line", models.CharField(max_length=255, verbose_name="line")),
-                ("customer", models.CharField(blank=True, max_length=255, verbose_name="customer")),
+                ("order", KeyField(max_length=255, verbose_name="order")),
+                ("line", KeyField(max_length=255, verbose_name="line")),
+                ("customer", KeyField(blank=True, max_length=255, verbose_name="customer")),
                 ("guest", models.CharField(blank=True, max_length=32, verbose_name="guest")),
-                ("product", models.CharField(max_length=255, verbose_name="product")),
+                ("product", KeyField(max_length=255, verbose_name="product")),
                 ("timestamp", models.BigIntegerField(verbose_name="timestamp")),
                 ("quantity", models.FloatField(default=1, verbose_name="quantity")),
             ],
@@ -252,7 +254,7 @@ class Migration(migrations.Migration):
                         verbose_name="kind",
                     ),
                 ),
-                ("key", models.CharField(max_length=255, verbose_name="key")),
+                ("key", KeyField(max_length=255, verbose_name="key")),
                 ("fingerprint", models.BigIntegerField()),
                 ("neighbours", models.TextField(blank=True)),
                 ("data", models.BinaryField()),

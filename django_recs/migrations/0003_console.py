@@ -4,6 +4,8 @@ import django.core.validators
 import django.utils.timezone
 from django.db import migrations, models
 
+from django_recs.models.fields import KeyField
+
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -20,8 +22,8 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("customer", models.CharField(db_index=True, max_length=255)),
-                ("product", models.CharField(max_length=255)),
+                ("customer", KeyField(db_index=True, max_length=255)),
+                ("product", KeyField(max_length=255)),
                 ("list_name", models.CharField(max_length=20)),
                 ("timestamp", models.BigIntegerField(db_index=True)),
             ],
@@ -225,7 +227,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("customer", models.CharField(max_length=255)),
+                ("customer", KeyField(max_length=255)),
                 ("share", models.IntegerField()),
                 ("timestamp", models.BigIntegerField()),
             ],

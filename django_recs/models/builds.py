@@ -5,6 +5,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from django_recs import keys
+from django_recs.models.fields import KeyField
 
 
 class Build(models.Model):
@@ -55,7 +56,7 @@ class Similarity(models.Model):
 
     build = models.BigIntegerField(_("build"))
     kind = models.CharField(_("kind"), max_length=8, choices=Kind)
-    key = models.CharField(_("key"), max_length=keys.MAX_LENGTH)
+    key = KeyField(_("key"), max_length=keys.MAX_LENGTH)
     # Of what the row was computed from: a routine build skips subjects for which it still holds.
     fingerprint = models.BigIntegerField()
     # A customer's neighbours' keys; a guest's is empty. A product's neighbours are in data.

@@ -6,6 +6,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from django_recs import clock, keys
+from django_recs.models.fields import KeyField
 
 
 class Purchase(models.Model):
@@ -18,12 +19,12 @@ class Purchase(models.Model):
     COLUMNS = ("source", "order", "line", "customer", "guest", "product", "timestamp", "quantity")
 
     source = models.CharField(_("source"), max_length=64, blank=True)
-    order = models.CharField(_("order"), max_length=keys.MAX_LENGTH)
-    line = models.CharField(_("line"), max_length=keys.MAX_LENGTH)
+    order = KeyField(_("order"), max_length=keys.MAX_LENGTH)
+    line = KeyField(_("line"), max_length=keys.MAX_LENGTH)
     # With neither a customer nor a guest's hash, the order is its own customer.
-    customer = models.CharField(_("customer"), max_length=keys.MAX_LENGTH, blank=True)
+    customer = KeyField(_("customer"), max_length=keys.MAX_LENGTH, blank=True)
     guest = models.CharField(_("guest"), max_length=32, blank=True)
-    product = models.CharField(_("product"), max_length=keys.MAX_LENGTH)
+    product = KeyField(_("product"), max_length=keys.MAX_LENGTH)
     timestamp = models.BigIntegerField(_("timestamp"))
     quantity = models.FloatField(_("quantity"), default=1)
 
@@ -51,8 +52,8 @@ class Interest(models.Model):
         CART = 1
         VIEW = 2
 
-    customer = models.CharField(max_length=keys.MAX_LENGTH)
-    product = models.CharField(max_length=keys.MAX_LENGTH)
+    customer = KeyField(max_length=keys.MAX_LENGTH)
+    product = KeyField(max_length=keys.MAX_LENGTH)
     kind = models.SmallIntegerField(choices=Kind)
     timestamp = models.BigIntegerField(db_index=True)
 
@@ -70,7 +71,7 @@ class ForgottenOrder(models.Model):
     """An order that must never be linked to a customer or a guest again."""
 
     source = models.CharField(max_length=64, blank=True)
-    order = models.CharField(max_length=keys.MAX_LENGTH)
+    order = KeyField(max_length=keys.MAX_LENGTH)
 
     class Meta:
         default_permissions = ()

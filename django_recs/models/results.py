@@ -4,6 +4,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from django_recs import keys
+from django_recs.models.fields import KeyField
 from django_recs.models.state import Singleton
 
 
@@ -46,8 +47,8 @@ class Earning(models.Model):
 class Click(models.Model):
     """A customer's click on a recommended product, kept while an order may be credited to it."""
 
-    customer = models.CharField(max_length=keys.MAX_LENGTH, db_index=True)
-    product = models.CharField(max_length=keys.MAX_LENGTH)
+    customer = KeyField(max_length=keys.MAX_LENGTH, db_index=True)
+    product = KeyField(max_length=keys.MAX_LENGTH)
     list_name = models.CharField(max_length=20)
     timestamp = models.BigIntegerField(db_index=True)
 
@@ -61,7 +62,7 @@ class Click(models.Model):
 class Participant(models.Model):
     """A customer who has seen a list that the hold-out changes, and since when."""
 
-    customer = models.CharField(max_length=keys.MAX_LENGTH)
+    customer = KeyField(max_length=keys.MAX_LENGTH)
     # The share held out, in ten-thousandths. Another share is another experiment.
     share = models.IntegerField()
     timestamp = models.BigIntegerField()
