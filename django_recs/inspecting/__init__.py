@@ -1,0 +1,1 @@
+"""Guesses a Shop class from the installed models, for ``recs_init``."""
