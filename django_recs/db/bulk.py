@@ -16,7 +16,7 @@ M = TypeVar("M", bound=Model)
 KEYS_PER_QUERY = 500
 _ROWS_PER_INSERT = 2000
 _BYTES_PER_INSERT = 4 << 20  # MariaDB refuses packets over 16 MB, and escaping can double one.
-_COPY_FROM_ROWS = 500
+_MANY_ROWS = 500
 
 
 def primary(model: type[M]) -> QuerySet[M]:
@@ -42,7 +42,7 @@ def bulk_insert(
     quote = connection.ops.quote_name
     target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
     with connection.cursor() as cursor:
-        if len(rows) >= _COPY_FROM_ROWS and hasattr(cursor.cursor, "copy"):
+        if len(rows) >= _MANY_ROWS and hasattr(cursor.cursor, "copy"):
             try:
                 _copy(connection, cursor, target, rows)
                 return
@@ -54,6 +54,11 @@ def bulk_insert(
         fields = [model._meta.get_field(name) for name in columns]
         suffix = connection.ops.on_conflict_suffix_sql(fields, on_conflict, None, None)
         placeholders = f"({', '.join(['%s'] * len(columns))})"
+        if len(rows) >= _MANY_ROWS and connection.vendor == "sqlite":
+            # SQLite is quicker to run one statement many times than to parse a long one.
+            with transaction.atomic(using=connection.alias, savepoint=False):
+                cursor.executemany(f"{insert} {target} VALUES {placeholders} {suffix}", rows)
+            return
         for batch in batched(rows, _rows_per_insert(connection, rows)):
             cursor.execute(
                 f"{insert} {target} VALUES {','.join([placeholders] * len(batch))} {suffix}",

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from django_recs import keys
 from django_recs.db.bulk import primary
-from django_recs.db.columns import in_chunks, read_columns
+from django_recs.db.columns import map_chunks, read_columns
 from django_recs.db.expressions import Thousandths
 from django_recs.mirror.codes import NOBODY, Codebook, Codes, mix, numbers
 from django_recs.mirror.lines import counted_lines, line_values
@@ -65,28 +65,27 @@ def read_shop(shop: Shop, book: Codebook) -> Iterator[Ledger]:
     values = line_values(schema)
     if schema.guest is None:
         del values["guest"]
-    for chunk in in_chunks(counted_lines(shop)):
-        yield from _read(chunk, values, book, tidy)
+    return _read_all(counted_lines(shop), values, book, tidy)
 
 
-def read_mirror(book: Codebook, orders: Iterable[str] | None = None) -> Iterator[Ledger]:
-    """The purchases that stand for the shop's lines: all, or those of a few orders."""
-    values = _purchase_values()
-    if orders is not None:
-        purchases = primary(Purchase).filter(source=Purchase.SHOP, order__in=orders)
-        yield from _read(purchases, values, book, {})
-        return
-    for chunk in in_chunks(primary(Purchase)):
-        # As a negation, the filter cannot tempt a database off the range of the primary key.
-        yield from _read(chunk.exclude(source__gt=Purchase.SHOP), values, book, {})
+def read_mirror(book: Codebook) -> Iterator[Ledger]:
+    """The purchases that stand for the shop's lines."""
+    # As a negation, the filter cannot tempt a database off the range of the primary key.
+    purchases = primary(Purchase).exclude(source__gt=Purchase.SHOP)
+    return _read_all(purchases, _purchase_values(), book, {})
+
+
+def read_orders(book: Codebook, orders: Iterable[str]) -> Ledger:
+    """The purchases of a few of the shop's orders."""
+    purchases = primary(Purchase).filter(source=Purchase.SHOP, order__in=orders)
+    return _read(purchases, _purchase_values(), book, {})
 
 
 def read_other_sources(book: Codebook) -> Iterator[Ledger]:
     """Imported and recorded purchases."""
     if primary(Purchase).filter(source__gt=Purchase.SHOP).exists():
         values = {**_purchase_values(), "source": F("source")}
-        for chunk in in_chunks(primary(Purchase)):
-            yield from _read(chunk.exclude(source=Purchase.SHOP), values, book, {})
+        yield from _read_all(primary(Purchase).exclude(source=Purchase.SHOP), values, book, {})
 
 
 def _purchase_values() -> dict[str, Any]:
@@ -94,19 +93,25 @@ def _purchase_values() -> dict[str, Any]:
     return {name: F(name) for name in names}
 
 
-def _read(
+def _read_all(
     rows: QuerySet[Any], values: dict[str, Any], book: Codebook, tidy: dict[str, Tidy]
 ) -> Iterator[Ledger]:
+    return filter(None, map_chunks(lambda chunk: _read(chunk, values, book, tidy), rows))
+
+
+def _read(
+    rows: QuerySet[Any], values: dict[str, Any], book: Codebook, tidy: dict[str, Tidy]
+) -> Ledger:
     count, columns = read_columns(rows, **{**values, "quantity": Thousandths(values["quantity"])})
     if not count:
-        return
+        return Ledger.joined([])
 
     def codes(name: str) -> Codes:
         return book.encode_joined(columns[name], count, tidy.get(name))
 
     customer = codes("customer")
     is_customer = customer != NOBODY
-    yield Ledger(
+    return Ledger(
         order=mix(codes("source"), codes("order")) if "source" in columns else codes("order"),
         buyer=np.where(is_customer, customer, codes("guest")) if "guest" in columns else customer,
         is_customer=is_customer,

@@ -3,8 +3,8 @@
 from typing import Any
 
 from django.db import router
-from django.db.models import Case, F, FloatField, QuerySet, Value, When
-from django.db.models.functions import Cast, Coalesce
+from django.db.models import Case, F, QuerySet, Value, When
+from django.db.models.functions import Coalesce
 
 from django_recs.db.expressions import Timestamp
 from django_recs.schema import Schema
@@ -48,7 +48,7 @@ def line_values(schema: Schema) -> dict[str, Any]:
         "guest": guest,
         "product": product,
         "timestamp": Timestamp(schema.date.lookup),
-        "quantity": Cast(schema.quantity.lookup, FloatField()) if schema.quantity else Value(1.0),
+        "quantity": F(schema.quantity.lookup) if schema.quantity else Value(1),
     }
 
 

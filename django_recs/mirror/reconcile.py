@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from django_recs.db.bulk import batched, primary
 from django_recs.mirror import forgetting
 from django_recs.mirror.codes import NOBODY, Codebook, Codes
-from django_recs.mirror.ledger import Ledger, read_mirror, read_shop
+from django_recs.mirror.ledger import Ledger, read_mirror, read_orders, read_shop
 from django_recs.mirror.sync import ORDERS_PER_SYNC, sync_orders
 from django_recs.models import ForgottenOrder, Purchase, State
 from django_recs.shop import Shop
@@ -44,8 +44,7 @@ def reconcile(shop: Shop, book: Codebook, progress: Callable[[str], None]) -> Re
         for index, part in enumerate(mirrored):
             if (outdated := np.isin(part.order, differing)).any():
                 mirrored[index] = part[~outdated]
-        for batch in batched(orders):
-            mirrored.extend(read_mirror(book, batch))
+        mirrored.extend(read_orders(book, batch) for batch in batched(orders))
     return Reconciled(ledger=Ledger.joined(mirrored), orders_synced=len(orders))
 
 

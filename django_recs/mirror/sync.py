@@ -74,7 +74,7 @@ def _read_shop(
             guest_key(email) if email else "",
             str(product),
             timestamp,
-            quantity,
+            float(quantity),
         )
         for line, order, customer, email, product, timestamp, quantity in values
     ]

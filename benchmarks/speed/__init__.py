@@ -1,0 +1,1 @@
+"""Speed, beside the peer pipeline, on the demo shop's tables."""

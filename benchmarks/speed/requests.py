@@ -1,0 +1,113 @@
+"""A list through each interface, and a checkout."""
+
+import random
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import connection, transaction
+from django.db.models.signals import post_save
+from django.template import RequestContext, Template
+from django.test import RequestFactory
+from django.test.utils import CaptureQueriesContext
+from django.urls import resolve
+
+from benchmarks.speed import peer
+from benchmarks.speed.harness import latencies, rebuild, report, sample_customers
+from demo_shop.models import Order, OrderLine, Product
+from django_recs import recommend
+from django_recs.mirror import receivers
+
+HEAVY_PURCHASES = 5000
+
+
+def measure_lists() -> None:
+    customers = sample_customers()
+    products = random.Random(0).choices(
+        list(Product.objects.filter(lines__isnull=False)[:5000]), k=500
+    )
+    heavy = _heavy_customer()
+    tag = Template('{% load recs %}{% get_recs "customers_like_you" as items %}')
+    cards = Template('{% load recs %}{% recs "customers_like_you" %}')
+    calls: dict[str, Callable[[Any], object]] = {
+        "peer's stored list": peer.customers_like_you,
+        "customers_like_you, Python": recommend.customers_like_you,
+        "customers_like_you, get_recs tag": lambda who: tag.render(RequestContext(_request(who))),
+        "customers_like_you, recs tag with ten cards": lambda who: cards.render(
+            RequestContext(_request(who))
+        ),
+        "customers_like_you, REST view": lambda who: _rest("/recs/customers-like-you/", who),
+        "an empty DRF view": lambda who: _rest("/empty/", who),
+        "customers_like_you, 5,000 purchases": lambda who: recommend.customers_like_you(heavy),
+        "peer's stored list, 5,000 purchases": lambda who: peer.customers_like_you(heavy),
+        "buy_again": recommend.buy_again,
+        "categories": recommend.categories,
+        "also_bought": lambda who: recommend.also_bought(products[who.pk % 500]),
+        "similar_products": lambda who: recommend.similar_products(products[who.pk % 500]),
+        "trending": lambda who: recommend.trending(),
+    }
+    times = latencies(calls, customers)
+    usual = times["peer's stored list"][0]
+    for name, (middle, p99) in times.items():
+        with CaptureQueriesContext(connection) as queries:
+            calls[name](customers[0])
+        report(
+            name,
+            f"{middle:.2f} ms ({middle / usual:.2f}× peer), p99 {p99:.2f} ms, {len(queries)} queries",
+        )
+
+
+def measure_checkout() -> None:
+    products = list(Product.objects.all()[:5])
+
+    def check_out(customer: User) -> None:
+        with transaction.atomic():
+            order = Order.objects.create(user=customer)
+            for product in products:
+                OrderLine.objects.create(order=order, product=product)
+
+    customers = sample_customers(300)
+    results = []
+    for listening in (False, True):
+        if listening:
+            receivers.connect()
+        else:
+            post_save.receivers.clear()
+            post_save.sender_receivers_cache.clear()
+        middle, _ = latencies({"checkout": check_out}, customers)["checkout"]
+        with CaptureQueriesContext(connection) as queries:
+            check_out(customers[0])
+        results.append((middle, len(queries)))
+    (without, usual), (with_us, count) = results
+    report(
+        "added to a checkout of five lines", f"{with_us - without:.2f} ms, {count - usual} queries"
+    )
+
+
+def _heavy_customer() -> User:
+    """Buys 5,000 of the shop's real lines again, over the last 250 days."""
+    customer = User.objects.create(username="heavy")
+    newest = Order.objects.latest("placed_at").placed_at
+    orders = Order.objects.bulk_create(
+        Order(user=customer, placed_at=newest - timedelta(days=day)) for day in range(250)
+    )
+    sold = list(OrderLine.objects.order_by("-pk").values_list("product", flat=True)[:200_000])
+    OrderLine.objects.bulk_create(
+        OrderLine(order=orders[number % 250], product_id=product)
+        for number, product in enumerate(random.Random(0).choices(sold, k=HEAVY_PURCHASES))
+    )
+    rebuild()
+    peer.rebuild()
+    return customer
+
+
+def _request(customer: User, url: str = "/") -> Any:
+    request: Any = RequestFactory().get(url)
+    request.user, request.session = customer, {}
+    return request
+
+
+def _rest(url: str, customer: User) -> None:
+    response = resolve(url).func(_request(customer, url))
+    assert response.render().status_code == 200

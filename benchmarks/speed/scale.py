@@ -1,0 +1,89 @@
+"""python -m benchmarks.speed.scale LINES: rebuilds, memory and latency on a generated shop.
+
+Each step runs in a process of its own, so that its peak memory is its own.
+"""
+
+import resource
+import sys
+from argparse import ArgumentParser
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import django
+
+from benchmarks.speed.harness import (
+    add_database_argument,
+    analyse,
+    latencies,
+    rebuild,
+    report,
+    sample_customers,
+    scratch_shop,
+    seconds,
+)
+
+NEW_ORDERS = 200
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("lines", type=int)
+    add_database_argument(parser)
+    arguments = parser.parse_args()
+    with scratch_shop(arguments.database):
+        _apart(_fill, arguments.lines)
+        _apart(_rebuild, "first build, with sync and learning", False)
+        _apart(_rebuild, "full rebuild", True)
+        _apart(_add_orders)
+        _apart(_rebuild, f"routine rebuild, {NEW_ORDERS} new orders", False)
+        _apart(_serve)
+
+
+def _apart(step: Callable[..., None], *arguments: Any) -> None:
+    with ProcessPoolExecutor(1, get_context("spawn"), initializer=django.setup) as process:
+        process.submit(step, *arguments).result()
+    analyse()
+
+
+def _fill(lines: int) -> None:
+    from benchmarks.speed import generated
+
+    generated.fill(lines)
+
+
+def _add_orders() -> None:
+    """The latest orders are placed once more."""
+    from demo_shop.models import Order, OrderLine
+
+    for order in Order.objects.order_by("-pk")[:NEW_ORDERS]:
+        (again,) = Order.objects.bulk_create([Order(user=order.user, placed_at=order.placed_at)])
+        lines = [OrderLine(order=again, product_id=line.product_id) for line in order.lines.all()]
+        OrderLine.objects.bulk_create(lines)
+
+
+def _rebuild(name: str, full: bool) -> None:
+    taken = seconds(lambda: rebuild(full=full))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    report(name, f"{taken:.1f} s, peak {peak:.0f} MB")
+
+
+def _serve() -> None:
+    from django_recs import recommend
+
+    customers = sample_customers()
+    before = _resident_megabytes()
+    middle, p99 = latencies({"list": recommend.customers_like_you}, customers)["list"]
+    report("customers_like_you", f"{middle:.2f} ms, p99 {p99:.2f} ms")
+    report("a web process grows by", f"{_resident_megabytes() - before:.0f} MB")
+    assert "scipy" not in sys.modules
+
+
+def _resident_megabytes() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 2**20
+
+
+if __name__ == "__main__":
+    main()
