@@ -54,7 +54,7 @@ def measure_lists() -> None:
             calls[name](customers[0])
         report(
             name,
-            f"{middle:.2f} ms ({middle / usual:.2f}× peer), p99 {p99:.2f} ms, {len(queries)} queries",
+            f"{middle:.2f} ms ({middle / usual:.2f}×), p99 {p99:.2f} ms, {len(queries)} queries",
         )
 
 

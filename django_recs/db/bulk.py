@@ -53,14 +53,13 @@ def bulk_insert(
         insert = connection.ops.insert_statement(on_conflict=on_conflict)
         fields = [model._meta.get_field(name) for name in columns]
         suffix = connection.ops.on_conflict_suffix_sql(fields, on_conflict, None, None)
-        placeholders = f"({', '.join(['%s'] * len(columns))})"
+        execute, marker = cursor.execute, "%s"
         if len(rows) >= _MANY_ROWS and connection.vendor == "sqlite":
-            # SQLite is quicker to run one statement many times than to parse a long one.
-            with transaction.atomic(using=connection.alias, savepoint=False):
-                cursor.executemany(f"{insert} {target} VALUES {placeholders} {suffix}", rows)
-            return
+            # Django would take a third as long again to turn each %s into the driver's marker.
+            execute, marker = connection.wrap_database_errors(connection.connection.execute), "?"
+        placeholders = f"({', '.join([marker] * len(columns))})"
         for batch in batched(rows, _rows_per_insert(connection, rows)):
-            cursor.execute(
+            execute(
                 f"{insert} {target} VALUES {','.join([placeholders] * len(batch))} {suffix}",
                 list(chain.from_iterable(batch)),
             )

@@ -1,0 +1,42 @@
+"""python -m benchmarks.speed.day FOLDER: the bytes that rebuilds write in a day of orders.
+
+The last day's orders arrive in equal parts, each followed by a rebuild.
+"""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from benchmarks.speed.harness import add_database_argument, rebuild, report, scratch_shop
+
+REBUILDS = 96  # One every quarter of an hour.
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="Holds events.csv.gz and products.csv.gz.")
+    add_database_argument(parser)
+    arguments = parser.parse_args()
+    with scratch_shop(arguments.database):
+        from benchmarks.speed.rebuilds import last_day_arriving
+        from demo_shop.sources.files import load_folder
+        from django_recs.models import Build
+
+        load_folder(arguments.folder)
+        arrivals = last_day_arriving(REBUILDS)
+        rebuild()
+        whole = Build.objects.get().bytes_written
+        written = orders = full = 0
+        for arrive in arrivals:
+            orders += arrive()
+            rebuild()
+            build = Build.objects.latest("pk")
+            written, full = written + build.bytes_written, full + build.full
+        report("one full build", f"{whole / 1e6:.1f} MB")
+        report(
+            f"{orders} orders, {REBUILDS} rebuilds, {full} of them full",
+            f"{written / 1e6:.1f} MB, {written / (whole * REBUILDS):.1%} of rewriting everything",
+        )
+
+
+if __name__ == "__main__":
+    main()
