@@ -7,6 +7,9 @@ from django.db import router
 from django.db.models.signals import post_migrate
 from django.utils.translation import gettext_lazy as _
 
+from django_recs.conf import conf
+from django_recs.signals import build_finished
+
 MIDDLEWARE = "django_recs.middleware.request_scope"
 
 
@@ -22,10 +25,18 @@ class RecsConfig(AppConfig):
 
         checks.register(check_setup)
         post_migrate.connect(_create_singletons, sender=self)
+        build_finished.connect(_count_results)
         receivers.connect()
         celery_runner.notice_project_app()
         if MIDDLEWARE not in (settings.MIDDLEWARE or ()):
             settings.MIDDLEWARE = [MIDDLEWARE, *(settings.MIDDLEWARE or ())]
+
+
+def _count_results(**kwargs: Any) -> None:
+    if conf.results:
+        from django_recs.results.reckoning import reckon_if_due
+
+        reckon_if_due()
 
 
 def _create_singletons(using: str, apps: Any = None, **kwargs: Any) -> None:

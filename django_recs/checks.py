@@ -33,6 +33,8 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "REBUILD_DELAY": (lambda value: value is None or _is_number(value), "a number of seconds"),
     "MAX_AGE": (lambda value: _is_number(value) and value > 0, "a positive number of seconds"),
     "WORKERS": (_is_count, "a whole number from 1 to 1000"),
+    "RESULTS": (lambda value: isinstance(value, bool), "True or False"),
+    "HOLDOUT": (lambda value: _is_number(value) and value <= 0.5, "a share from 0 to 0.5"),
 }
 
 
@@ -54,6 +56,12 @@ def _check_settings() -> Iterator[CheckMessage]:
         elif not _KEYS[key][0](value):
             hint = f"Set it to {_KEYS[key][1]}."
             yield Error(f'RECS["{key}"] is {value!r}.', hint=hint, id="django_recs.E003")
+    if given.get("HOLDOUT") and not given.get("RESULTS"):
+        yield Warning(
+            'RECS["HOLDOUT"] holds nobody out while results are off.',
+            hint='Set RECS["RESULTS"] to True, or remove HOLDOUT.',
+            id="django_recs.W020",
+        )
     if given.get("STRATEGY") == "wals" and find_spec("implicit") is None:
         yield Error(
             'The "wals" strategy needs the package implicit.',

@@ -51,5 +51,13 @@ class Settings:
     def workers(self) -> int:
         return cast(int, self._given.get("WORKERS", 1))
 
+    @property
+    def results(self) -> bool:
+        return cast(bool, self._given.get("RESULTS", False))
+
+    @property
+    def holdout(self) -> float:
+        return cast(float, self._given.get("HOLDOUT", 0))
+
 
 conf = Settings()

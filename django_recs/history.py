@@ -13,6 +13,7 @@ from django_recs.db.bulk import bulk_insert, primary
 from django_recs.db.guard import impatient, savepoint
 from django_recs.mirror import forgetting, receivers
 from django_recs.models import Interest, Purchase, Similarity
+from django_recs.results import privacy
 from django_recs.serving import visit
 from django_recs.serving.ask import BadArgument, as_list, customer_key, item_key, product_keys
 from django_recs.serving.threads import off_the_event_loop
@@ -77,6 +78,7 @@ def record(
         logger.exception("A %s could not be recorded.", kind)
 
 
+@off_the_event_loop
 def export(customer: Any) -> dict[str, Any]:
     """All that is held of a customer, ready for ``json.dumps``. It names no other customer."""
     key = _known_customer(customer)
@@ -104,9 +106,11 @@ def export(customer: Any) -> dict[str, Any]:
             for interest in interests
         ],
         "neighbour_similarities": _similarities(own_rows.order_by("build").last()),
+        **privacy.export(key),
     }
 
 
+@off_the_event_loop
 def forget(customer: Any) -> None:
     """Erases a customer. Their past orders go on counting as sales, linked to nobody."""
     key = _known_customer(customer)

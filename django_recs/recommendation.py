@@ -15,6 +15,7 @@ REASONS = {
     "similar": _("Similar product"),
     "buy_again": _("You bought this before"),
     "trending": _("Selling now"),
+    "featured": _("Picked by the shop"),
     "similar_customer": _("Buys the same products"),
 }
 _NAMING_A_PRODUCT = {

@@ -69,6 +69,8 @@ class Schema:
     date: Path
     quantity: Path | None
     guest: Path | None
+    amount: Path | None
+    currency: Path | None
     parent: Path | None
     category: Path | None
     texts: tuple[Path, ...]
@@ -76,6 +78,13 @@ class Schema:
     @property
     def variants_share_table(self) -> bool:
         return self.parent is not None and same_table(self.product.model, self.product_model)
+
+    @property
+    def takes_variant_keys(self) -> bool:
+        """Whether a bare key may be a variant's. In two tables, only UUIDs never coincide."""
+        fields = (self.product.key_field, key_field(self.product_model))
+        are_uuids = all(isinstance(field, models.UUIDField) for field in fields)
+        return self.variants_share_table or (self.parent is not None and are_uuids)
 
 
 def key_field(model: ModelClass) -> AnyField:
@@ -115,6 +124,8 @@ def resolve(shop: "Shop") -> Schema:
         date=path("date_field", types=DATES),
         quantity=optional("quantity_field", types=NUMBERS),
         guest=optional("guest_field", types=TEXTS),
+        amount=optional("amount_field", types=NUMBERS),
+        currency=optional("currency_field", types=TEXTS),
         parent=parent,
         category=optional("category_field", product_model, many=True),
         texts=tuple(

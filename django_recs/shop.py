@@ -26,6 +26,9 @@ class Shop:
     date_field: str = ""
     quantity_field: str | None = None
     guest_field: str | None = None
+    # For revenue in the admin's results: what was paid for the whole line, and in which currency.
+    amount_field: str | None = None
+    currency_field: str | None = None
 
     # ORM paths from the product.
     parent_field: str | None = None
@@ -63,9 +66,13 @@ class Shop:
         )
         return categories
 
+    def get_subcategories(self, key: str) -> Iterable[Any]:
+        """Keys of the categories under this one, whose products ``category=`` keeps too."""
+        return ()
+
     def get_customer(self, request: HttpRequest) -> Any:
         user = getattr(request, "user", None)
-        return user if user is not None and user.is_authenticated else None
+        return user if getattr(user, "is_authenticated", False) else None
 
     def get_cart(self, request: HttpRequest) -> Iterable[Any]:
         """Products or keys. They steer personal lists and are never recommended."""

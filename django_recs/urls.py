@@ -2,6 +2,7 @@ from django.urls import path
 
 from django_recs.api.lazy import LazyView
 from django_recs.pages.views import fragment
+from django_recs.results.clicks import beacon
 
 app_name = "django_recs"
 
@@ -13,5 +14,7 @@ urlpatterns = [
     path("trending/", LazyView("Trending"), name="trending"),
     path("categories/", LazyView("Categories"), name="categories"),
     path("events/", LazyView("Events"), name="events"),
+    path("clicks/", LazyView("Clicks"), name="clicks"),
+    path("beacon/", beacon, name="beacon"),
     path("fragment/", fragment, name="fragment"),
 ]

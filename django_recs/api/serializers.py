@@ -8,12 +8,13 @@ from rest_framework import serializers
 from django_recs.conf import MAX_LIMIT, MAX_OFFSET, MAX_PRODUCTS
 from django_recs.keys import MAX_LENGTH
 from django_recs.recommendation import REASONS
+from django_recs.serving.ask import LISTS
 
 Serializer = serializers.Serializer[Any]
 
 
 def _key(**options: Any) -> serializers.CharField:
-    return serializers.CharField(max_length=MAX_LENGTH, **options)
+    return serializers.CharField(max_length=MAX_LENGTH, trim_whitespace=False, **options)
 
 
 def _keys(**options: Any) -> serializers.ListField:
@@ -55,8 +56,13 @@ class _AnyKey(serializers.CharField):
 
 
 class RecsEvent(Serializer):
-    product = _AnyKey(max_length=MAX_LENGTH)
+    product = _AnyKey(max_length=MAX_LENGTH, trim_whitespace=False)
     kind = serializers.ChoiceField(["view", "cart"])
+
+
+class RecsClick(Serializer):
+    list = serializers.ChoiceField(LISTS)
+    id = _AnyKey(max_length=MAX_LENGTH, help_text="The id of the result that was clicked.")
 
 
 class RecsResult(Serializer):

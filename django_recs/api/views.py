@@ -1,6 +1,7 @@
 """One thin view for each list, and one for views and carts."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Any
 
 from django.db.models import Model
@@ -11,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.throttling import SimpleRateThrottle
 
-from django_recs import history, keys
+from django_recs import history, keys, results
 from django_recs.api import serializers
 from django_recs.api.base import RecsView
 from django_recs.conf import EVENT_RATE
@@ -58,10 +59,11 @@ class ListView(RecsView):
         except BadArgument as error:
             raise ValidationError({"detail": str(error)}) from None
         schema = get_shop().schema
-        # Those that came with the list need no query of their own.
-        _require(
-            schema.product_model, "product", set(given.get("product", ())) - set(filled.loaded)
-        )
+        # Those that came with the list, or were found to be variants, need no query of their own.
+        unconfirmed = {None, *filled.anchors}.difference(filled.loaded)
+        key = key_field(schema.product_model)
+        unsure = [text for text in given.get("product", ()) if keys.parse(key, text) in unconfirmed]
+        _require(schema.product_model, "product", unsure)
         if "category" in given and not filled.recommendations and schema.category:
             _require(schema.category.model, "category", [given["category"]])
         return Response({"results": [self._result(found) for found in filled.recommendations]})
@@ -134,32 +136,58 @@ class EventThrottle(SimpleRateThrottle):
         return f"django_recs_events_{keys.caller_key(caller)}"
 
 
+_RECORDED = {
+    status.HTTP_204_NO_CONTENT: None,
+    **_refusals(
+        HTTP_415_UNSUPPORTED_MEDIA_TYPE="The body is neither JSON nor a form.",
+        HTTP_429_TOO_MANY_REQUESTS=f"The caller sent more than {EVENT_RATE}.",
+    ),
+}
+
+
 class Events(RecsView):
     """Records that the caller viewed a product, or put it in their cart."""
 
     def get_throttles(self) -> list[Any]:
         return [EventThrottle(), *super().get_throttles()]
 
-    @extend_schema(
-        request=serializers.RecsEvent,
-        responses={
-            status.HTTP_204_NO_CONTENT: None,
-            **_refusals(
-                HTTP_415_UNSUPPORTED_MEDIA_TYPE="The body is neither JSON nor a form.",
-                HTTP_429_TOO_MANY_REQUESTS=f"The caller sent more than {EVENT_RATE}.",
-            ),
-        },
-    )
+    @extend_schema(request=serializers.RecsEvent, responses=_RECORDED)
     def post(self, request: Request) -> Response:
         event = serializers.RecsEvent(data=request.data)
         event.is_valid(raise_exception=True)
         shop = get_shop()
-        (product,) = _require(
-            shop.schema.product_model, "product", [event.validated_data["product"]]
-        )
+        product = _require_product(event.validated_data["product"])
         customer = shop.get_customer(self.shop_request)
         history.record(customer, product, event.validated_data["kind"], request=self.shop_request)
         return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+class Clicks(RecsView):
+    """Counts the caller's click on a result. Does nothing while results are off."""
+
+    def get_throttles(self) -> list[Any]:
+        return [EventThrottle(), *super().get_throttles()]
+
+    @extend_schema(request=serializers.RecsClick, responses=_RECORDED)
+    def post(self, request: Request) -> Response:
+        click = serializers.RecsClick(data=request.data)
+        click.is_valid(raise_exception=True)
+        shop, name, product = get_shop(), click.validated_data["list"], None
+        if name != "categories":
+            (product,) = _require(
+                shop.schema.product_model, "product", [click.validated_data["id"]]
+            )
+        results.record_click(shop.get_customer(self.shop_request), product, name)
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+def _require_product(key: str) -> Model:
+    """A product, or one of its variants."""
+    schema = get_shop().schema
+    if schema.takes_variant_keys and not schema.variants_share_table:
+        with suppress(NotFound):
+            return _require(schema.product.model, "product", [key])[0]
+    return _require(schema.product_model, "product", [key])[0]
 
 
 def _require(model: ModelClass | None, name: str, given: Collection[str]) -> list[Model]:

@@ -1,10 +1,11 @@
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
-from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from django_recs.pages.rendering import list_context
 from django_recs.pages.spec import Spec
+from django_recs.results import clicks
 from django_recs.serving.ask import BadArgument
 
 
@@ -18,6 +19,7 @@ def fragment(request: HttpRequest) -> HttpResponse:
         return HttpResponseBadRequest(str(error), content_type="text/plain")
     if not (recommendations := spec.recommendations(request, personal=True)):
         return HttpResponse()
-    response = render(request, spec.template, list_context(spec, recommendations))
+    html = render_to_string(spec.template, list_context(spec, recommendations), request)
+    response = HttpResponse(clicks.marked(html, spec.name, recommendations))
     response["X-Recs-List"] = spec.name
     return response

@@ -26,10 +26,12 @@ class Question:
     events: Events
     # The page's products, then the cart's.
     anchors: list[str]
+    page_products: list[str]
     # Never to be shown; the anchors are among them in a list of products.
     excluded: frozenset[str]
     # Empty for a category that the shop cannot have.
     category: str | None
+    subcategories: tuple[str, ...] = ()
 
 
 class Candidates(Protocol):
@@ -92,9 +94,9 @@ def _query(question: Question, snapshot: Snapshot) -> Query:
         )
     within = None
     if question.category is not None:
-        category = keys.category_positions.get(question.category)
+        wanted = _positions([question.category, *question.subcategories], keys.category_positions)
         members = snapshot.ranker.catalogue.memberships.members
-        within = np.array([] if category is None else members(category), np.int32)
+        within = np.concatenate([np.empty(0, np.int32), *map(members, wanted[wanted >= 0])])
     return Query(
         name=question.name,
         now=clock.now(),

@@ -23,16 +23,24 @@ class Filled:
     recommendations: list[Recommendation] = field(default_factory=list)
     # Every item that was loaded on the way, by key.
     loaded: dict[str, Any] = field(default_factory=dict)
+    # The keys that the list was asked for, with variants rolled up.
+    anchors: Collection[str] = ()
 
 
 def fill(
-    question: Question, candidates: Candidates, shelf: Shelf, count: int, also_load: Collection[str]
+    question: Question,
+    candidates: Candidates,
+    shelf: Shelf,
+    count: int,
+    also_load: Collection[str],
+    needed: int = 0,
 ) -> Filled:
+    """``needed`` is how many candidates the rules are known to use up."""
     filled = Filled()
     shown = filled.recommendations
     seen = set(question.excluded)
     size = int((count + 3) / _shown_share.get(question.name, 0.75))
-    size = min(size, max(count + 3, KEYS_PER_QUERY // 2))
+    size = min(max(size, needed), max(count + 3, KEYS_PER_QUERY // 2))
     on_shelf: set[str] | None = None
     walked = refused = rounds = 0
     while len(shown) < count and refused < MAX_REFUSED:

@@ -2,14 +2,15 @@
 
 import logging
 
-from django.db import DatabaseError, router
+from django.db import DatabaseError
 
-from django_recs.conf import MAX_PRODUCTS
+from django_recs.conf import MAX_PRODUCTS, conf
 from django_recs.db.guard import savepoint
-from django_recs.models import State
 from django_recs.parts import MissingPart
+from django_recs.results.counting import count_impression
 from django_recs.scope import Scope, scope_of
 from django_recs.serving import visit
+from django_recs.serving.arranging import arrange
 from django_recs.serving.ask import (
     Ask,
     BadArgument,
@@ -19,12 +20,11 @@ from django_recs.serving.ask import (
     item_key,
     product_keys,
 )
-from django_recs.serving.candidates import Built, Candidates, Question
-from django_recs.serving.filling import Filled, fill
-from django_recs.serving.reading import Events, Reading, read
-from django_recs.serving.shelf import Shelf
+from django_recs.serving.candidates import Question
+from django_recs.serving.filling import Filled
+from django_recs.serving.reading import Events, Reading, choose_alias, read
+from django_recs.serving.snapshot import last_revision
 from django_recs.serving.threads import off_the_event_loop
-from django_recs.serving.unbuilt import Unbuilt
 from django_recs.shop import Shop, get_shop
 
 logger = logging.getLogger("django_recs")
@@ -35,14 +35,14 @@ def serve(ask: Ask) -> Filled:
     """Raises only for a bad argument. After any other error the page gets the best list left."""
     try:
         shop = get_shop()
-        alias = router.db_for_read(State)
+        alias = choose_alias(scope_of(ask.request))
         try:
             with savepoint(alias):
-                return _serve(shop, ask, use_our_tables=True)
+                return _serve(shop, ask, alias, use_our_tables=True)
         except (DatabaseError, MissingPart):
             logger.exception("The list %s is served without the build.", ask.name)
         with savepoint(alias):
-            return _serve(shop, ask, use_our_tables=False)
+            return _serve(shop, ask, alias, use_our_tables=False)
     except BadArgument:
         raise
     except Exception:
@@ -50,25 +50,22 @@ def serve(ask: Ask) -> Filled:
         return Filled()
 
 
-def prepare(shop: Shop, ask: Ask, *, use_our_tables: bool = True) -> tuple[Question, Reading]:
+def prepare(
+    shop: Shop, ask: Ask, alias: str | None = None, *, use_our_tables: bool = True
+) -> tuple[Question, Reading]:
     scope = scope_of(ask.request)
     customer = customer_key(shop.schema, ask.customer) if ask.is_personal else None
-    reading = read(customer, scope) if use_our_tables else Reading()
+    reading = read(customer, scope, alias) if use_our_tables else Reading(revision=last_revision())
     return _question(shop, ask, customer, reading, scope), reading
 
 
-def _serve(shop: Shop, ask: Ask, *, use_our_tables: bool) -> Filled:
-    question, reading = prepare(shop, ask, use_our_tables=use_our_tables)
-    shelf = Shelf(shop, ask.request, question)
-    candidates: Candidates
-    if reading.snapshot is not None:
-        candidates = Built(question, reading, reading.snapshot)
-    else:
-        candidates = Unbuilt(shop, question)
-    # Loaded with the list, the page's products tell REST that they exist at no further query.
-    anchors = () if shelf.of_categories else question.anchors
-    filled = fill(question, candidates, shelf, ask.offset + ask.limit, anchors)
-    del filled.recommendations[: ask.offset]
+def _serve(shop: Shop, ask: Ask, alias: str, *, use_our_tables: bool) -> Filled:
+    question, reading = prepare(shop, ask, alias, use_our_tables=use_our_tables)
+    filled = arrange(shop, ask, question, reading).filled
+    filled.anchors = question.anchors
+    # Outside a request, as for an e-mail, nobody is known to see the list.
+    if conf.results and filled.recommendations and scope_of(ask.request):
+        count_impression(ask.name, question.customer)
     return filled
 
 
@@ -103,6 +100,8 @@ def _question(
         customer=customer,
         events=events,
         anchors=anchors[:MAX_PRODUCTS],
+        page_products=anchors[: len(given)],
         excluded=frozenset(excluded),
         category=category,
+        subcategories=tuple(map(str, shop.get_subcategories(category))) if category else (),
     )

@@ -3,11 +3,15 @@
 import threading
 from dataclasses import dataclass
 
+from django.db.models import DateTimeField, F, Value
+from django.db.models.functions import Cast
+
 from django_recs import keys, parts
 from django_recs.engine.data import Arrays, Options
 from django_recs.engine.ranking import Ranker
 from django_recs.manifest import Manifest
-from django_recs.models import ForgottenCustomer
+from django_recs.models import ForgottenCustomer, Rule
+from django_recs.rules.book import Entry, Rulebook
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +31,7 @@ class Revision:
 
     token: str = ""
     forgotten: frozenset[str] = frozenset()
+    rules: Rulebook | None = None
 
     def has_forgotten(self, customer: str) -> bool:
         return bool(self.forgotten) and keys.forgotten_key(customer) in self.forgotten
@@ -57,6 +62,11 @@ def revision_of(token: str, alias: str) -> Revision:
     return revision
 
 
+def last_revision() -> Revision:
+    """For a list that cannot read our tables: what was blocked stays blocked."""
+    return _revision
+
+
 def _load(text: str, manifest: Manifest, alias: str, previous: Snapshot | None) -> Snapshot:
     """Reads only the parts that ``previous`` lacks: after a routine build, just the trends."""
     held = previous.manifest.parts if previous else {}
@@ -76,5 +86,17 @@ def _load(text: str, manifest: Manifest, alias: str, previous: Snapshot | None) 
 
 
 def _load_revision(token: str, alias: str) -> Revision:
-    forgotten = ForgottenCustomer.objects.using(alias).values_list("digest", flat=True)
-    return Revision(token=token, forgotten=frozenset(forgotten))
+    """One query: the forgotten customers come in the shape of rules, with no action."""
+    never = Cast(Value(None), DateTimeField())
+    padding = {"id": Value(0), "product": F("digest"), "factor": Value(0.0), "at_most": Value(0)}
+    padding |= {"starts_at": never, "ends_at": never}
+    columns = {f"rule_{name}": padding.get(name, Value("")) for name in Entry._fields}
+    forgotten = ForgottenCustomer.objects.using(alias).annotate(**columns).values_list(*columns)
+    rows = Rule.objects.using(alias).values_list(*Entry._fields).union(forgotten, all=True)
+    entries = [Entry(*row) for row in rows]
+    rules = [entry for entry in entries if entry.action]
+    return Revision(
+        token=token,
+        forgotten=frozenset(entry.product for entry in entries if not entry.action),
+        rules=Rulebook(rules) if rules else None,
+    )

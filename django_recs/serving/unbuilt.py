@@ -26,7 +26,7 @@ class Unbuilt:
         baskets = _latest_baskets(shop)
         anchors, own = set(question.anchors), set(bought)
         if question.name == "categories":
-            of = _categories_of(shop, own.union(anchors, *baskets))
+            of = categories_of(shop, own.union(anchors, *baskets))
             anchors, own, *baskets = (
                 {category for product in products for category in of[product]}
                 for products in (anchors, own, *baskets)
@@ -65,7 +65,7 @@ def _latest_baskets(shop: Shop) -> list[set[str]]:
     return list(baskets.values())
 
 
-def _categories_of(shop: Shop, products: set[str]) -> dict[str, set[str]]:
+def categories_of(shop: Shop, products: set[str]) -> dict[str, set[str]]:
     found = defaultdict(set)
     if category := shop.schema.category:
         pairs = shop.schema.product_model._base_manager.values_list("pk", category.key_lookup)

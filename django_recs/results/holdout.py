@@ -1,0 +1,34 @@
+"""The share of customers who get best sellers, so that the others can be compared with them."""
+
+from hashlib import blake2b
+from typing import Any
+
+from django_recs.conf import conf
+from django_recs.serving.ask import customer_key
+from django_recs.shop import get_shop
+
+# The other lists are the same for everyone, or hold only the customer's own products.
+LISTS = ("customers_like_you", "categories")
+WHOLE = 10_000
+
+
+def is_held_out(customer: Any) -> bool:
+    """Whether this customer gets best sellers in place of personal lists."""
+    return applies(LISTS[0], customer_key(get_shop().schema, customer))
+
+
+def share() -> int:
+    """In parts of ``WHOLE``."""
+    return round(conf.holdout * WHOLE) if conf.results else 0
+
+
+def applies(list_name: str, customer: str | None) -> bool:
+    if customer is None or list_name not in LISTS or not (parts := share()):
+        return False
+    return lot(customer) < parts
+
+
+def lot(customer: str) -> int:
+    """Not keyed with SECRET_KEY: changing that must not move customers between the groups."""
+    digest = blake2b(customer.encode(), digest_size=8, person=b"recs holdout").digest()
+    return int.from_bytes(digest) % WHOLE

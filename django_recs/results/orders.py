@@ -1,0 +1,48 @@
+"""Customers' recent order lines, with what was paid for them."""
+
+from collections.abc import Collection, Iterator
+from decimal import Decimal
+from typing import NamedTuple
+
+from django.db.models import DateTimeField, F, Value
+
+from django_recs.db.bulk import batched
+from django_recs.mirror.lines import counted_lines, line_values
+from django_recs.shop import Shop
+
+DAY = 86_400
+
+
+class Line(NamedTuple):
+    customer: str
+    order: str
+    product: str
+    timestamp: int
+    amount: Decimal
+    currency: str
+
+
+def lines_of(shop: Shop, customers: Collection[str], since: int) -> Iterator[Line]:
+    """Found by customer and not by date, which may have no index."""
+    schema = shop.schema
+    values = line_values(schema)
+    # An order dated only by its day may have been placed at the end of it.
+    late = 0 if isinstance(schema.date.steps[-1], DateTimeField) else DAY - 1
+    rows = (
+        counted_lines(shop)
+        .alias(recs_timestamp=values["timestamp"])
+        .filter(recs_timestamp__gte=since - late)
+        .order_by()
+    )
+    columns = [
+        *(values[name] for name in ("customer", "order", "product", "timestamp")),
+        F(schema.amount.lookup) if schema.amount else Value(0),
+        F(schema.currency.lookup) if schema.currency else Value(""),
+    ]
+    for batch in batched(list(customers)):
+        of_batch = rows.filter(**{f"{schema.customer.key_lookup}__in": batch})
+        for customer, order, product, timestamp, paid, currency in of_batch.values_list(*columns):
+            amount = Decimal(str(paid or 0))
+            yield Line(
+                str(customer), str(order), str(product), timestamp + late, amount, currency or ""
+            )

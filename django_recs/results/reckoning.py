@@ -1,0 +1,56 @@
+"""Counts orders after a rebuild or on request, never in a checkout; and deletes what is old."""
+
+import time
+from dataclasses import asdict
+from typing import Any
+
+from django.db import router, transaction
+from django.db.models import QuerySet
+
+from django_recs import clock
+from django_recs.db.bulk import KEYS_PER_QUERY, primary
+from django_recs.models import Click, Earning, Erasure, Participant, Reckoning, Tally
+from django_recs.results import attribution, comparison, counting, holdout
+from django_recs.results.orders import DAY
+from django_recs.results.storing import day_of
+from django_recs.shop import get_shop
+
+# These days are counted afresh each time, so that a cancelled order drops out.
+OPEN_DAYS = 30
+COMPARED_DAYS = 90
+KEPT_DAYS = 400
+
+
+def reckon_if_due() -> None:
+    """Counting takes at most a twentieth of a core."""
+    last = Reckoning.load()
+    if clock.now() >= last.timestamp + int(20 * last.seconds):
+        reckon()
+
+
+def reckon() -> None:
+    counting.flush()
+    shop, now, started = get_shop(), clock.now(), time.monotonic()
+    share, since = holdout.share(), now - OPEN_DAYS * DAY
+    earnings = attribution.earnings(shop, since)
+    measures = comparison.compare(shop, share, now - COMPARED_DAYS * DAY) if share else None
+    summary: dict[str, Any] = {"timestamp": now, "seconds": time.monotonic() - started}
+    # With the hold-out ended, its last comparison stays.
+    if measures is not None:
+        summary.update(share=share, measures=[asdict(measure) for measure in measures])
+    with transaction.atomic(using=router.db_for_write(Earning)):
+        # First, as its row's lock keeps two counts from both adding their earnings.
+        Reckoning.change(**summary)
+        primary(Earning).filter(day__gt=day_of(since)).delete()
+        primary(Earning).bulk_create(earnings)
+    _delete(primary(Click).filter(timestamp__lt=since - attribution.WINDOW))
+    _delete(primary(Erasure).filter(timestamp__lt=now - DAY))
+    _delete(primary(Participant).exclude(share=share))
+    for model in (Tally, Earning):
+        primary(model).filter(day__lt=day_of(now - KEPT_DAYS * DAY)).delete()
+
+
+def _delete(rows: QuerySet[Any]) -> None:
+    """In short statements, between which SQLite's other writers get their turn."""
+    while found := list(rows.values_list("pk", flat=True)[:KEYS_PER_QUERY]):
+        primary(rows.model).filter(pk__in=found).delete()

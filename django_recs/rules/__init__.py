@@ -1,0 +1,1 @@
+"""The merchant's rules, applied to each list as it is served."""
