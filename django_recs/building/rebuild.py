@@ -99,7 +99,8 @@ class _Rebuild:
         if skip_unchanged and not full and live and live.fingerprint == sources.fingerprint:
             self.build.delete()
             return None
-        schedule.record_start()
+        with self.lease.writing():
+            schedule.record_start()
         self.build.full = model is None
         base = None if self.build.full else live
 

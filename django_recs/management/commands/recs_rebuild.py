@@ -25,8 +25,10 @@ class Command(ProgressCommand):
         from django_recs.building.lease import Busy
         from django_recs.building.rebuild import rebuild
 
-        while not if_due or seconds_until_due() is not None:
+        while True:
             try:
+                if if_due and seconds_until_due() is None:
+                    break
                 build = rebuild(full=full, progress=self.progress)
             except Busy:
                 if if_due:
