@@ -20,6 +20,8 @@ class Scope:
     private: bool = False
     # Keys of orders saved outside a transaction, by database alias; synced once, at the end.
     touched_orders: dict[str, set[Any]] = field(default_factory=dict)
+    # The database that this request reads our tables from.
+    alias: str = ""
     _readings: dict[str | None, Any] = field(default_factory=dict)
     _read_at: float = 0.0
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Subquery
 from django.http import HttpRequest
 from oscar.core.loading import get_class, get_model
 
@@ -60,6 +60,13 @@ class OscarShop(Shop):
     def get_categories(self, request: HttpRequest | None) -> QuerySet[Any]:
         categories: Any = super().get_categories(request)
         return categories.browsable()  # type: ignore[no-any-return]
+
+    def get_subcategories(self, key: str) -> Iterable[Any]:
+        categories = get_model("catalogue", "Category").objects.order_by()
+        below = categories.filter(
+            path__startswith=Subquery(categories.filter(pk=key).values("path"))
+        )
+        return list(below.browsable().values_list("pk", flat=True))
 
     def get_cart(self, request: HttpRequest) -> Iterable[Any]:
         basket = getattr(request, "basket", None)

@@ -28,7 +28,7 @@ def write_module(guess: Guess, others: Sequence[Guess] = ()) -> str:
     if others:
         labels = ", ".join(other.line_model._meta.label for other in others)
         notes.append(f"Other models that look like order lines: {labels}. recs_init takes one.")
-    app = guess.line_model._meta.app_config.name  # type: ignore[union-attr]
+    app = guess.line_model._meta.app_config.name
     app = "yourproject" if app.startswith("oscar.") else app
     notes += [
         "",

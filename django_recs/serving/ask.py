@@ -110,16 +110,16 @@ def product_keys(
             found.append(None if parent is None else str(parent))
             continue
         found.append(key := item_key(schema.product_model, product))
-        if key and schema.variants_share_table and key not in parents:
+        if key and schema.takes_variant_keys and key not in parents:
             unsure.add(key)
     parent_of = _parents(schema, sorted(unsure))
     return list(dict.fromkeys(parent_of.get(key, key) for key in found if key))
 
 
 def _parents(schema: Schema, variants: list[str]) -> dict[str, str]:
-    if schema.parent is None:
+    if schema.parent is None or not variants:
         return {}
-    rows = schema.product_model._base_manager.values_list("pk", schema.parent.key_lookup)
+    rows = schema.product.model._base_manager.values_list("pk", schema.parent.key_lookup)
     return {
         str(variant): str(parent)
         for batch in batched(variants)

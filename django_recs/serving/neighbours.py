@@ -3,17 +3,16 @@
 import logging
 from collections.abc import Collection
 
-from django.db import DatabaseError, router
+from django.db import DatabaseError
 
 from django_recs.db.guard import savepoint
 from django_recs.engine.packing import customer_similarities
 from django_recs.keys import SEPARATOR
-from django_recs.models import State
 from django_recs.parts import MissingPart
 from django_recs.recommendation import Recommendation
 from django_recs.schema import Schema
 from django_recs.scope import Scope
-from django_recs.serving.reading import read, read_rows
+from django_recs.serving.reading import choose_alias, read, read_rows
 
 logger = logging.getLogger("django_recs")
 
@@ -24,8 +23,8 @@ def similar_customers(
     if scope:
         scope.keep_private()
     try:
-        with savepoint(router.db_for_read(State)):
-            reading = read(None, scope)
+        with savepoint(alias := choose_alias(scope)):
+            reading = read(None, scope, alias)
             rows = read_rows(reading, [], customer)
     except (DatabaseError, MissingPart):
         logger.exception("Similar customers could not be read.")

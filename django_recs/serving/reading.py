@@ -55,7 +55,15 @@ class Rows:
     neighbours: str = ""
 
 
-def read(customer: str | None, scope: Scope | None) -> Reading:
+def choose_alias(scope: Scope | None) -> str:
+    """A router may answer differently each time, so a request asks it once."""
+    if scope is None:
+        return router.db_for_read(State)
+    scope.alias = scope.alias or router.db_for_read(State)
+    return scope.alias
+
+
+def read(customer: str | None, scope: Scope | None, alias: str | None = None) -> Reading:
     """One query, for the live build and the history. A request keeps its first build and alias."""
     readings = scope.readings if scope else {}
     if customer in readings:
@@ -63,7 +71,7 @@ def read(customer: str | None, scope: Scope | None) -> Reading:
     pinned: Reading | None = next(iter(readings.values()), None)
     if pinned and customer is None:
         return Reading(alias=pinned.alias, snapshot=pinned.snapshot, revision=pinned.revision)
-    alias = pinned.alias if pinned else router.db_for_read(State)
+    alias = pinned.alias if pinned else alias or choose_alias(scope)
     params = [] if customer is None else [customer, customer, clock.now() - INTEREST_LIFETIME]
     found = read_promptly(alias, *_state_sql(alias, customer is not None), params)
     manifest, token, due_at, wake_after, *history = found[0] if found else ("", "", None, 0)

@@ -17,6 +17,7 @@ class Shelf:
 
     def __init__(self, shop: Shop, request: HttpRequest | None, question: Question) -> None:
         self._shop, self._request, self._category = shop, request, question.category
+        self._subcategories = question.subcategories
         self.of_categories = question.name == "categories"
 
     def load(self, keys: Collection[str]) -> dict[str, Any]:
@@ -44,7 +45,8 @@ class Shelf:
             products = self._with_a_variant(self._shop.get_products(self._request)).order_by()
             if path is None or self._category is None:
                 return products
-            return products.filter(**{path.key_lookup: self._category}) if self._category else {}
+            within = {f"{path.key_lookup}__in": [self._category, *self._subcategories]}
+            return products.filter(**within) if self._category else {}
         categories = self._shop.get_categories(self._request)
         if isinstance(categories, QuerySet) and path and path.model:
             return categories.order_by()

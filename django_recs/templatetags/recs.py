@@ -9,10 +9,12 @@ from django.template import Context, TemplateSyntaxError
 from django.urls import NoReverseMatch, reverse
 from django.utils.safestring import SafeString
 
+from django_recs.conf import conf
 from django_recs.pages.fragment_cache import PersonalList, inside_cached_fragment
 from django_recs.pages.rendering import has_own_cards, list_context
 from django_recs.pages.spec import CART, Spec
 from django_recs.recommendation import Recommendation
+from django_recs.results import clicks
 from django_recs.serving.ask import BadArgument
 from django_recs.serving.threads import off_the_event_loop
 from django_recs.shop import title_of
@@ -28,18 +30,20 @@ def recs(context: Context, name: str, *, defer: bool = False, **arguments: Any) 
     request = _request(context)
     if (defer or is_cached) and (url := _fragment_url()):
         # A nonce is good for one response, so none may be stored with a cached fragment.
-        nonce = "" if is_cached else context.get("csp_nonce", getattr(request, "csp_nonce", ""))
         placeholder = {
             "url": url,
             "list": spec.signed(),
-            "nonce": "" if nonce is None else str(nonce),
+            "nonce": "" if is_cached else _nonce(context),
         }
-        return _render(context, "django_recs/deferred.html", placeholder)
+        return _render(context, "django_recs/deferred.html", placeholder) + _click_script(context)
     recommendations = spec.recommendations(request, personal=not (defer or is_cached))
     if not recommendations:
         return SafeString()
-    values = list_context(spec, recommendations, is_cached=is_cached)
-    return _render(context, spec.template, values)
+    values = list_context(spec, recommendations, is_cached=defer or is_cached)
+    html = _render(context, spec.template, values)
+    if not conf.results:
+        return html
+    return clicks.marked(html, name, recommendations) + _click_script(context)
 
 
 @register.simple_tag(takes_context=True)
@@ -49,6 +53,23 @@ def get_recs(context: Context, name: str, **arguments: Any) -> Sequence[Recommen
         return spec.recommendations(request, personal=False)
     own = spec.recommendations(request, personal=True)
     return PersonalList(own, lambda: spec.recommendations(request, personal=False))
+
+
+@register.simple_tag(takes_context=True)
+def recs_clicks(context: Context, name: str, items: Sequence[Recommendation]) -> SafeString:
+    """Counts clicks in a list from ``get_recs``. Goes last in the element around its links."""
+    return clicks.marker(_spec(name, {}).name, items) + _click_script(context)
+
+
+def _click_script(context: Context) -> SafeString:
+    if not conf.results:
+        return SafeString()
+    return clicks.script("" if inside_cached_fragment() else _nonce(context))
+
+
+def _nonce(context: Context) -> str:
+    nonce = context.get("csp_nonce", getattr(_request(context), "csp_nonce", ""))
+    return "" if nonce is None else str(nonce)
 
 
 def _spec(name: str, arguments: dict[str, Any]) -> Spec:
