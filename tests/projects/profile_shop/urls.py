@@ -1,0 +1,17 @@
+from django.contrib import admin
+from django.http import HttpResponse
+from django.template import RequestContext, Template
+from django.urls import include, path
+
+HOME = '{% load recs %}{% recs "customers_like_you" %}{% recs "buy_again" %}{% recs "trending" %}'
+
+
+def home(request):
+    return HttpResponse(Template(HOME).render(RequestContext(request)))
+
+
+urlpatterns = [
+    path("", home),
+    path("admin/", admin.site.urls),
+    path("recs/", include("django_recs.urls")),
+]
