@@ -7,6 +7,7 @@ from django.utils.functional import SimpleLazyObject
 
 from demo_shop.cart import Cart
 from demo_shop.models import Category, Source
+from django_recs import results
 
 MENU_LENGTH = 8
 
@@ -16,5 +17,6 @@ def shop(request: HttpRequest) -> dict[str, Any]:
     return {
         "menu": Category.objects.all()[:MENU_LENGTH],
         "source": SimpleLazyObject(Source.objects.first),
+        "is_held_out": lambda: results.is_held_out(request.user),
         "cart_count": lambda: Cart(request).count(),
     }

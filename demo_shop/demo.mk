@@ -6,7 +6,9 @@ PORT ?= 8000
 
 # A database for each kind of source, so that trying a file keeps the generated shop as it was.
 DEMO_DATABASE ?= var/demo$(if $(DATA),-data)$(if $(ORDERS),-orders).sqlite3
-DEMO_MANAGE = env DEMO_DATABASE="$(DEMO_DATABASE)" $(BIN)/python manage.py
+# Nobody is held out of your own orders: you came to see their lists.
+DEMO_HOLDOUT ?= $(if $(DATA)$(ORDERS),0,0.1)
+DEMO_MANAGE = env DEMO_DATABASE="$(DEMO_DATABASE)" DEMO_HOLDOUT=$(DEMO_HOLDOUT) $(BIN)/python manage.py
 
 # Shells leave the ~ in DATA=~/folder alone, and so do the quotes below: demo_fill expands it.
 DEMO_SOURCE = $(if $(DATA),--data "$(DATA)") $(if $(ORDERS),--orders "$(ORDERS)")
@@ -22,4 +24,5 @@ demo-celery: demo-prepare ## Serve the demo shop with its own Redis and Celery w
 demo-prepare: $(INSTALLED)
 	@$(DEMO_MANAGE) migrate --verbosity 0
 	@$(DEMO_MANAGE) demo_fill $(DEMO_SOURCE) $(FILL)
+	@$(DEMO_MANAGE) demo_console
 	@$(DEMO_MANAGE) recs_rebuild

@@ -4,10 +4,10 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from django_recs.shop import Shop
 
 from demo_shop.cart import Cart
 from demo_shop.models import Order, OrderLine, Product
+from django_recs.shop import Shop
 
 
 class DemoShop(Shop):
@@ -17,6 +17,7 @@ class DemoShop(Shop):
     order_field = "order"
     date_field = "order__placed_at"
     quantity_field = "quantity"
+    amount_field = "amount"
     category_field = "category"
     text_fields = ["title"]
 

@@ -27,7 +27,12 @@ INSTALLED_APPS = [
     "drf_spectacular",
 ]
 
-RECS = {"SHOP": "demo_shop.recs.DemoShop", "REBUILD_DELAY": 3}
+RECS = {
+    "SHOP": "demo_shop.recs.DemoShop",
+    "REBUILD_DELAY": 3,
+    "RESULTS": True,
+    "HOLDOUT": float(os.environ.get("DEMO_HOLDOUT") or 0),
+}
 
 # Without a broker, django_recs rebuilds in a child process.
 if broker_url := os.environ.get("DEMO_BROKER_URL"):

@@ -1,9 +1,15 @@
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 from django.contrib import admin
+from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+from django.views.decorators.http import require_POST, require_safe
 
 # A list in the admin pages through at most this many rows; search finds the rest.
 MAX_ROWS_LISTED = 10_000
@@ -23,6 +29,8 @@ class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
     ordering = ["-pk"]
+    sortable_by = ()
+    actions = None
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -32,3 +40,42 @@ class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+
+class PageAdmin(ReadOnlyAdmin):
+    """One page of the console, in the place of a model's list."""
+
+    template: str
+    title: Any
+
+    def get_urls(self) -> list[URLPattern]:
+        name = f"django_recs_{self.opts.model_name}_changelist"
+        return [path("", self.admin_site.admin_view(require_safe(self.page)), name=name)]
+
+    def page(self, request: HttpRequest) -> HttpResponse:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        request.current_app = self.admin_site.name
+        context = {**self.admin_site.each_context(request), "title": self.title, "opts": self.opts}
+        return TemplateResponse(request, self.template, {**context, **self.get_context(request)})
+
+    def get_context(self, request: HttpRequest) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+def has_perm(request: Any, codename: str) -> bool:
+    return bool(request.user.has_perm(f"django_recs.{codename}"))
+
+
+def button_view(
+    site: admin.AdminSite, act: Callable[[HttpRequest], None], *, needs: str, back_to: str
+) -> Callable[..., HttpResponse]:
+    """A button's POST, which leads back to the page of the model ``back_to``."""
+
+    def view(request: HttpRequest) -> HttpResponse:
+        if not has_perm(request, needs):
+            raise PermissionDenied
+        act(request)
+        return redirect(f"{site.name}:django_recs_{back_to}_changelist")
+
+    return site.admin_view(require_POST(view))

@@ -3,17 +3,14 @@
 from typing import Any
 
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.http import HttpRequest
 from django.template.defaultfilters import filesizeformat
 from django.urls import URLPattern, path
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.http import require_POST
 
 from django_recs import scheduling
-from django_recs.admin.base import ReadOnlyAdmin
+from django_recs.admin.base import ReadOnlyAdmin, button_view, has_perm
 from django_recs.models import Build
 
 
@@ -21,7 +18,7 @@ from django_recs.models import Build
 class BuildAdmin(ReadOnlyAdmin):
     change_list_template = "admin/django_recs/build_list.html"
     list_display = [
-        "__str__",
+        "name",
         "state",
         "started_at",
         "took",
@@ -32,24 +29,17 @@ class BuildAdmin(ReadOnlyAdmin):
         "written",
         "short_error",
     ]
-    sortable_by = ()
 
     def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view(require_POST(self.rebuild))
+        view = button_view(self.admin_site, _rebuild, needs="rebuild", back_to="overview")
         return [path("rebuild/", view, name="django_recs_rebuild"), *super().get_urls()]
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return super().has_view_permission(request, obj) or _may_rebuild(request)
+        return may_see_builds(request)
 
-    def rebuild(self, request: HttpRequest) -> HttpResponse:
-        if not _may_rebuild(request):
-            raise PermissionDenied
-        scheduling.request_rebuild(at_once=True, full=True)
-        if scheduling.runner_name() == "manual":
-            messages.warning(request, _("A rebuild is due. Run recs_rebuild to do it."))
-        else:
-            messages.success(request, _("A rebuild has been requested."))
-        return redirect(f"{self.admin_site.name}:django_recs_build_changelist")
+    @admin.display(description=_("build"))
+    def name(self, build: Build) -> str:
+        return str(build)
 
     @admin.display(description=_("state"))
     def state(self, build: Build) -> str:
@@ -70,5 +60,13 @@ class BuildAdmin(ReadOnlyAdmin):
         return Truncator(build.error).chars(120)
 
 
-def _may_rebuild(request: Any) -> bool:
-    return bool(request.user.has_perm("django_recs.rebuild"))
+def may_see_builds(request: HttpRequest) -> bool:
+    return has_perm(request, "view_build") or has_perm(request, "rebuild")
+
+
+def _rebuild(request: HttpRequest) -> None:
+    scheduling.request_rebuild(at_once=True, full=True)
+    if scheduling.runner_name() == "manual":
+        messages.warning(request, _("A rebuild is due. Run manage.py recs_rebuild to do it."))
+    else:
+        messages.success(request, _("A rebuild has been requested."))

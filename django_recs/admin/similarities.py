@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
-from django_recs.admin.base import ReadOnlyAdmin
+from django_recs.admin import naming
+from django_recs.admin.base import ReadOnlyAdmin, has_perm
 from django_recs.keys import SEPARATOR
 from django_recs.manifest import Manifest
 from django_recs.models import Similarity, State
-from django_recs.schema import ModelClass
-from django_recs.shop import get_shop, title_of
 
 GRAPHS = {
     "same_customers": _("Bought by the same customers"),
@@ -29,9 +28,8 @@ class SimilarityAdmin(ReadOnlyAdmin):
     list_display = ["subject", "kind", "key", "build"]
     list_filter = ["kind"]
     list_per_page = 50
-    sortable_by = ()
     search_fields = ["key"]
-    search_help_text = _("Search by a product's or a customer's key.")
+    search_help_text = _("Search for a product or a customer.")
     fields = readonly_fields = ("subject", "kind", "key", "build", "nearest")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Similarity]:
@@ -39,15 +37,18 @@ class SimilarityAdmin(ReadOnlyAdmin):
         rows = Similarity.objects.defer("data", "neighbours")
         if live is None:
             return rows.none()
-        if not request.user.has_perm("django_recs.view_purchase"):  # type: ignore[union-attr]
+        if not has_perm(request, "view_purchase"):
             rows = rows.exclude(kind=Similarity.Kind.CUSTOMER)
         same_subject = Similarity.objects.filter(kind=OuterRef("kind"), key=OuterRef("key"))
         newer = same_subject.filter(build__gt=OuterRef("build"), build__lte=live.build)
         return rows.filter(~Exists(newer), build__range=(live.base, live.build))
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
-        if key := search_term.strip():
-            queryset = queryset.filter(kind__in=Similarity.Kind.values, key=key)
+        if search_term.strip():
+            found = Q()
+            for kind in Similarity.Kind.values:
+                found |= Q(kind=kind, key__in=list(naming.search(kind, search_term)))
+            queryset = queryset.filter(found)
         return queryset, False
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
@@ -87,9 +88,5 @@ class SimilarityAdmin(ReadOnlyAdmin):
 
 
 def _titles(kind: str, keys: Sequence[str]) -> list[str]:
-    schema = get_shop().schema
-    is_customer = kind == Similarity.Kind.CUSTOMER
-    model: ModelClass = schema.customer_model if is_customer else schema.product_model
-    found = model._base_manager.in_bulk([key for key in keys if key])
-    titles = {str(key): title_of(item) for key, item in found.items()}
-    return [titles.get(key) or str(_("(deleted)") if key else _("(a guest)")) for key in keys]
+    titles = naming.titles(kind, keys)
+    return [titles[key] if key else str(_("(a guest)")) for key in keys]

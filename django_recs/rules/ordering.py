@@ -1,9 +1,9 @@
 """A list's candidates, in the order that the rules ask for."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from operator import itemgetter
 
 from django_recs.rules.book import Steering
 from django_recs.rules.limits import Limits
@@ -54,6 +54,14 @@ class Steered:
             return self._ranked.reasons(keys)
         reasons = iter(self._ranked.reasons([key for key in keys if key not in self.pinned]))
         return [FEATURED if key in self.pinned else next(reasons) for key in keys]
+
+    def factor(self, key: str) -> float:
+        """What the boosts multiply a candidate's score by."""
+        factor = self._steering.items.factors.get(key, 1)
+        if factors := self._steering.categories.factors:
+            for name in self._categories[key]:
+                factor *= factors.get(name, 1)
+        return factor
 
     def depth_for(self, count: int) -> int:
         """How many candidates it should take to find ``count`` within the caps."""
@@ -106,7 +114,8 @@ class Steered:
         depth = BOOST_DEPTH if is_deep else 48
         best = self._read(depth, 0)
         if boosts:
-            best = sorted(map(self._boosted, best), key=lambda entry: -entry[1])
+            best = [(key, score * self.factor(key)) for key, score in best]
+            best.sort(key=itemgetter(1), reverse=True)
         for key in self._pins([key for key, _ in best], lifts_only=lifts_only):
             self.pinned.add(key)
             yield key, best[0][1] if best else 1.0
@@ -138,12 +147,6 @@ class Steered:
                 is_allowed = key not in had if allowed is None else key in allowed
                 if is_allowed and key not in self.pinned:
                     yield key
-
-    def _boosted(self, entry: Scored) -> Scored:
-        key, score = entry
-        if factors := self._steering.categories.factors:
-            score *= math.prod(factors.get(name, 1) for name in self._categories[key])
-        return key, score * self._steering.items.factors.get(key, 1)
 
     def _read(self, depth: int, start: int) -> list[Scored]:
         entries = self._ranked.top(depth)[start:]

@@ -1,0 +1,97 @@
+"""Serves a list without counting it, and spells out why each item is there."""
+
+import logging
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import router
+from django.utils.translation import gettext_lazy as _
+
+from django_recs.admin import naming
+from django_recs.db.guard import savepoint
+from django_recs.models import State
+from django_recs.models.rules import LIST_NAMES
+from django_recs.recommendation import Recommendation
+from django_recs.rules.ordering import Steered
+from django_recs.serving.arranging import arrange
+from django_recs.serving.ask import Ask
+from django_recs.serving.candidates import Built
+from django_recs.serving.lists import prepare
+from django_recs.shop import get_shop, title_of
+
+logger = logging.getLogger("django_recs")
+
+SHOWN = 3
+FAMILIES = {
+    "bought by the same customers": _("bought by the same customers"),
+    "bought together": _("bought together"),
+    "bought next": _("bought next"),
+    "similar text": _("similar text"),
+    "similar customers": _("similar customers"),
+    "embeddings": _("overall taste"),
+    "category": _("category"),
+    "novelty": _("novelty"),
+    "sales": _("sales"),
+    "own purchases": _("own purchases"),
+    "own rhythm": _("own rhythm"),
+}
+
+
+@dataclass(kw_only=True)
+class Entry:
+    recommendation: Recommendation
+    key: str
+    title: str
+    pinned: bool = False
+    factor: float = 1
+    # Names, each with its percentage.
+    shares: list[tuple[Any, int]] = field(default_factory=list)
+    sources: list[tuple[str, int]] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Explained:
+    name: str
+    title: Any
+    entries: list[Entry] = field(default_factory=list)
+    error: str = ""
+
+
+def explain(ask: Ask) -> Explained:
+    explained = Explained(name=ask.name, title=LIST_NAMES[ask.name])
+    try:
+        with savepoint(router.db_for_read(State)):
+            explained.entries = _entries(ask)
+    except Exception as error:  # Most likely in the shop's own hooks, and what staff came to see.
+        logger.exception("The list %s could not be previewed.", ask.name)
+        explained.error = f"{type(error).__name__}: {error}"
+    return explained
+
+
+def _entries(ask: Ask) -> list[Entry]:
+    shop = get_shop()
+    question, reading = prepare(shop, ask)
+    arranged = arrange(shop, ask, question, reading)
+    entries = []
+    for found in arranged.filled.recommendations:
+        key = str(getattr(found.item, "pk", found.item))
+        entries.append(entry := Entry(recommendation=found, key=key, title=title_of(found.item)))
+        if isinstance(arranged.steered, Steered):
+            entry.pinned = key in arranged.steered.pinned
+            entry.factor = 1 if entry.pinned else arranged.steered.factor(key)
+        if isinstance(arranged.ranked, Built) and reading.snapshot and not entry.pinned:
+            why = arranged.ranked.ranking.explain(arranged.ranked.positions[key])
+            products = reading.snapshot.keys.products
+            entry.shares = _largest(
+                [(FAMILIES.get(n, n), share) for n, share in why.shares.items()]
+            )
+            entry.sources = _largest([(products[at], share) for at, share in why.sources[:SHOWN]])
+    titles = naming.titles("product", [key for entry in entries for key, _share in entry.sources])
+    for entry in entries:
+        entry.sources = [(titles[key], share) for key, share in entry.sources]
+    return entries
+
+
+def _largest(shares: list[tuple[Any, float]]) -> list[tuple[Any, int]]:
+    largest = sorted(shares, key=lambda pair: -pair[1])[:SHOWN]
+    return [(name, round(share * 100)) for name, share in largest if share >= 0.01]

@@ -1,0 +1,155 @@
+"""Whether all is well, and if not, what to do. Reads no more than a few rows of any table."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from django_recs import scheduling
+from django_recs.conf import conf
+from django_recs.db.bulk import primary
+from django_recs.manifest import Manifest
+from django_recs.mirror.lines import counted_lines
+from django_recs.models import Build, Lease, State
+from django_recs.shop import get_shop
+
+# Seconds that a runner may take to answer.
+PICK_UP_PATIENCE = 20
+LINES_TRIED = 1000
+MIN_REPEAT_CUSTOMERS = 30
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    code: str
+    # As in Django's messages: "warning" or "error".
+    level: str
+    problem: str
+    fix: str
+    detail: str = ""
+
+
+class Health:
+    def __init__(self) -> None:
+        self._state = State.load()
+        self._now = time.time()
+        manifest = Manifest.loads(self._state.manifest)
+        self.live = primary(Build).filter(pk=manifest.build).first() if manifest else None
+        self.latest = primary(Build).order_by("pk").last()
+        self.runner = scheduling.runner_name()
+        self.waiting = max(self._state.requested - self._state.built, 0)
+
+    @cached_property
+    def running(self) -> Build | None:
+        is_open = self.latest is not None and self.latest.status == Build.Status.RUNNING
+        return self.latest if is_open and Lease.load().expires_at > self._now else None
+
+    @property
+    def due_at(self) -> datetime | None:
+        """Of a rebuild that is not due yet."""
+        wait = (self._state.due_at or 0) - self._now
+        return timezone.now() + timedelta(seconds=wait) if wait > 0 else None
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.running or (self.waiting and self.runner != "manual"))
+
+    @cached_property
+    def diagnoses(self) -> list[Diagnosis]:
+        found = [*self._of_orders(), *self._of_runner(), *self._of_builds()]
+        return sorted(found, key=lambda diagnosis: diagnosis.level != "error")
+
+    def _of_orders(self) -> Iterator[Diagnosis]:
+        shop = get_shop()
+        newest = primary(shop.schema.line_model).order_by("-pk").values_list("pk", flat=True)
+        tried = list(newest[:LINES_TRIED])
+        if not tried and not (self.live and self.live.purchases):
+            yield Diagnosis(
+                "no_orders",
+                "warning",
+                _("The shop has no orders yet, so there is nothing to recommend from."),
+                _("Lists fill as orders come. Load past orders with manage.py recs_import."),
+            )
+        elif tried and not counted_lines(shop).filter(pk__gte=tried[-1]).exists():
+            yield Diagnosis(
+                "no_lines",
+                "error",
+                _("The shop's filter matches no lines among the latest %(count)s order lines.")
+                % {"count": len(tried)},
+                _("Check get_lines() in %(shop)s, such as the statuses that it names.")
+                % {"shop": conf.shop},
+            )
+        elif self.live and self.live.purchases:
+            yield from self._of_customers(self.live)
+
+    def _of_customers(self, live: Build) -> Iterator[Diagnosis]:
+        if live.repeat_customers < MIN_REPEAT_CUSTOMERS:
+            yield Diagnosis(
+                "few_repeat_customers",
+                "warning",
+                _("Too few repeat customers to personalise well: %(count)s so far.")
+                % {"count": live.repeat_customers},
+                _(
+                    "Lists lean on best sellers and on what is bought together meanwhile. Load "
+                    "past orders with manage.py recs_import, and check that customer_field leads "
+                    "to the buyer."
+                ),
+            )
+
+    def _of_runner(self) -> Iterator[Diagnosis]:
+        state, long_ago = self._state, self._now - PICK_UP_PATIENCE
+        is_overdue = state.due_at is not None and state.due_at < long_ago
+        is_wanted = self.live is None or state.due_at is not None
+        is_ignored = is_wanted and state.woken_at < long_ago
+        if self.running:
+            return
+        if self.runner == "manual":
+            age = (timezone.now() - self.live.started_at).total_seconds() if self.live else 0
+            if is_overdue or age > conf.max_age:
+                yield Diagnosis(
+                    "manual",
+                    "warning",
+                    _("A rebuild is due, and this shop rebuilds only by command."),
+                    _("Run manage.py recs_rebuild, or have cron run it with --if-due."),
+                )
+        elif state.runner_error:
+            yield Diagnosis(
+                "runner_error",
+                "error",
+                _("The rebuild could not be started."),
+                _("Check that Celery's broker is running and can be reached.")
+                if self.runner == "celery"
+                else _("Run manage.py recs_rebuild to see whether it fails there too."),
+                state.runner_error,
+            )
+        elif state.woken_at > state.picked_up_at and (is_overdue or is_ignored):
+            yield Diagnosis(
+                "no_worker",
+                "error",
+                _("No worker has picked up the rebuild task."),
+                _("Start a Celery worker, and check that it reads the default queue.")
+                if self.runner == "celery"
+                else _("Check that the web server may start child processes and threads."),
+            )
+
+    def _of_builds(self) -> Iterator[Diagnosis]:
+        if self.running:
+            return
+        retry = _("Lists stay as they were. Fix the cause, then rebuild.")
+        if self.latest and self.latest.status == Build.Status.FAILED:
+            problem = _("The last rebuild failed.")
+            yield Diagnosis("failed", "error", problem, retry, self.latest.error)
+        elif self.latest and self.latest.status == Build.Status.RUNNING:
+            problem = _("The last rebuild stopped: it was killed, or ran out of memory.")
+            yield Diagnosis("stopped", "error", problem, retry)
+        elif self.live is None:
+            yield Diagnosis(
+                "no_build",
+                "warning",
+                _("Nothing has been built yet, so lists come from the latest orders alone."),
+                _("Rebuild now, or run manage.py recs_rebuild."),
+            )

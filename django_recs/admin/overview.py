@@ -1,0 +1,64 @@
+"""Is it healthy, and how good are its lists?"""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.http import HttpRequest
+from django.urls import URLPattern, path
+from django.utils.translation import gettext_lazy as _
+
+from django_recs.admin.base import PageAdmin, button_view
+from django_recs.admin.builds import may_see_builds
+from django_recs.admin.health import Health
+from django_recs.evaluating import queue, report
+from django_recs.models import Evaluation, Overview
+from django_recs.models.rules import LIST_NAMES
+
+TABLE_LENGTH = 10
+
+
+@admin.register(Overview)
+class OverviewAdmin(PageAdmin):
+    template = "admin/django_recs/overview.html"
+    title = _("Overview")
+
+    def get_urls(self) -> list[URLPattern]:
+        view = button_view(self.admin_site, _evaluate, needs="rebuild", back_to="overview")
+        return [path("evaluate/", view, name="django_recs_evaluate"), *super().get_urls()]
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return may_see_builds(request)
+
+    def get_context(self, request: HttpRequest) -> dict[str, Any]:
+        finished, latest = queue.latest_finished(), queue.latest()
+        return {
+            "health": Health(),
+            "evaluation": finished,
+            "attempt": latest if latest != finished else None,
+            "charts": report.charts(finished, only_ours=True) if finished else [],
+            "scores": _rows(finished) if finished else [],
+            "length": TABLE_LENGTH,
+        }
+
+
+def _rows(evaluation: Evaluation) -> list[dict[str, Any]]:
+    return [
+        {
+            "list": LIST_NAMES[score["list_name"]],
+            "strategy": report.strategy_name(score),
+            "cases": score["cases"],
+            "ndcg": score["ndcg"][TABLE_LENGTH - 1],
+            "shares": [
+                report.percent(score[metric][TABLE_LENGTH - 1])
+                for metric in ("hit_rate", "recall", "coverage")
+            ],
+        }
+        for score in evaluation.scores
+    ]
+
+
+def _evaluate(request: HttpRequest) -> None:
+    if queue.request():
+        messages.success(request, _("An evaluation has been requested."))
+    else:
+        messages.warning(request, _("Nothing runs in the background. Run manage.py recs_evaluate."))

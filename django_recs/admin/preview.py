@@ -1,0 +1,97 @@
+"""Each list for one customer or product, as the shop would show it."""
+
+from copy import copy
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth import get_user_model
+from django.contrib.auth.models import AnonymousUser
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from django_recs import recommend, results
+from django_recs.admin import naming
+from django_recs.admin.base import PageAdmin, has_perm
+from django_recs.db.bulk import primary
+from django_recs.models import Preview, Purchase
+from django_recs.serving.ask import PERSONAL_LISTS, PRODUCT_LISTS, Ask
+from django_recs.shop import get_shop, title_of
+
+PURCHASES_SHOWN = 10
+
+
+@admin.register(Preview)
+class PreviewAdmin(PageAdmin):
+    template = "admin/django_recs/preview.html"
+    title = _("Preview")
+
+    def get_context(self, request: HttpRequest) -> dict[str, Any]:
+        sees_customers = has_perm(request, "view_purchase")
+        if request.GET.get("customer") and not sees_customers:
+            raise PermissionDenied
+        customer, product = _chosen(request, "customer"), _chosen(request, "product")
+        text = request.GET.get("q", "").strip()
+        context = {
+            "q": text,
+            "sees_customers": sees_customers,
+            "customer": customer,
+            "product": product,
+            "customer_title": customer and title_of(customer),
+            "product_title": product and title_of(product),
+        }
+        if text:
+            return {
+                **context,
+                "found_products": naming.search("product", text).items(),
+                "found_customers": naming.search("customer", text).items()
+                if sees_customers
+                else (),
+                "customers_read": naming.CUSTOMERS_READ,
+            }
+        context["lists"] = _lists(_shop_request(request, customer), customer, product)
+        return {**context, **(_about(customer) if customer else {})}
+
+
+def _chosen(request: HttpRequest, kind: str) -> Any:
+    if not (key := request.GET.get(kind)) or (model := naming.model_of(kind)) is None:
+        return None
+    for item in naming.load(model, [key]).values():
+        return item
+    raise Http404
+
+
+def _lists(request: HttpRequest, customer: Any, product: Any) -> list[Any]:
+    from django_recs.admin.explaining import explain  # It loads NumPy.
+
+    names: tuple[str, ...] = PERSONAL_LISTS if customer else ("customers_like_you", "trending")
+    if product:
+        names = (*PRODUCT_LISTS, "customers_like_you")
+    return [
+        explain(
+            Ask(name=name, customer=customer, product=product, request=request, own_request=False)
+        )
+        for name in names
+        if name != "categories" or get_shop().schema.category
+    ]
+
+
+def _shop_request(request: HttpRequest, customer: Any) -> HttpRequest:
+    """The shop's filters must see the customer or a visitor, and not a member of staff."""
+    theirs: Any = copy(request)
+    user = getattr(customer, "user", customer)
+    theirs.user = user if isinstance(user, get_user_model()) else AnonymousUser()
+    if hasattr(request, "session"):
+        theirs.session = type(request.session)()
+    return theirs  # type: ignore[no-any-return]
+
+
+def _about(customer: Any) -> dict[str, Any]:
+    purchases = primary(Purchase).filter(customer=str(customer.pk)).order_by("-timestamp", "-pk")
+    latest = list(purchases[:PURCHASES_SHOWN])
+    titles = naming.titles("product", [purchase.product for purchase in latest])
+    return {
+        "is_held_out": results.is_held_out(customer),
+        "purchases": [(purchase, titles[purchase.product]) for purchase in latest],
+        "neighbours": [(one, title_of(one.item)) for one in recommend.similar_customers(customer)],
+    }

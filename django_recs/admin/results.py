@@ -1,0 +1,86 @@
+"""What the lists earn."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib import admin, messages
+from django.http import HttpRequest
+from django.urls import URLPattern, path
+from django.utils.formats import date_format, number_format
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from django_recs import clock, scheduling
+from django_recs.admin.base import PageAdmin, button_view
+from django_recs.charts import Chart, Line
+from django_recs.conf import conf
+from django_recs.models import Reckoning, Tally
+from django_recs.models.rules import LIST_NAMES
+from django_recs.results import counting, holdout
+from django_recs.results.comparison import MIN_BUYERS, Measure
+from django_recs.results.summary import Summary
+from django_recs.shop import get_shop
+
+PERIODS = {"7": 7, "30": 30, "90": 90, "365": 365}
+
+
+@admin.register(Tally)
+class ResultsAdmin(PageAdmin):
+    template = "admin/django_recs/results.html"
+    title = gettext_lazy("Results")
+
+    def get_urls(self) -> list[URLPattern]:
+        view = button_view(self.admin_site, _count, needs="view_tally", back_to="tally")
+        return [path("count/", view, name="django_recs_count"), *super().get_urls()]
+
+    def get_context(self, request: HttpRequest) -> dict[str, Any]:
+        counting.flush()
+        days = PERIODS.get(request.GET.get("days", ""), 30)
+        list_name = name if (name := request.GET.get("list")) in LIST_NAMES else ""
+        summary, last = Summary(days, list_name or ""), Reckoning.load()
+        is_current = holdout.share() in (0, last.share)
+        return {
+            "is_on": conf.results,
+            "has_revenue": get_shop().schema.amount is not None,
+            "days": days,
+            "periods": PERIODS.values(),
+            "list_name": list_name,
+            "list_names": LIST_NAMES.items(),
+            "total": summary.total,
+            "by_list": [
+                (title, summary.by_list[name])
+                for name, title in LIST_NAMES.items()
+                if name in summary.by_list
+            ],
+            "by_day": list(summary.by_day.items())[::-1],
+            "charts": _charts(summary),
+            "counted_at": clock.to_datetime(last.timestamp) if last.timestamp else None,
+            "held_out_percentage": 100 * holdout.share() / holdout.WHOLE,
+            "measures": [Measure.from_dict(one) for one in last.measures] if is_current else [],
+            "min_buyers": MIN_BUYERS,
+        }
+
+
+def _charts(summary: Summary) -> Iterator[Chart]:
+    totals = summary.by_day.values()
+    clicks = Line(name=_("clicks"), values=[day.clicks for day in totals])
+    orders = Line(name=_("orders"), values=[day.orders for day in totals])
+    impressions = Line(name=_("impressions"), values=[day.impressions for day in totals])
+    for title, lines in (
+        (_("Impressions by day"), [impressions]),
+        (_("Clicks and orders by day"), [clicks, orders]),
+    ):
+        yield Chart(
+            title=title,
+            x_title="",
+            labels=[date_format(day, "M j") for day in summary.by_day],
+            lines=lines,
+            format=lambda count: number_format(round(count), force_grouping=True),
+        )
+
+
+def _count(request: HttpRequest) -> None:
+    if conf.results and scheduling.start_job("count_results"):
+        messages.success(request, _("Orders are being counted. Reload this page in a moment."))
+    else:
+        messages.warning(request, _("Orders are counted by manage.py recs_rebuild."))

@@ -1,0 +1,159 @@
+"""The merchant's rules. Products and categories are picked by search."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.admin.widgets import AutocompleteSelect
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, JsonResponse
+from django.urls import URLPattern, path, reverse
+from django.utils import timezone
+from django.utils.formats import number_format
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_safe
+
+from django_recs.admin import naming
+from django_recs.models import Rule
+from django_recs.models.rules import LIST_NAMES
+from django_recs.serving.ask import product_keys
+from django_recs.shop import get_shop
+
+KINDS = {"product": "product", "page_product": "product", "category": "category"}
+
+
+class SearchSelect(AutocompleteSelect):
+    """The admin's own search box, for a key that is no foreign key."""
+
+    def get_url(self) -> str:
+        return reverse(f"{self.admin_site.name}:django_recs_rule_search")
+
+    def optgroups(self, name: str, value: Any, attrs: Any = None) -> Any:
+        titles = naming.titles(KINDS[self.field.name], [key for key in value if key])
+        self.choices = [("", ""), *titles.items()]
+        return forms.Select.optgroups(self, name, value, attrs)
+
+
+class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Media:
+        js = ["django_recs/rule_form.js"]
+
+    def clean(self) -> Any:
+        data = self.cleaned_data
+        for name, kind in KINDS.items():
+            if not data.get(name) or (model := naming.model_of(kind)) is None:
+                continue
+            if not (found := naming.load(model, [data[name]])):
+                self.add_error(name, _("The shop does not have this any more."))
+            elif kind == "product":
+                (data[name],) = product_keys(get_shop().schema, found.values())
+            else:
+                (data[name],) = found
+        # Each is for one action, so the form hides it for the others.
+        for name in ("factor", "at_most"):
+            if data.get(name) is None and name not in self.errors:
+                data[name] = Rule._meta.get_field(name).default  # type: ignore[union-attr]
+        if data.get("action") == Rule.Action.CAP and get_shop().schema.category is None:
+            self.add_error("action", _("A cap needs category_field in the Shop class."))
+        return super().clean()
+
+
+@admin.register(Rule)
+class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    form = RuleForm
+    list_display = ["summary", "where", "in_force", "starts_at", "ends_at", "note"]
+    list_filter = ["action", "list_name"]
+    search_fields = ["note"]
+    search_help_text = _("Search for a product, a category or a note.")
+    radio_fields = {"action": admin.HORIZONTAL}
+    fieldsets = [
+        (
+            None,
+            {
+                "description": _(
+                    "A pin puts a product, or a category's products, first. A block leaves them "
+                    "out, and beats a pin. No rule shows what the shop hides."
+                ),
+                "fields": ["action", "product", "category", "factor", "at_most"],
+            },
+        ),
+        (_("Where"), {"fields": ["list_name", "page_product"]}),
+        (_("When"), {"fields": ["starts_at", "ends_at", "note"]}),
+    ]
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_safe(self.search))
+        return [path("search/", view, name="django_recs_rule_search"), *super().get_urls()]
+
+    def search(self, request: HttpRequest) -> JsonResponse:
+        if not (self.has_add_permission(request) or self.has_change_permission(request)):
+            raise PermissionDenied
+        kind = KINDS.get(request.GET.get("field_name", ""), "product")
+        found = naming.search(kind, request.GET.get("term", ""))
+        options = [{"id": key, "text": title} for key, title in found.items()]
+        return JsonResponse({"results": options, "pagination": {"more": False}})
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name in KINDS:
+            kwargs["widget"] = SearchSelect(db_field, self.admin_site)
+        elif db_field.name in ("factor", "at_most"):
+            kwargs["required"] = False
+        elif db_field.name == "list_name":
+            kwargs["choices"] = [("", _("Every list")), *LIST_NAMES.items()]
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        if obj and not self.has_change_permission(request, obj):
+            _name([obj])
+            return [(None, {"fields": self.list_display})]
+        return super().get_fieldsets(request, obj)
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return self.list_display if obj and not self.has_change_permission(request, obj) else ()
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
+        found, _duplicates = super().get_search_results(request, queryset, search_term)
+        for name, kind in KINDS.items() if search_term.strip() else ():
+            found |= queryset.filter(**{f"{name}__in": list(naming.search(kind, search_term))})
+        return found, False
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        changelist = super().get_changelist_instance(request)
+        _name(list(changelist.result_list))
+        return changelist
+
+    @admin.display(description=_("rule"))
+    def summary(self, rule: Any) -> str:
+        category = rule.titles["category"]
+        subject = rule.titles["product"] or _("the category %(name)s") % {"name": category}
+        texts = {
+            Rule.Action.PIN: _("Pin %(subject)s"),
+            Rule.Action.BLOCK: _("Block %(subject)s"),
+            Rule.Action.BOOST: _("Boost %(subject)s × %(factor)s"),
+            Rule.Action.CAP: _("At most %(count)s from %(subject)s")
+            if category
+            else _("At most %(count)s from each category"),
+        }
+        factor = number_format(f"{rule.factor:g}")
+        return texts[rule.action] % {"subject": subject, "factor": factor, "count": rule.at_most}
+
+    @admin.display(description=_("where"))
+    def where(self, rule: Any) -> Any:
+        name = LIST_NAMES.get(rule.list_name, _("Every list"))
+        if page := rule.titles["page_product"]:
+            return _("%(list)s, on the page of %(product)s") % {"list": name, "product": page}
+        return name
+
+    @admin.display(description=_("in force"), boolean=True)
+    def in_force(self, rule: Rule) -> bool:
+        now = timezone.now()
+        return (rule.starts_at or now) <= now and (rule.ends_at is None or now < rule.ends_at)
+
+
+def _name(rules: list[Any]) -> None:
+    titles = {
+        name: naming.titles(kind, [key for rule in rules if (key := getattr(rule, name))])
+        for name, kind in KINDS.items()
+    }
+    for rule in rules:
+        rule.titles = {name: titles[name].get(getattr(rule, name), "") for name in KINDS}
