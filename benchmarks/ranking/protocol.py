@@ -74,7 +74,7 @@ def _score(
     if with_implicit:
         ranked.update(peers.run_implicit(split, cases))
     answers = [case.answers for case in cases]
-    catalogue = np.count_nonzero(split.pairs(cases[0].query.name).buyers)
+    catalogue = split.pairs(cases[0].query.name).sold
     for recommender, lists in ranked.items():
         yield recommender, Metrics.of(lists, answers, catalogue)
 

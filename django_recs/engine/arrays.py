@@ -45,7 +45,7 @@ def best(scores: NDArray[Any], count: int) -> Indices:
     if surplus <= 0 or count <= 0:
         return np.arange(min(len(scores), max(count, 0)))
     lowest = np.partition(scores, surplus)[surplus]
-    chosen = (scores >= lowest).nonzero()[0]
+    chosen: Indices = (scores >= lowest).nonzero()[0]
     if len(chosen) > count:
         tied = (scores[chosen] == lowest).nonzero()[0]
         keep = np.ones(len(chosen), np.bool_)

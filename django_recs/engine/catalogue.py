@@ -48,7 +48,7 @@ class Memberships:
         self._counts = np.diff(self._bounds)
         self._categories = category
         self._member_bounds = pointers(category, category_count)
-        self._members = product[np.lexsort((products.trend_rank[product], category))]
+        self._members: Indices = product[np.lexsort((products.trend_rank[product], category))]
         # A product's smallest category says most about it; ``category_count`` stands for none.
         self.none = category_count
         self.main = np.full(products.size, self.none)

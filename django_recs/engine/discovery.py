@@ -98,7 +98,7 @@ class Discovery:
             described = links[Graph.SIMILAR_TEXT] > 0
             links[:] *= eligible
             links[Graph.SIMILAR_TEXT] = self.evidence.totals(self.weights[0])[Graph.SIMILAR_TEXT]
-            return (allowed & (eligible | described | self._shelved(reached))).nonzero()[0]
+            return np.flatnonzero(allowed & (eligible | described | self._shelved(reached)))
         allowed &= eligible
         links *= allowed
         strength = (1 / links.max(axis=1, initial=1e-30)) @ links
@@ -182,7 +182,7 @@ class DiscoveryPicks(Picks):
     def reasons(self, slots: list[int]) -> list[Reason]:
         found = self._found
         if found.name == "categories":
-            linked = found.links[:, slots].any(axis=0).tolist()
+            linked = (found.links[:, slots].sum(axis=0) > 0).tolist()
             return [Reason("customers_like_you") if link else TRENDING for link in linked]
         evidence = found.evidence
         shown = np.zeros(found.scope.items.size, np.bool_)

@@ -53,7 +53,7 @@ def evaluate(
         cases = {name: found for name in LISTS if (found := split.cases(name, sample))}
         for name, strategy, lists in _rank(split, cases, strategies, neighbours, report):
             answers = [case.answers for case in cases[name]]
-            metrics = Metrics.of(lists, answers, np.count_nonzero(split.pairs(name).buyers))
+            metrics = Metrics.of(lists, answers, split.pairs(name).sold)
             results[name, strategy].append((len(lists), metrics))
     return [
         Score(

@@ -39,4 +39,4 @@ class Evidence:
         return totals.reshape(GRAPHS, len(self.items))
 
     def links_to(self, item: int) -> Indices:
-        return (self.target == item).nonzero()[0]
+        return np.flatnonzero(self.target == item)

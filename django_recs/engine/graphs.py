@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import diags
 
 from django_recs.engine import sparse
 from django_recs.engine.clock import recency
@@ -50,14 +49,15 @@ def bought_next(baskets: Baskets, trust: Floats) -> Walk:
     contents = baskets.matrix(np.ones(len(baskets.item), np.float32))
     count = len(baskets.age)
     weights = trust[baskets.customer] * recency(baskets.age, 30) / np.sqrt(baskets.lengths + 1)
-    steps = range(1, min(FOLLOWING_ORDERS + 1, count))
-    bands = [
-        (baskets.customer[step:] == baskets.customer[:-step])
-        * recency(np.abs(baskets.age[:-step] - baskets.age[step:]), 30)
-        * weights[step:]
-        for step in steps
-    ]
-    following = diags([np.zeros(count), *bands], [0, *steps], (count, count), "csr", np.float32)
+    # Each order points to the customer's next few.
+    later = np.arange(count, dtype=np.int32)[:, None] + np.arange(
+        1, FOLLOWING_ORDERS + 1, dtype=np.int32
+    )
+    own = (later < count) & (baskets.customer.take(later, mode="clip") == baskets.customer[:, None])
+    steps, later = own.sum(axis=1), later[own]
+    waits = baskets.age.repeat(steps) - baskets.age[later]
+    bounds = np.concatenate([[0], np.cumsum(steps)])
+    following = sparse.matrix(recency(waits, 30) * weights[later], later, bounds, count)
     sold = sparse.column_sums(
         sparse.scale_rows(contents, trust[baskets.customer] * recency(baskets.age, 30))
     )

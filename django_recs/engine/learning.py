@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from django_recs.engine.arrays import prefixed
 from django_recs.engine.clock import Clock
@@ -27,7 +29,7 @@ def learn(dataset: Dataset, options: Options, progress: Progress) -> Arrays:
         report = partial(progress, f"Replaying cutoff {number}")
         report()
         _collect(split, number, examples, report)
-    weights = {}
+    weights: dict[str, NDArray[Any]] = {}
     for name, found in examples.items():
         scorer = fit(found, Scorer.default(name), partial(progress, f"Fitting {name}"))
         weights |= prefixed(name, scorer.save())

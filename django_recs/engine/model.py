@@ -6,6 +6,7 @@ from django_recs.engine import embeddings, graphs, sparse
 from django_recs.engine.arrays import prefixed
 from django_recs.engine.clock import recency
 from django_recs.engine.data import Arrays, Floats
+from django_recs.engine.embeddings import Factors
 from django_recs.engine.packing import Graph, pack_links
 from django_recs.engine.purchases import Pairs
 from django_recs.engine.sparse import Matrix
@@ -38,7 +39,7 @@ def _user_items(pairs: Pairs) -> Matrix:
 
 
 def _embed(user_items: Matrix, strategy: str) -> Arrays:
-    factors = {}
+    factors: Factors = {}
     for name in sorted({"svd", strategy} & set(embeddings.NAMES)):
         factors |= prefixed(name, embeddings.get(name).fit(user_items, dimensions=DIMENSIONS))
     return factors

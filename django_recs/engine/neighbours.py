@@ -1,20 +1,21 @@
 """Customers who are like each other, and what they bought."""
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from django_recs.engine import sparse
 from django_recs.engine.clock import recency
 from django_recs.engine.data import Positions
-from django_recs.engine.packing import Graph
 from django_recs.engine.purchases import Pairs
 from django_recs.engine.sparse import Matrix
 
-# Comparing all of a best seller's buyers takes time in the square of their number.
-MAX_BUYERS = 200
+# Comparing all of a best seller's buyers takes time in the square of their number. Only some
+# are compared: as many as this total of comparisons allows, and never fewer than the minimum.
+COMPARISONS = 40_000_000
+MIN_COMPARED_BUYERS = 40
+PEER_BUYERS = 150
 PEERS = 50
 PEER_PURCHASES = 60
-LINKS = 85
+LINKS = 150
 
 
 class Cosines:
@@ -25,7 +26,8 @@ class Cosines:
         self.vectors = sparse.unit_rows(self.quantities)
         self.buyers = sparse.transposed(self.vectors)
         if not exact:
-            self.buyers = sparse.strongest(self.buyers, MAX_BUYERS)
+            compared = max(MIN_COMPARED_BUYERS, COMPARISONS // (self.vectors.nnz + 1))
+            self.buyers = sparse.strongest(self.buyers, compared)
 
     def nearest(self, positions: Positions, count: int) -> Matrix:
         """Each row holds a customer's neighbours, nearest first."""
@@ -54,29 +56,23 @@ class Peers:
     """The blend's neighbours: alike in rare and recent purchases, whatever the quantities."""
 
     def __init__(self, pairs: Pairs) -> None:
-        rarity = (sparse.column_sums(pairs.matrix(pairs.per_entry(pairs.trust))) + 1) ** -0.25
-        tastes = sparse.scale_columns(pairs.matrix(np.sqrt(recency(pairs.last_age, 14))), rarity)
-        self.tastes = sparse.scale_columns(pairs.matrix(recency(pairs.last_age, 14)), rarity)
-        index = sparse.scale_rows(tastes, pairs.trust / np.sqrt(pairs.lengths + 5))
-        self.buyers = sparse.strongest(sparse.transposed(index), MAX_BUYERS)
-        self.bought = {
-            graph: sparse.strongest(pairs.matrix(recency(pairs.last_age, days)), PEER_PURCHASES)
-            for graph, days in (
-                (Graph.NEIGHBOURS_BOUGHT, 90),
-                (Graph.NEIGHBOURS_BOUGHT_LATELY, 4),
-            )
-        }
+        self.rarity = (sparse.column_sums(pairs.matrix(pairs.per_entry(pairs.trust))) + 1) ** -0.25
+        self.recent = pairs.matrix(recency(pairs.last_age, 30))
+        index = sparse.scale_columns(pairs.matrix(np.sqrt(self.recent.data)), self.rarity)
+        index = sparse.transposed(
+            sparse.scale_rows(index, pairs.trust / np.sqrt(pairs.lengths + 5))
+        )
+        self.buyers = sparse.strongest(index, PEER_BUYERS)
+        del index
+        bought = sparse.scale_rows(self.recent, (pairs.lengths + 1) ** -0.25)
+        self.bought = sparse.strongest(bought, PEER_PURCHASES)
 
-    def links(self, positions: Positions) -> dict[Graph, Matrix]:
-        peers = sparse.top_product(self.tastes[positions], self.buyers, PEERS + 1)
-        peers = sparse.without_self(peers, positions)
-        peers = sparse.scale_rows(peers, 1 / np.maximum(sparse.row_sums(peers), 1e-30))
+    def links(self, positions: Positions) -> Matrix:
+        tastes = sparse.scale_columns(self.recent[positions], self.rarity)
+        peers = sparse.without_self(sparse.top_product(tastes, self.buyers, PEERS + 1), positions)
+        votes = sparse.unit_rows(peers)
+        votes.data **= 2
         # A heavy vote against the customer's own purchases keeps them from taking up links.
         count = len(positions)
-        veto = csr_matrix(
-            (np.full(count, -1e6, np.float32), positions, np.arange(count + 1)), peers.shape
-        )
-        votes = peers + veto
-        return {
-            graph: sparse.top_product(votes, bought, LINKS) for graph, bought in self.bought.items()
-        }
+        veto = sparse.matrix(np.full(count, -1e6), positions, np.arange(count + 1), peers.shape[1])
+        return sparse.top_product(votes + veto, self.bought, LINKS)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from django_recs.engine.data import Floats, Positions, no_positions
 
 # Rows, models and weights that were stored under another number must be built again.
-FORMAT = 1
+FORMAT = 2
 
 Links: TypeAlias = NDArray[np.uint32]
 Indices: TypeAlias = NDArray[np.intp]
@@ -35,7 +35,6 @@ class Graph(IntEnum):
     SIMILAR_TEXT = 3
     # From a customer
     NEIGHBOURS_BOUGHT = 4
-    NEIGHBOURS_BOUGHT_LATELY = 5
 
 
 def pack_links(positions: NDArray[Any], strengths: NDArray[Any], graph: Graph) -> Links:

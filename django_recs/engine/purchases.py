@@ -105,12 +105,17 @@ class Pairs(Table):
     def buyers(self) -> NDArray[Any]:
         return np.bincount(self.item, minlength=self.width)
 
+    @property
+    def sold(self) -> int:
+        """How many items have a buyer."""
+        return int(np.count_nonzero(self.buyers))
+
     @cached_property
     def trust(self) -> Floats:
         """Per customer: zero for a reseller, whose purchases say nothing of taste, else one."""
         breadths = self.lengths[self.lengths > 0]
         usual = np.quantile(breadths, 0.95, method="lower") if len(breadths) else 0
-        limit = max(MIN_RESELLER_PRODUCTS, 2 * int(usual), np.count_nonzero(self.buyers) / 2)
+        limit = max(MIN_RESELLER_PRODUCTS, 2 * int(usual), self.sold / 2)
         return (self.lengths <= limit).astype(np.float32)
 
 

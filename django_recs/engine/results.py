@@ -49,7 +49,8 @@ class Picks:
 
 def scores_of(logits: Floats) -> Floats:
     """Positive, and one for the best."""
-    return np.exp(np.maximum(logits - logits.max(initial=-np.inf), -40))
+    scores: Floats = np.exp(np.maximum(logits - logits.max(initial=-np.inf), -40))
+    return scores
 
 
 def shares_of(

@@ -49,7 +49,7 @@ class RowBuilder:
         links = [b""] * len(positions)
         products = categories = [Sums()] * len(positions)
         if self._strategy == "blend":
-            links = sparse.packed_rows(self._peers.links(positions))
+            links = sparse.packed_rows({Graph.NEIGHBOURS_BOUGHT: self._peers.links(positions)})
         elif self._strategy == "neighbours":
             products = _split(self._cosines.sums(nearest, self._summed))
             alike = self._category_cosines.nearest(positions, self._summed)

@@ -25,7 +25,6 @@ GRAPH_FAMILIES = {
     Graph.BOUGHT_NEXT: "bought next",
     Graph.SIMILAR_TEXT: "similar text",
     Graph.NEIGHBOURS_BOUGHT: "similar customers",
-    Graph.NEIGHBOURS_BOUGHT_LATELY: "similar customers",
 }
 SALES = tuple(
     Signal(name, "sales")

@@ -1,5 +1,7 @@
 """Sparse matrix routines for building."""
 
+import os
+import sys
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -12,6 +14,10 @@ from django_recs.engine.data import Floats
 from django_recs.engine.packing import Graph, pack_links
 
 Matrix: TypeAlias = "csr_matrix[np.float32]"
+
+MAX_THREADS = 4
+# Smaller products are done before threads would pay.
+THREADED_ENTRIES = 20_000
 
 
 def matrix(data: NDArray[Any], indices: NDArray[Any], indptr: NDArray[Any], width: int) -> Matrix:
@@ -56,16 +62,34 @@ def transposed(source: Matrix) -> Matrix:
 def top_product(left: Matrix, right: Matrix, count: int) -> Matrix:
     """The largest positive entries in each row of ``left @ right``."""
     if not (left.nnz and right.nnz):
-        return csr_matrix((left.shape[0], right.shape[1]), dtype=np.float32)
-    # Asked for a whole row, the library would skip the threshold.
-    wider = matrix(right.data, right.indices, right.indptr, max(right.shape[1], count) + 1)
-    found = sp_matmul_topn(left, wider, top_n=count, threshold=0.0)
+        return matrix(left.data[:0], left.indices[:0], np.zeros_like(left.indptr), right.shape[1])
+    threads = _threads() if left.nnz >= THREADED_ENTRIES else 1
+    found = sp_matmul_topn(left, right, top_n=count, threshold=0.0, n_threads=threads)
     return matrix(found.data, found.indices, found.indptr, right.shape[1])
 
 
+def _threads() -> int:
+    allowed = os.environ.get("OMP_NUM_THREADS", "")
+    if allowed.isdigit():
+        return max(int(allowed), 1)
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return min(cores or 1, MAX_THREADS)
+
+
 def strongest(source: Matrix, count: int) -> Matrix:
-    """The largest positive entries in each row."""
-    return top_product(source, identity(source.shape[1], np.float32, "csr"), count)
+    """Cuts each row that is longer than ``count`` to its largest entries."""
+    lengths = np.diff(source.indptr)
+    long = lengths > count
+    if not long.any():
+        return source
+    cut = top_product(source[long], identity(source.shape[1], np.float32, "csr"), count)
+    short = ~np.repeat(long, lengths)
+    lengths[long] = np.diff(cut.indptr)
+    replaced = np.repeat(long, lengths)
+    data, indices = np.empty(len(replaced), np.float32), np.empty(len(replaced), np.int32)
+    data[replaced], indices[replaced] = cut.data, cut.indices
+    data[~replaced], indices[~replaced] = source.data[short], source.indices[short]
+    return matrix(data, indices, np.concatenate([[0], np.cumsum(lengths)]), source.shape[1])
 
 
 def select(source: Matrix, keep: NDArray[np.bool_]) -> Matrix:

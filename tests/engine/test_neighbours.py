@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from django_recs.engine.neighbours import MAX_BUYERS
 from django_recs.engine.packing import customer_similarities
 from tests.engine.shops import STRATEGIES, Build, shop, vectors
 
@@ -63,8 +62,12 @@ def test_equally_near_neighbours_are_taken_by_position():
     assert build.customer_rows[2].neighbours.tolist() == [0, 1, *range(3, 21)]
 
 
-@pytest.mark.parametrize(("strategy", "customers"), [("blend", 80), ("neighbours", 2 * MAX_BUYERS)])
-def test_neighbours_match_the_dense_cosines(strategy, customers):
+@pytest.mark.parametrize("strategy", ["blend", "neighbours"])
+def test_neighbours_match_the_dense_cosines(strategy, monkeypatch):
+    if strategy == "neighbours":
+        # As in a huge shop, where the other strategies would prune.
+        monkeypatch.setattr("django_recs.engine.neighbours.COMPARISONS", 1)
+    customers = 400
     quantities = random_quantities(customers, 30)
     cosines = dense_cosines(quantities)
     build = Build(shop(vectors(*quantities)), strategy)
