@@ -1,0 +1,1 @@
+"""The test shop as a project that real web servers, workers and commands run."""

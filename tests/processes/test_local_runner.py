@@ -1,0 +1,137 @@
+"""With no broker, rebuilds run in a child process."""
+
+import os
+import signal
+
+import pytest
+
+from tests.processes.servers import is_running
+from tests.processes.sites import READING_CATALOGUE
+from tests.processes.waiting import until
+
+# Waits for the threads that would start a child, then asks the system whether there is one.
+EXPECT_NO_CHILD = """
+import os, threading
+shopping.order("cook0", "seed1")
+for thread in threading.enumerate():
+    if thread.name == "django_recs":
+        thread.join()
+from django_recs.models import State
+assert State.load().due_at and not State.load().woken_at
+try:
+    os.waitpid(-1, os.WNOHANG)
+except ChildProcessError:
+    print("No child.")
+"""
+
+
+def children_have_ended(site):
+    return not any(is_running(child["pid"]) for child in site.events("child"))
+
+
+def is_collected(pid):
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return True
+    return False
+
+
+def test_one_child_builds_a_checkout_and_one_during_its_rebuild_and_ends(new_site):
+    site = new_site()
+    gate = site.gate(READING_CATALOGUE)
+    site.checkout()
+    child = gate.reached()
+    site.checkout("cook1")
+    gate.open()
+
+    until(site.is_built)
+    until(lambda: is_collected(child))
+    assert [build["pid"] for build in site.events("finished")] == [child, child]
+    assert not site.json("process")["scipy"]
+    assert not site.errors()
+
+
+def test_a_killed_child_is_reported_and_replaced(new_site):
+    site = new_site()
+    gate = site.gate(READING_CATALOGUE)
+    site.checkout()
+    os.kill(gate.reached(), signal.SIGKILL)
+    assert "ended with -9" in until(lambda: site.state("runner_error"))
+
+    site.let_time_pass(15)
+
+    until(lambda: site.page() and site.is_built())
+
+
+def test_a_long_rebuild_does_not_collect_waiting_children(new_site):
+    site = new_site()
+    gate = site.gate(READING_CATALOGUE)
+    site.start_rebuild()
+    gate.reached()
+
+    for number in (1, 2):
+        site.ours.run("UPDATE django_recs_state SET wake_after = 0")
+        site.checkout()
+        until(lambda number=number: len(site.events("child")) == number)
+
+    older, newer = (child["pid"] for child in site.events("child"))
+    until(lambda: not is_running(older))
+    assert is_running(newer)
+    gate.open()
+    until(site.is_built)
+    until(lambda: children_have_ended(site))
+
+
+@pytest.mark.vendor
+def test_a_scripts_child_uses_the_database_that_the_script_chose(new_site):
+    site, other = new_site(), new_site()
+    live = site.builds("live")
+
+    # Its lines send no signal, and are not there yet when the order is synced.
+    site.script(
+        "from django.db import connection\n"
+        "from django.conf import settings\n"
+        "from tests.store.models import OrderLine\n"
+        f"connection.settings_dict['NAME'] = {other.shop.name!r}\n"
+        "settings.RECS['REBUILD_DELAY'] = 2\n"
+        "order = shopping.order('cook0')\n"
+        "OrderLine.objects.bulk_create([OrderLine(order=order, product_id=20)])"
+    )
+
+    until(other.is_built)
+    assert len(other.lines()) == len(site.lines()) + 1
+    assert site.builds("live") == live
+    until(lambda: children_have_ended(site))
+
+
+def test_a_child_with_long_to_wait_ends_with_its_parent(new_site):
+    site = new_site(recs={"REBUILD_DELAY": 3600})
+    site.checkout()
+    until(lambda: site.state("picked_up_at"))
+
+    site.web.terminate()
+
+    until(lambda: children_have_ended(site), limit=20)
+    assert site.state("due_at")
+    assert site.state("wake_after") == 0
+
+
+def test_no_child_starts_under_a_test_runner(new_site):
+    output = new_site().script(
+        f"from django.test.utils import setup_test_environment\nsetup_test_environment()\n"
+        f"{EXPECT_NO_CHILD}"
+    )
+
+    assert "No child." in output
+
+
+def test_no_child_starts_on_a_database_in_memory(new_site):
+    in_memory = {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:", "OPTIONS": {}}
+
+    output = new_site(database=in_memory).script(
+        f"from django.core.management import call_command\ncall_command('migrate')\n"
+        f"{EXPECT_NO_CHILD}"
+    )
+
+    assert "No child." in output
