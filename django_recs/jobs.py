@@ -48,6 +48,12 @@ def rebuild_now(*, wake_next: bool = True) -> float | None:
     return None
 
 
+def count_results() -> None:
+    from django_recs.results.reckoning import reckon
+
+    reckon()
+
+
 def evaluate() -> None:
     from django_recs.evaluating import queue, replaying
 

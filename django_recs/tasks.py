@@ -38,6 +38,12 @@ def evaluate() -> None:
     jobs.evaluate()
 
 
+@shared_task(**_OPTIONS)
+def count_results() -> None:
+    """Credits orders to the lists now. Rebuilds do it too."""
+    jobs.count_results()
+
+
 def _again(task: str, wait: float | None, *args: Any) -> None:
     if wait is not None and celery_runner.project_app():
         celery_runner.send(task, *args, countdown=wait)

@@ -14,6 +14,7 @@ from django_recs.models import (
     Similarity,
     State,
 )
+from django_recs.results import privacy
 from django_recs.shop import Shop
 
 
@@ -38,6 +39,7 @@ def forget(customer: str, shop_orders: Iterable[str]) -> None:
         own_rows = primary(Similarity).filter(kind=Similarity.Kind.CUSTOMER, key=customer)
         interests = primary(Interest).filter(customer=customer)
         deleted = sum(rows.delete()[0] for rows in (purchases, interests, own_rows))
+        privacy.forget(customer)
         if deleted or orders:
             primary(ForgottenCustomer).create(digest=keys.forgotten_key(customer))
             # After the commit: State's row must not stay locked for the shop's transaction.
