@@ -37,7 +37,7 @@ def test_it_finds_the_test_stores_paths(db):
 
 def test_it_counts_lines_and_names_statuses(db):
     shopping.order("ann", "tea", "milk", jam=0)
-    for status in ("Cancelled by customer", 'odd "one"\nimport os'):
+    for status in ("Cancelled by buyer", 'odd "one"\nimport os'):
         placed = shopping.order(None, "tea")
         placed.status = status
         placed.save()
@@ -46,7 +46,7 @@ def test_it_counts_lines_and_names_statuses(db):
         "# This class counts 3 of 5 lines as purchases.",
         "# Order statuses (order__status):",
         "#   'paid': 3 lines",
-        "#   'Cancelled by customer': 1 line, not counted",
+        "#   'Cancelled by buyer': 1 line, not counted",
         "#   'odd \"one\"\\nimport os': 1 line",
     ]
 
