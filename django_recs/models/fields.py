@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 from django.db import models
 
 if TYPE_CHECKING:
-    _CharField = models.CharField[Any, str]
+    _CharField = models.CharField[str | int, str]
 else:
     _CharField = models.CharField
 
