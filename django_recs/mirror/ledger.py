@@ -15,7 +15,7 @@ from django_recs.db.columns import map_chunks, read_columns
 from django_recs.db.expressions import Thousandths
 from django_recs.mirror.codes import NOBODY, Codebook, Codes, mix, numbers
 from django_recs.mirror.lines import counted_lines, line_values
-from django_recs.models import Purchase
+from django_recs.models import Import, Purchase
 from django_recs.schema import AnyField, key_field
 from django_recs.shop import Shop
 
@@ -85,7 +85,8 @@ def read_other_sources(book: Codebook) -> Iterator[Ledger]:
     """Imported and recorded purchases."""
     if primary(Purchase).filter(source__gt=Purchase.SHOP).exists():
         values = {**_purchase_values(), "source": F("source")}
-        yield from _read_all(primary(Purchase).exclude(source=Purchase.SHOP), values, book, {})
+        counted = primary(Purchase).exclude(source__in=Import.unfinished_sources())
+        yield from _read_all(counted.exclude(source=Purchase.SHOP), values, book, {})
 
 
 def _purchase_values() -> dict[str, Any]:

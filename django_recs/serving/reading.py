@@ -16,7 +16,7 @@ from django_recs.db.guard import read_promptly
 from django_recs.engine.data import Kind
 from django_recs.keys import SEPARATOR
 from django_recs.mirror.codes import Codes, numbers
-from django_recs.models import Interest, Part, Purchase, Similarity, State
+from django_recs.models import Import, Interest, Part, Purchase, Similarity, State
 from django_recs.scope import Scope
 from django_recs.serving.snapshot import Revision, Snapshot, revision_of, snapshot_of
 
@@ -116,7 +116,8 @@ def _tables(alias: str, *models: Any) -> list[str]:
 
 @cache
 def _state_sql(alias: str, with_history: bool) -> tuple[str, str]:
-    state, purchase, interest, _ = tables = _tables(alias, State, Purchase, Interest, Part)
+    tables = _tables(alias, State, Purchase, Interest, Import, Part)
+    state, purchase, interest, imports, _ = tables
     vendor = connections[alias].vendor
     columns, history = "s.manifest, s.revision, s.due_at, s.wake_after", ""
     if with_history:
@@ -126,7 +127,9 @@ def _state_sql(alias: str, with_history: bool) -> tuple[str, str]:
             SELECT {", ".join(f"{joined_sql(vendor, name)} AS {name}" for name in names)} FROM (
                 SELECT p.product, p.timestamp AS moment,
                     {thousandths_sql(vendor, "p.quantity")} AS amount, {Kind.PURCHASE} AS kind
-                FROM {purchase} p WHERE p.customer = %s
+                FROM {purchase} p WHERE p.customer = %s AND p.source NOT IN (
+                    SELECT source FROM {imports} WHERE status <> '{Import.Status.FINISHED}'
+                )
                 UNION ALL
                 SELECT i.product, i.timestamp, 1000, i.kind
                 FROM {interest} i WHERE i.customer = %s AND i.timestamp >= %s

@@ -214,6 +214,17 @@ def test_the_next_import_clears_what_a_killed_one_left(load):
     assert not Import.unfinished_sources()
 
 
+def test_what_a_killed_import_left_does_not_count(load):
+    ann = User.objects.get(pk=1)
+    load(MARCH)
+    shopping.rebuild()
+    assert recommend.buy_again(ann)
+    Import.objects.update(status=Import.Status.RUNNING)
+    assert not recommend.buy_again(ann)
+    shopping.rebuild()
+    assert not recommend.trending()
+
+
 def test_of_two_imports_at_once_the_older_stops(load):
     with pytest.raises(CommandError, match="one at a time"), records.writing("other.csv", ""):
         load(MARCH)
