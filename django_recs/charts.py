@@ -120,7 +120,7 @@ def _ticks(highest: float, least_step: float) -> list[float]:
     return [step * number for number in range(max(math.ceil(highest / step), 1) + 1)]
 
 
-def _add(parent: Element, tag: str, text: str | None = None, **attributes: Any) -> Element:
+def _add(parent: Element, tag: str, text: str | None = None, /, **attributes: Any) -> Element:
     named = {name.replace("_", "-"): str(value) for name, value in attributes.items()}
     element = SubElement(parent, tag, named)
     element.text = text

@@ -32,6 +32,10 @@ class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     sortable_by = ()
     actions = None
 
+    def lookup_allowed(self, lookup: str, value: Any, request: Any = None) -> bool:
+        """A filter typed into the address could read the whole table."""
+        return lookup.removesuffix("__exact") in self.list_filter
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 

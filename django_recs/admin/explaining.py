@@ -85,7 +85,8 @@ def _entries(ask: Ask) -> list[Entry]:
             entry.shares = _largest(
                 [(FAMILIES.get(n, n), share) for n, share in why.shares.items()]
             )
-            entry.sources = _largest([(products[at], share) for at, share in why.sources[:SHOWN]])
+            sources = [(products[at], share) for at, share in why.sources[:SHOWN]]
+            entry.sources = _largest([source for source in sources if source[0] != key])
     titles = naming.titles("product", [key for entry in entries for key, _share in entry.sources])
     for entry in entries:
         entry.sources = [(titles[key], share) for key, share in entry.sources]

@@ -48,8 +48,8 @@ def _rows(evaluation: Evaluation) -> list[dict[str, Any]]:
             "strategy": report.strategy_name(score),
             "cases": score["cases"],
             "ndcg": score["ndcg"][TABLE_LENGTH - 1],
-            "shares": [
-                report.percent(score[metric][TABLE_LENGTH - 1])
+            "percentages": [
+                100 * score[metric][TABLE_LENGTH - 1]
                 for metric in ("hit_rate", "recall", "coverage")
             ],
         }

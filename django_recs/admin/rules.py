@@ -9,7 +9,8 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, JsonResponse
 from django.urls import URLPattern, path, reverse
 from django.utils import timezone
-from django.utils.formats import number_format
+from django.utils.formats import localize, number_format
+from django.utils.timezone import template_localtime
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
@@ -61,7 +62,7 @@ class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
 @admin.register(Rule)
 class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     form = RuleForm
-    list_display = ["summary", "where", "in_force", "starts_at", "ends_at", "note"]
+    list_display = ["summary", "where", "when", "in_force", "note"]
     list_filter = ["action", "list_name"]
     search_fields = ["note"]
     search_help_text = _("Search for a product, a category or a note.")
@@ -143,6 +144,15 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         if page := rule.titles["page_product"]:
             return _("%(list)s, on the page of %(product)s") % {"list": name, "product": page}
         return name
+
+    @admin.display(description=_("when"))
+    def when(self, rule: Rule) -> Any:
+        start, end = (localize(template_localtime(at)) for at in (rule.starts_at, rule.ends_at))
+        if start and end:
+            return _("From %(start)s until %(end)s") % {"start": start, "end": end}
+        if start:
+            return _("From %(start)s") % {"start": start}
+        return _("Until %(end)s") % {"end": end} if end else _("Always")
 
     @admin.display(description=_("in force"), boolean=True)
     def in_force(self, rule: Rule) -> bool:

@@ -33,7 +33,7 @@ class RuleQuerySet(models.QuerySet["Rule"]):
         _announce()
         return changed
 
-    def bulk_create(self, *args: Any, **kwargs: Any) -> list["Rule"]:
+    def bulk_create(self, *args: Any, **kwargs: Any) -> list[Any]:
         created = super().bulk_create(*args, **kwargs)
         _announce()
         return created

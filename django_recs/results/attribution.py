@@ -38,12 +38,10 @@ def earnings(shop: Shop, since: int) -> list[Earning]:
 
 
 def _credited(shop: Shop, customers: list[str], since: int) -> Iterator[tuple[Line, str]]:
-    clicks = defaultdict(list)
+    clicks: dict[tuple[str, str], list[tuple[int, str]]] = defaultdict(list)
     rows = primary(Click).filter(customer__in=customers).order_by("-timestamp", "-pk")
-    for customer, product, *click in rows.values_list(
-        "customer", "product", "timestamp", "list_name"
-    ):
-        clicks[customer, product].append(click)
+    for click in rows:
+        clicks[click.customer, click.product].append((click.timestamp, click.list_name))
     for line in lines_of(shop, customers, since):
         for timestamp, list_name in clicks.get((line.customer, line.product), ()):
             if 0 <= line.timestamp - timestamp <= WINDOW:

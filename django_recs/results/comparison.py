@@ -55,6 +55,10 @@ class Measure:
         return cls(currency=stored["currency"], served=served, held_out=held_out)
 
     @property
+    def is_revenue(self) -> bool:
+        return self.currency is not None
+
+    @property
     def difference(self) -> float:
         return self.served.mean - self.held_out.mean
 

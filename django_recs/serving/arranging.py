@@ -32,7 +32,8 @@ def arrange(shop: Shop, ask: Ask, question: Question, reading: Reading) -> Arran
         ranked = Built(asked, reading, reading.snapshot)
     else:
         ranked = Unbuilt(shop, asked)
-    candidates, shelf = ranked, Shelf(shop, ask.request, question)
+    candidates: Candidates = ranked
+    shelf = Shelf(shop, ask.request, question)
     count, depth = ask.offset + ask.limit, 0
     rules = reading.revision.rules
     if rules and (steering := rules.steering(question.name, question.page_products)):

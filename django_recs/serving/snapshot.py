@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import DateTimeField, F, Value
 from django.db.models.functions import Cast
@@ -90,7 +91,9 @@ def _load_revision(token: str, alias: str) -> Revision:
     never = Cast(Value(None), DateTimeField())
     padding = {"id": Value(0), "product": F("digest"), "factor": Value(0.0), "at_most": Value(0)}
     padding |= {"starts_at": never, "ends_at": never}
-    columns = {f"rule_{name}": padding.get(name, Value("")) for name in Entry._fields}
+    columns: dict[str, Any] = {
+        f"rule_{name}": padding.get(name, Value("")) for name in Entry._fields
+    }
     forgotten = ForgottenCustomer.objects.using(alias).annotate(**columns).values_list(*columns)
     rows = Rule.objects.using(alias).values_list(*Entry._fields).union(forgotten, all=True)
     entries = [Entry(*row) for row in rows]

@@ -1,0 +1,126 @@
+import json
+from io import StringIO
+from xml.etree import ElementTree
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from django_recs import charts, jobs, recommend
+from django_recs.building.lease import HeldLease
+from django_recs.evaluating import queue
+from django_recs.models import Build, Evaluation, Part, Purchase, Similarity, State
+from django_recs.scheduling import celery_runner, runners
+from tests.shopping import order, product, titles
+from tests.store.models import Category
+
+OVERVIEW = "/admin/django_recs/overview/"
+
+
+@pytest.fixture
+def returning(built):
+    """Each cook and gardener comes back for one more of their kind, and some for a book."""
+    product("book", category=Category.objects.create(name="Books"))
+    for number in range(10):
+        missing = -number % 3
+        order(f"cook{number}", f"pan{missing}")
+        order(f"gardener{number}", f"seed{missing}", *["book"] * (number < 3))
+
+
+def evaluate(*arguments):
+    output = StringIO()
+    call_command("recs_evaluate", "--windows=1", *arguments, stdout=output, stderr=output)
+    return output.getvalue()
+
+
+def test_json_has_every_installed_strategy_at_every_length(returning):
+    scores = json.loads(evaluate("--json"))["scores"]
+
+    for name in ("customers_like_you", "categories"):
+        listed = [score["strategy"] for score in scores if score["list_name"] == name]
+        assert listed == [*queue.installed_strategies(), "best_sellers"]
+    metrics = ("ndcg", "recall", "coverage", "hit_rate")
+    assert {len(score[metric]) for score in scores for metric in metrics} == {20}
+    hits = {
+        s["strategy"]: s["hit_rate"][3] for s in scores if s["list_name"] == "customers_like_you"
+    }
+    assert hits["blend"] > hits["best_sellers"]
+
+
+def test_the_table_the_chart_and_the_console_show_one_evaluation(returning, tmp_path, admin_client):
+    evaluate("--strategy=svd")
+    table = evaluate("--strategy=blend", "--lengths", "3", f"--chart={tmp_path / 'hits.svg'}")
+
+    blend = Evaluation.objects.get().scores[0]
+    assert f"{blend['ndcg'][2]:.4f}" in table
+    lines = ElementTree.parse(tmp_path / "hits.svg").findall(".//{*}polyline")
+    assert [len(line.get("points").split()) for line in lines] == [20] * 4
+    assert admin_client.get(OVERVIEW).text.count("<polyline") == 4
+
+
+def test_it_leaves_the_live_build_alone_and_needs_no_lease(returning):
+    def stored():
+        counts = [model.objects.count() for model in (Build, Part, Purchase, Similarity)]
+        return counts, State.objects.values().get(), titles(recommend.trending())
+
+    with HeldLease():
+        before = stored()
+        evaluate("--strategy=neighbours")
+        assert stored() == before
+
+
+def test_an_empty_shop_is_told_why_there_is_nothing(db, tmp_path, admin_client):
+    output = evaluate(f"--chart={tmp_path / 'hits.svg'}")
+
+    assert "Nothing to evaluate" in output
+    assert "No chart" in output
+    assert "too little history" in admin_client.get(OVERVIEW).text
+
+
+@pytest.mark.parametrize("argument", ["--sample=0", "--chart=hits.png", "--chart=no/such/hits.svg"])
+def test_a_wrong_argument_is_refused_before_the_work(db, argument):
+    with pytest.raises(CommandError):
+        evaluate(argument)
+    assert not Evaluation.objects.exists()
+
+
+def test_a_failure_is_shown_and_the_last_result_kept(returning, monkeypatch, admin_client):
+    evaluate("--strategy=blend")
+    monkeypatch.setattr("django_recs.evaluating.replaying.evaluate", lambda *a, **k: 1 / 0)
+    with pytest.raises(CommandError, match="division by zero"):
+        evaluate()
+
+    html = admin_client.get(OVERVIEW).text
+    assert "ZeroDivisionError" in html
+    assert "<polyline" in html
+
+
+def test_the_button_queues_a_job_that_runs_once(returning, recs, monkeypatch, staff, committed):
+    sent = []
+    recs(RUNNER="celery")
+    monkeypatch.setattr(celery_runner, "send", sent.append)
+    monkeypatch.setattr(runners, "in_background", lambda work: work())
+    monkeypatch.setattr(queue, "STRATEGIES", ["neighbours"])
+    client = staff("rebuild")
+    with committed():
+        client.post(OVERVIEW + "evaluate/")
+
+    assert sent == ["evaluate"]
+    assert "Waiting for a worker" in client.get(OVERVIEW).text
+    jobs.evaluate()
+    finished = Evaluation.objects.values().get()
+    jobs.evaluate()
+    assert finished["scores"]
+    assert Evaluation.objects.values().get() == finished
+
+
+def test_with_no_runner_the_button_names_the_command(admin_client, recs):
+    recs(RUNNER="manual")
+    assert "recs_evaluate" in admin_client.post(OVERVIEW + "evaluate/", follow=True).text
+    assert not Evaluation.objects.exists()
+
+
+def test_text_stays_text_in_a_chart():
+    line = charts.Line(name="<b>&", values=[0])
+    chart = charts.Chart(title='"<i>', x_title="", labels=["<u>"], lines=[line], format=str)
+    texts = [text.text for text in ElementTree.fromstring(chart.inline()).iter("text")]
+    assert {"<b>&", '"<i>', "<u>"} <= set(texts)

@@ -1,0 +1,223 @@
+import time
+
+import pytest
+from django.contrib.auth.models import User
+from django.test import Client
+from django.urls import reverse
+
+from django_recs import recommend
+from django_recs.admin import base, naming
+from django_recs.admin.health import Health
+from django_recs.building.lease import HeldLease
+from django_recs.models import Build, Rule, Similarity, State, Tally
+from django_recs.results import counting
+from django_recs.scheduling import celery_runner, runners
+from tests.shopping import customer, order, product, rebuild, titles
+from tests.store.models import Product
+
+ADMIN = "/admin/django_recs/"
+PAGES = {
+    "overview/": "view_build",
+    "build/": "view_build",
+    "preview/": "view_preview",
+    "preview/?q=pan": "view_preview",
+    "rule/": "view_rule",
+    "rule/add/": "add_rule",
+    "rule/search/?term=pan": "add_rule",
+    "tally/": "view_tally",
+    "similarity/?q=pan": "view_similarity",
+    "purchase/?q=cook": "view_purchase",
+}
+
+
+def codes():
+    return [diagnosis.code for diagnosis in Health().diagnoses]
+
+
+@pytest.mark.parametrize(("page", "permission"), PAGES.items())
+def test_a_page_of_an_empty_shop_needs_its_permission(staff, page, permission):
+    assert Client().get(ADMIN + page).status_code == 302
+    assert staff(*set(PAGES.values()) - {permission}).get(ADMIN + page).status_code == 403
+    assert staff(permission).get(ADMIN + page).status_code == 200
+
+
+def test_the_apps_page_leads_to_the_console(admin_client):
+    html = admin_client.get(ADMIN).text
+    assert all(f'"{ADMIN}{name}/"' in html for name in ("overview", "preview", "rule", "tally"))
+
+
+def test_the_shops_text_stays_text_on_every_page(built, admin_client, rule):
+    Product.objects.update(title="<i>pan")
+    User.objects.filter(username="cook1").update(username="<i>cook")
+    pan, cook = Product.objects.first(), customer("<i>cook")
+    saved = rule("pin", product=pan, page_product=pan, note="<i>")
+    row = Similarity.objects.filter(kind="product").first()
+    for page in (
+        "preview/?q=<i>",
+        f"preview/?customer={cook.pk}&product={pan.pk}",
+        "rule/",
+        f"rule/{saved.pk}/change/",
+        "purchase/",
+        "similarity/?kind__exact=product",
+        f"similarity/{row.pk}/change/",
+    ):
+        html = admin_client.get(ADMIN + page).text
+        assert "&lt;i&gt;pan" in html, page
+        assert "<i>" not in html, page
+
+
+@pytest.mark.parametrize("text", ["\x00", "%", "9" * 30, "é" * 400, "'", "-1"])
+def test_odd_input_breaks_no_page(built, admin_client, text):
+    for page in ("preview/", "purchase/", "similarity/", "rule/"):
+        assert admin_client.get(ADMIN + page, {"q": text}).status_code in (200, 302)
+    assert admin_client.get(ADMIN + "preview/", {"product": text}).status_code == 404
+    assert admin_client.get(ADMIN + "rule/add/", {"product": text}).status_code == 200
+    assert admin_client.get(ADMIN + "tally/", {"days": text, "list": text}).status_code == 200
+
+
+def test_the_rebuild_button_needs_a_post_a_token_and_its_permission(staff):
+    url, strict = reverse("admin:django_recs_rebuild"), Client(enforce_csrf_checks=True)
+
+    assert url not in staff("view_build").get(ADMIN + "overview/").text
+    assert staff("view_build").post(url).status_code == 403
+    assert staff("rebuild").get(url).status_code == 405
+    strict.force_login(customer("staff"))
+    assert strict.post(url).status_code == 403
+    assert State.load().requested == 0
+
+
+def test_the_rebuild_button_only_sends_a_message(staff, recs, monkeypatch, committed):
+    sent = []
+    recs(RUNNER="celery")
+    monkeypatch.setattr(celery_runner, "send", lambda job, *args: sent.append(job))
+    monkeypatch.setattr(runners, "in_background", lambda work: work())
+    with committed():
+        response = staff("rebuild").post(reverse("admin:django_recs_rebuild"))
+
+    assert response.url == ADMIN + "overview/"
+    assert sent == ["rebuild_when_due"]
+    assert State.load().full_requested
+    assert not Build.objects.exists()
+
+
+def test_an_empty_shop_is_diagnosed(db):
+    assert codes() == ["no_orders", "no_build"]
+
+
+def test_a_filter_that_matches_nothing_is_named(built, recs, admin_client):
+    recs(SHOP="tests.console.shops.MisfilteredStore")
+    assert codes() == ["no_lines"]
+    assert "MisfilteredStore" in admin_client.get(ADMIN + "overview/").text
+
+
+def test_few_repeat_customers_are_diagnosed_until_there_are_enough(built, admin_client):
+    assert codes() == ["few_repeat_customers"]
+    for number in range(60):
+        order(f"regular{number // 2}", "pan1")
+    rebuild()
+    assert "All is well" in admin_client.get(ADMIN + "overview/").text
+
+
+@pytest.mark.parametrize(
+    ("runner", "ago", "error", "expected"),
+    [
+        ("celery", {"woken_at": 1, "due_at": 1}, "", []),
+        ("celery", {"woken_at": 30, "due_at": -60}, "", ["no_worker"]),
+        ("celery", {"woken_at": 1, "due_at": 300}, "", ["no_worker"]),
+        ("celery", {"woken_at": 30, "due_at": -60, "picked_up_at": 29}, "", []),
+        ("celery", {"woken_at": 1, "due_at": 1}, "Connection refused", ["runner_error"]),
+        ("manual", {"due_at": 300}, "", ["manual"]),
+    ],
+)
+def test_the_runner_is_diagnosed(built, recs, runner, ago, error, expected):
+    recs(RUNNER=runner)
+    State.change(runner_error=error, **{name: time.time() - ago[name] for name in ago})
+    assert [code for code in codes() if code != "few_repeat_customers"] == expected
+
+
+def test_a_rebuild_is_shown_running_then_stopped_then_failed(built, admin_client):
+    build = Build.objects.create(stage="Syncing orders: 5 of 9")
+    with HeldLease():
+        assert build.stage in admin_client.get(ADMIN + "overview/").text
+    assert "stopped" in codes()
+    Build.objects.filter(pk=build.pk).update(status="failed", error="Disk full")
+    assert "Disk full" in admin_client.get(ADMIN + "overview/").text
+
+
+def test_the_preview_is_the_shops_list_explained_and_not_counted(built, admin_client, recs, rule):
+    recs(RESULTS=True)
+    rule("pin", product=product("seed1"))
+    cook = customer("cook0")
+
+    context = admin_client.get(ADMIN + "preview/", {"customer": cook.pk}).context
+
+    entries = context["lists"][0].entries
+    assert [entry.title for entry in entries] == titles(recommend.customers_like_you(cook))
+    assert entries[0].pinned
+    assert entries[1].shares
+    assert {title for title, _ in entries[1].sources} < set(titles(recommend.buy_again(cook)))
+    assert entries[1].sources
+    assert context["neighbours"][0][1].startswith("cook")
+    counting.flush()
+    assert not Tally.objects.exists()
+
+
+def test_the_preview_hides_what_only_staff_may_see(built, admin_client, recs):
+    recs(SHOP="tests.console.shops.StaffSeesAllStore")
+    Product.objects.filter(title__startswith="pan").update(is_active=False)
+    entries = admin_client.get(ADMIN + "preview/").context["lists"][0].entries
+    assert {entry.title[:4] for entry in entries} == {"seed"}
+
+
+def test_seeing_customers_needs_its_own_permission(built, staff):
+    client = staff("view_preview", "view_similarity")
+    row = Similarity.objects.filter(kind="customer").first()
+
+    assert "cook1" not in client.get(ADMIN + "preview/?q=cook").text
+    assert "cook1" not in client.get(ADMIN + "similarity/?q=cook").text
+    assert client.get(f"{ADMIN}similarity/{row.pk}/change/").status_code == 302
+    assert client.get(ADMIN + "preview/", {"customer": row.key}).status_code == 403
+    client = staff("view_preview", "view_similarity", "view_purchase")
+    assert "cook1" in client.get(ADMIN + "preview/?q=cook").text
+    assert "Similar customers" in client.get(f"{ADMIN}similarity/{row.pk}/change/").text
+
+
+def test_search_reads_only_the_newest_rows_but_finds_old_ones_by_index(built, monkeypatch):
+    monkeypatch.setattr(naming, "CUSTOMERS_READ", 2)
+
+    assert set(naming.search("customer", "ARDEN").values()) == {"gardener8", "gardener9"}
+    assert len(naming.search("customer", "cook")) == 10
+    assert next(iter(naming.search("customer", str(customer("cook3").pk)).values())) == "cook3"
+
+
+def test_a_list_counts_no_more_than_it_pages_through(built, admin_client, monkeypatch):
+    monkeypatch.setattr(base, "MAX_ROWS_LISTED", 70)
+    assert admin_client.get(ADMIN + "purchase/").context["cl"].result_count == 70
+
+
+def test_a_rule_for_a_variant_is_saved_for_its_parent(built, admin_client, recs):
+    recs(SHOP="tests.store.recs.VariantStore")
+    variant = product("pan1, red", parent=product("pan1"))
+    admin_client.post(ADMIN + "rule/add/", {"action": "block", "product": variant.pk})
+    assert Rule.objects.get().product == str(variant.parent_id)
+
+
+def test_a_rule_for_a_missing_product_is_refused(admin_client):
+    response = admin_client.post(ADMIN + "rule/add/", {"action": "pin", "product": "404"})
+    assert "does not have this" in response.text
+    assert not Rule.objects.exists()
+
+
+def test_a_rule_can_be_read_and_found_by_its_products_title(built, staff, rule):
+    saved, client = rule("boost", product=product("seed3"), factor=1.5), staff("view_rule")
+    rule("block", product=product("pan1"))
+
+    assert "Boost seed3 × 1.5" in client.get(f"{ADMIN}rule/{saved.pk}/change/").text
+    assert list(client.get(ADMIN + "rule/?q=seed3").context["cl"].result_list) == [saved]
+
+
+def test_plain_categories_are_searched_by_value(built, admin_client, recs):
+    recs(SHOP="tests.console.shops.BrandStore")
+    Product.objects.filter(title__startswith="pan").update(brand="Acme")
+    found = admin_client.get(ADMIN + "rule/search/", {"field_name": "category", "term": "ac"})
+    assert found.json()["results"] == [{"id": "Acme", "text": "Acme"}]
