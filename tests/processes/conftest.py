@@ -9,6 +9,10 @@ from tests.processes.sites import Site
 _open_sites = []
 
 
+def pytest_itemcollected(item):
+    item.add_marker("processes")
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("sqlite_only") and not IS_SQLITE:
         pytest.skip("It is about SQLite.")

@@ -10,8 +10,6 @@ from tests.processes.servers import kill_group
 from tests.processes.sites import READING_CATALOGUE
 from tests.processes.waiting import until
 
-pytestmark = pytest.mark.vendor
-
 # The statement after which a builder is killed. All but the first three are in a transaction.
 BEFORE_PUBLISHING = {
     "taking the lease": "UPDATE django_recs_lease SET owner",
@@ -59,6 +57,7 @@ def assert_next_rebuild_cleans_up(site):
     assert [build for (build,) in with_rows] == previous + site.builds("live")
 
 
+@pytest.mark.vendor
 @pytest.mark.parametrize("stage", BEFORE_PUBLISHING)
 def test_a_builder_killed_before_publishing_leaves_the_old_lists(site, stage):
     live, lists = site.builds("live"), site.lists()
@@ -92,6 +91,7 @@ def test_a_builder_killed_while_deleting_old_builds_leaves_the_new_lists(site):
     assert site.lists() == lists
 
 
+@pytest.mark.vendor
 def test_a_builder_whose_lease_expired_cannot_publish_over_its_successor(site):
     gate = site.gate(READING_CATALOGUE)
     stalled = site.start_rebuild()
@@ -134,6 +134,7 @@ def test_a_slow_builder_renews_its_lease_and_a_second_waits_its_turn(site):
     assert [build["pid"] for build in site.events("finished")] == [first.pid, second.pid]
 
 
+@pytest.mark.vendor
 def test_readers_see_only_whole_builds(site):
     without_trend = site.lists()
     count_the_trend(site)

@@ -16,7 +16,7 @@ HOOKS = ("get_lines", "get_products", "get_customer", "get_cart", "is_available"
 @pytest.fixture(scope="module", params=["autocommit", "ATOMIC_REQUESTS"])
 def running(request, new_shared_site):
     site = new_shared_site(
-        recs={"RUNNER": "manual"},
+        recs={"RUNNER": "manual", "RESULTS": request.param == "ATOMIC_REQUESTS"},
         database={"ATOMIC_REQUESTS": request.param == "ATOMIC_REQUESTS"},
         apart=IS_SQLITE,
     )

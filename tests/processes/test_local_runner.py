@@ -3,8 +3,6 @@
 import os
 import signal
 
-import pytest
-
 from tests.processes.servers import is_running
 from tests.processes.sites import READING_CATALOGUE
 from tests.processes.waiting import until
@@ -83,7 +81,6 @@ def test_a_long_rebuild_does_not_collect_waiting_children(new_site):
     until(lambda: children_have_ended(site))
 
 
-@pytest.mark.vendor
 def test_a_scripts_child_uses_the_database_that_the_script_chose(new_site):
     site, other = new_site(), new_site()
     live = site.builds("live")

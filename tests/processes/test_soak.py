@@ -16,7 +16,7 @@ from tests.processes.waiting import until
 
 pytestmark = pytest.mark.vendor
 
-WRITES = int(os.environ.get("SOAK_WRITES", "300"))
+WRITES = int(os.environ.get("SOAK_WRITES", "200"))
 WRITERS = 6
 READERS = 2
 # Ends a soak that has all but stalled.

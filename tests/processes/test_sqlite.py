@@ -40,6 +40,22 @@ def test_checkouts_and_pages_succeed_throughout_a_rebuild(new_site, journal_mode
     assert site.purchases() == site.lines()
 
 
+def test_missing_tables_do_not_spoil_the_shops_transaction_in_the_same_file(new_site):
+    site = new_site(recs={"RUNNER": "manual"}, database={"ATOMIC_REQUESTS": True})
+    purchases_of_cook = "SELECT COUNT(*) FROM django_recs_purchase WHERE customer = %s"
+    cook = str(site.shop.value("SELECT id FROM auth_user WHERE username = 'cook5'"))
+
+    with site.ours.our_tables_missing():
+        site.checkout()
+        assert "/products/" in site.page(record=1)
+        assert site.json("delete_customers", name="cook5") == {"remaining": 19}
+
+    until(lambda: site.state("due_at") and not site.ours.value(purchases_of_cook, cook))
+    site.request("rebuild")
+    assert site.shop.value("SELECT COUNT(*) FROM auth_user") == 19
+    assert len(site.purchases()) == len(site.lines())
+
+
 def test_deferred_transactions_are_refused_where_rebuilds_run_in_the_background(new_site):
     exit_code, output = new_site(database={"OPTIONS": {}}).manage("check")
 

@@ -8,8 +8,6 @@ from tests.processes.servers import kill_group
 from tests.processes.sites import READING_CATALOGUE
 from tests.processes.waiting import until
 
-pytestmark = pytest.mark.vendor
-
 CLAIMING_A_BLOCK = "UPDATE django_recs_block SET worker"
 
 
@@ -71,6 +69,7 @@ def outcome(site):
     return site.rows(), site.json("lists", name=names, product=["ware1", "ware2"])
 
 
+@pytest.mark.vendor
 def test_the_work_is_shared_and_equals_that_of_one_process(cluster, alone):
     leader, helper = cluster.begin()
     both = {leader.reached(), helper.reached()}
@@ -84,6 +83,7 @@ def test_the_work_is_shared_and_equals_that_of_one_process(cluster, alone):
     assert not cluster.site.errors()
 
 
+@pytest.mark.vendor
 def test_the_leader_redoes_the_block_of_a_killed_helper(cluster, alone):
     leader, helper = cluster.begin()
     survivor = leader.reached()
