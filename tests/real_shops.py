@@ -36,7 +36,9 @@ def printed_shop(*arguments):
 
 
 def paths(shop):
-    return {name: getattr(shop, name) for name in dir(shop) if name.endswith("_field")} | {
+    """Without those for revenue, which recs_init leaves to the shop."""
+    names = {name for name in dir(shop) if name.endswith("_field")}
+    return {name: getattr(shop, name) for name in names - {"amount_field", "currency_field"}} | {
         "line_model": shop.line_model,
         "text_fields": list(shop.text_fields),
     }

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
@@ -28,6 +28,7 @@ class SimilarityAdmin(ReadOnlyAdmin):
     list_display = ["subject", "kind", "key", "build"]
     list_filter = ["kind"]
     list_per_page = 50
+    ordering = ["-kind", "-key", "-build"]
     search_fields = ["key"]
     search_help_text = _("Search for a product or a customer.")
     fields = readonly_fields = ("subject", "kind", "key", "build", "nearest")
@@ -41,7 +42,9 @@ class SimilarityAdmin(ReadOnlyAdmin):
             rows = rows.exclude(kind=Similarity.Kind.CUSTOMER)
         same_subject = Similarity.objects.filter(kind=OuterRef("kind"), key=OuterRef("key"))
         newer = same_subject.filter(build__gt=OuterRef("build"), build__lte=live.build)
-        return rows.filter(~Exists(newer), build__range=(live.base, live.build))
+        # With "+ 0" no planner can prefer the index on builds, and then sort all of a build.
+        rows = rows.alias(of_build=F("build") + 0)
+        return rows.filter(~Exists(newer), of_build__range=(live.base, live.build))
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         if search_term.strip():

@@ -23,6 +23,8 @@ class OscarShop(Shop):
     date_field = "order__date_placed"
     quantity_field = "quantity"
     guest_field = "order__guest_email"
+    amount_field = "line_price_incl_tax"
+    currency_field = "order__currency"
     parent_field = "parent"
     category_field = "categories"
     text_fields = ["title"]

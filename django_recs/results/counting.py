@@ -4,9 +4,10 @@ import atexit
 import logging
 import os
 import threading
+from contextlib import suppress
 from typing import Any
 
-from django.db import DatabaseError, connections
+from django.db import Error, connections
 
 from django_recs import clock
 from django_recs.conf import conf
@@ -36,9 +37,12 @@ class _Buffer:
     def flush_soon(self) -> None:
         """Called with the lock held. A shop's tests get no thread: they flush for themselves."""
         if self.timer is None and not runners.under_test() and not runners.in_memory():
-            self.timer = threading.Timer(FLUSH_SECONDS, _flush_in_thread)
-            self.timer.daemon = True
-            self.timer.start()
+            timer = threading.Timer(FLUSH_SECONDS, _flush_in_thread)
+            timer.daemon = True
+            # With no thread to be had, the list is still served, and the next one tries again.
+            with suppress(RuntimeError):
+                timer.start()
+                self.timer = timer
 
 
 _buffer = _Buffer()
@@ -81,7 +85,7 @@ def flush() -> None:
         return
     try:
         store(batch)
-    except DatabaseError:
+    except Error:
         logger.exception("Impressions and clicks could not be stored; they will be tried again.")
         with _buffer.lock:
             batch.absorb(_buffer.batch, MAX_WAITING)

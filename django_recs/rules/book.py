@@ -5,10 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 from django_recs import clock
 from django_recs.models import Rule
+from django_recs.shop import get_shop
 
 # As a cap's category: each category.
 EACH = ""
@@ -53,11 +56,17 @@ class Steering:
     categories: Wishes = field(default_factory=Wishes)
     caps: dict[str, int] = field(default_factory=dict)
 
+    @cached_property
+    def greatest_factor(self) -> float:
+        """No product's boosts come to more than this."""
+        by_categories = math.prod(max(factor, 1) for factor in self.categories.factors.values())
+        return max([1, *self.items.factors.values()]) * by_categories
+
     @classmethod
     def of(cls, entries: Iterable[Entry], list_name: str) -> Self | None:
         steering = cls()
         of_categories = list_name == "categories"
-        for entry in sorted(entries):
+        for entry in sorted(entries, key=attrgetter("id")):
             key = entry.product or entry.category
             if of_categories and (entry.product or entry.action == Rule.Action.CAP):
                 continue
@@ -78,7 +87,7 @@ class Rulebook:
     def __init__(self, entries: Iterable[Entry]) -> None:
         self._by_page: dict[str, list[Entry]] = defaultdict(list)
         for entry in entries:
-            self._by_page[entry.page_product].append(entry)
+            self._by_page[entry.page_product] += _with_subcategories(entry)
         spans = (entry.span for entry in self._by_page[""])
         self._changes = sorted({moment for span in spans for moment in span})
         # For each list, the rules of no particular page, with the times between which they hold.
@@ -105,3 +114,10 @@ class Rulebook:
             if entry.list_name in ("", list_name) and entry.span[0] <= now < entry.span[1]
         )
         return Steering.of(in_force, list_name)
+
+
+def _with_subcategories(entry: Entry) -> list[Entry]:
+    """The rule, and a copy of it for each category under its own."""
+    below = get_shop().get_subcategories(entry.category) if entry.category else ()
+    keys = dict.fromkeys([entry.category, *map(str, below)])
+    return [entry._replace(category=key) for key in keys]

@@ -51,13 +51,14 @@ class LimitedShelf(Shelf):
         assert shop.schema.category is not None
         self._path, self._limits = shop.schema.category, limits
         self._is_many = any(step.many_to_many or step.one_to_many for step in self._path.steps)
+        self._is_annotated = False
 
     def is_available(self, item: Any) -> bool:
         """Asked once for each product, in order; a yes puts it on the list."""
         return super().is_available(item) and self._limits.take(str(item.pk), self._of(item))
 
     def _of(self, item: Any) -> list[str]:
-        value = item._recs_categories
+        value = item._recs_categories if self._is_annotated else self._path.key_in(item)
         if value is None or value == "":
             return []
         if not self._is_many:
@@ -65,11 +66,19 @@ class LimitedShelf(Shelf):
         texts = filter(None, value.split(keys.SEPARATOR))
         return list({keys.parse(self._path.key_field, text) or text for text in texts})
 
+    def _holds_its_category(self, products: QuerySet[Any]) -> bool:
+        """Whether the key is a column that is loaded anyway, which is quicker."""
+        step, *further = self._path.steps
+        if further or self._is_many or products.query.deferred_loading[0]:
+            return False
+        return not step.is_relation or bool(step.concrete and step.target_field.primary_key)
+
     @cached_property
     def _items(self) -> QuerySet[Any] | dict[str, Any]:
         products = super()._items
-        if isinstance(products, dict):
+        if isinstance(products, dict) or self._holds_its_category(products):
             return products
+        self._is_annotated = True
         categories: Any = F(self._path.key_lookup)
         if self._is_many:
             # Not a join, which would multiply whatever the shop's queryset counts or sums.

@@ -10,8 +10,10 @@ from django_recs.rules.limits import Limits
 from django_recs.serving.candidates import Candidates, KeyedReason, Question
 from django_recs.serving.grouping import Grouping
 
+# Enough candidates for most lists.
+FIRST_DEPTH = 40
 # Boosts reorder this many of a list's best candidates.
-BOOST_DEPTH = 200
+LIFT_DEPTH = 200
 # Under a cap, a list looks no further than this for products of other categories.
 CAP_DEPTH = 2000
 # Candidates of one category that stay in place beyond its cap, as the shop may hide some.
@@ -100,32 +102,43 @@ class Steered:
 
     def _unblocked(self) -> Iterator[Scored]:
         blocked, categories = self._steering.items.blocked, self._steering.categories.blocked
-        for entry in self._reordered():
+        for entry in self._pinned_first():
             if entry[0] in blocked or entry[0] in self._question.excluded:
                 continue
             if not categories or categories.isdisjoint(self._categories[entry[0]]):
                 yield entry
 
-    def _reordered(self) -> Iterator[Scored]:
-        items, categories = self._steering.items, self._steering.categories
-        boosts = bool(items.factors or categories.factors)
+    def _pinned_first(self) -> Iterator[Scored]:
+        entries = self._boosted()
         lifts_only = self._question.name == "buy_again"
-        is_deep = boosts or categories.pinned or (items.pinned and lifts_only)
-        depth = BOOST_DEPTH if is_deep else 48
-        best = self._read(depth, 0)
-        if boosts:
-            best = [(key, score * self.factor(key)) for key, score in best]
-            best.sort(key=itemgetter(1), reverse=True)
+        is_deep = self._steering.categories.pinned or (self._steering.items.pinned and lifts_only)
+        best = list(islice(entries, LIFT_DEPTH if is_deep else 1))
         for key in self._pins([key for key, _ in best], lifts_only=lifts_only):
             self.pinned.add(key)
             yield key, best[0][1] if best else 1.0
-        done = 0
-        while best:
-            yield from (entry for entry in best if entry[0] not in self.pinned)
-            if (done := done + len(best)) < depth:
+        yield from (entry for entry in chain(best, entries) if entry[0] not in self.pinned)
+
+    def _boosted(self) -> Iterator[Scored]:
+        depth, done = FIRST_DEPTH, 0
+        entries = self._read(depth, 0)
+        if entries and (self._steering.items.factors or self._steering.categories.factors):
+            # What scores above this stays ahead of anything unread, which then need not be read.
+            bar = entries[-1][1] * self._steering.greatest_factor
+            entries = self._rescored(entries)
+            yield from (sure := [entry for entry in entries if entry[1] > bar])
+            depth, done = LIFT_DEPTH, len(sure)
+            entries = (entries + self._rescored(self._read(depth, len(entries))))[done:]
+            entries.sort(key=itemgetter(1), reverse=True)
+        while entries:
+            yield from entries
+            if (done := done + len(entries)) < depth:
                 return
             depth *= 4
-            best = self._read(depth, done)
+            entries = self._read(depth, done)
+
+    def _rescored(self, entries: list[Scored]) -> list[Scored]:
+        scored = [(key, score * self.factor(key)) for key, score in entries]
+        return sorted(scored, key=itemgetter(1), reverse=True)
 
     def _pins(self, best: list[str], *, lifts_only: bool) -> Iterator[str]:
         """Pinned items, then all of each pinned category. "Buy again" gains nothing new."""
@@ -141,7 +154,7 @@ class Steered:
             groups.append(chain(listed, () if lifts_only else self._grouping.members(name)))
         allowed = set(best) if lifts_only else None
         keys = chain.from_iterable(groups)
-        while batch := list(islice(keys, 48)):
+        while batch := list(islice(keys, FIRST_DEPTH)):
             self._look_up(batch)
             for key in batch:
                 is_allowed = key not in had if allowed is None else key in allowed

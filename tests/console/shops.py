@@ -26,3 +26,12 @@ class StaffSeesAllStore(Store):
         if request and request.user.is_staff:
             return self.schema.product_model.objects.all()
         return super().get_products(request)
+
+
+class NestedStore(Store):
+    """Every category lies under the one named Home."""
+
+    def get_subcategories(self, key):
+        categories = self.schema.category.model.objects
+        is_top = categories.filter(pk=key, name="Home").exists()
+        return categories.values_list("pk", flat=True) if is_top else ()

@@ -1,3 +1,4 @@
+import random
 from collections import Counter
 from datetime import timedelta
 
@@ -130,6 +131,22 @@ def test_a_boost_multiplies_the_score(rule):
     assert (first.item, first.score) == (last.item, pytest.approx(100 * last.score))
 
 
+@pytest.mark.parametrize("factor", [0.2, 1.1, 50])
+def test_boosts_give_the_order_of_the_multiplied_scores(rule, factor):
+    chance = random.Random(1)
+    for number in range(60):
+        wares = chance.sample(range(12 + 2 * number), 12)
+        order(f"buyer{number}", *(f"ware{ware}" for ware in wares), days_ago=number)
+    Product.objects.filter(title__endswith="7").update(category=category("Garden"))
+    rebuild()
+    usual = [*recommend.trending(limit=100), *recommend.trending(limit=100, offset=100)]
+    rule("boost", category=category("Garden"), factor=factor)
+
+    garden = category("Garden").pk
+    usual.sort(key=lambda one: -one.score * (factor if one.item.category_id == garden else 1))
+    assert titles(recommend.trending(limit=100)) == titles(usual[:100])
+
+
 def test_a_factor_below_one_lowers_a_category(rule):
     rule("boost", category=category("Kitchen"), factor=0.01)
     assert shelves(recommend.trending(limit=12)) == {"Garden": 12}
@@ -191,6 +208,12 @@ def test_a_block_sees_every_category_of_a_product(rule, recs):
 
     assert len(found) == 23
     assert "pan0" not in found
+
+
+def test_a_rule_covers_the_categories_under_its_own(rule, recs):
+    recs(SHOP="tests.console.shops.NestedStore")
+    rule("block", category=Category.objects.create(name="Home"))
+    assert recommend.trending() == []
 
 
 def test_a_rule_for_one_list_or_page_leaves_the_others(rule):

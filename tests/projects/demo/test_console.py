@@ -1,0 +1,35 @@
+from io import StringIO
+
+from django.core.management import call_command
+
+from demo_shop.models import Source
+from django_recs.models import Rule, Tally
+
+
+def fill():
+    for command in ("demo_console", "recs_rebuild"):
+        call_command(command, stdout=StringIO())
+
+
+def test_the_generated_shop_fills_its_console_once_and_says_so(regular, admin_client, settings):
+    settings.RECS = {**settings.RECS, "HOLDOUT": 0.1}
+    fill()
+    rules = list(Rule.objects.all())
+    fill()
+
+    response = admin_client.get("/admin/django_recs/tally/")
+    assert "These results are generated" in response.text
+    assert response.context["total"].orders > 0
+    assert response.context["measures"]
+    assert list(Rule.objects.all()) == rules
+    for rule in rules:
+        rule.full_clean()
+
+
+def test_loaded_orders_get_an_evaluation_and_nothing_made_up(regular, admin_client):
+    Source.objects.update(is_generated=False)
+    fill()
+
+    assert "<polyline" in admin_client.get("/admin/django_recs/overview/").text
+    assert not Rule.objects.exists()
+    assert not Tally.objects.filter(clicks__gt=0).exists()
