@@ -8,37 +8,34 @@ from django_recs import jobs
 from django_recs.scheduling import celery_runner
 
 # The project's task class and time limits are made for its own tasks, not for a rebuild.
-_OPTIONS: dict[str, Any] = {
-    "base": Task,
-    "ignore_result": True,
-    "time_limit": 12 * 3600,
-    "soft_time_limit": 12 * 3600 - 60,
-}
+_task = shared_task(
+    base=Task, ignore_result=True, time_limit=12 * 3600, soft_time_limit=12 * 3600 - 60
+)
 
 
-@shared_task(**_OPTIONS)
+@_task
 def rebuild() -> None:
     """Reconciles, and builds unless the live build already holds everything."""
     _again("rebuild", jobs.rebuild_now())
 
 
-@shared_task(**_OPTIONS)
+@_task
 def rebuild_when_due(woken_at: float) -> None:
     _again("rebuild_when_due", jobs.rebuild_when_due(woken_at), woken_at)
 
 
-@shared_task(**_OPTIONS)
+@_task
 def compute_blocks(build: int) -> None:
     _again("compute_blocks", jobs.compute_blocks(build), build)
 
 
-@shared_task(**_OPTIONS)
+@_task
 def evaluate() -> None:
     """Runs the evaluation that the admin asked for."""
     jobs.evaluate()
 
 
-@shared_task(**_OPTIONS)
+@_task
 def count_results() -> None:
     """Credits orders to the lists now. Rebuilds do it too."""
     jobs.count_results()

@@ -109,9 +109,11 @@ def _drain() -> None:
 
 
 def _do(work: _Work) -> None:
-    for customer in list(work.customers):
-        forgetting.forget(customer, work.customers[customer])
-        del work.customers[customer]
+    for customer, theirs in work.customers.items():
+        forgetting.forget(customer, theirs, announce=lambda: None)
+    # Once for all, and also for one whose rows went in time but who could not be announced.
+    if work.customers:
+        forgetting.announce()
     for alias, orders in work.orders.items():
         # The fault may be the Shop class's, and is logged already. The rebuild reconciles.
         with suppress(Exception):

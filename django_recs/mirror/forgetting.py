@@ -1,6 +1,6 @@
 """Takes a customer out of what we hold."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from django.db import router, transaction
 
@@ -28,7 +28,15 @@ def orders_of(shop: Shop, customer: str, alias: str | None = None) -> set[str]:
     return {str(order) for order in orders.order_by().distinct() if order is not None}
 
 
-def forget(customer: str, shop_orders: Iterable[str]) -> None:
+def announce() -> None:
+    """Tells every process to stop serving the forgotten, and asks for a build without them."""
+    State.revise()
+    scheduling.request_rebuild()
+
+
+def forget(
+    customer: str, shop_orders: Iterable[str], announce: Callable[[], None] = announce
+) -> None:
     alias = router.db_for_write(Purchase)
     with transaction.atomic(using=alias):
         purchases = primary(Purchase).filter(customer=customer)
@@ -43,7 +51,7 @@ def forget(customer: str, shop_orders: Iterable[str]) -> None:
         if deleted or orders:
             primary(ForgottenCustomer).create(digest=keys.forgotten_key(customer))
             # After the commit: State's row must not stay locked for the shop's transaction.
-            transaction.on_commit(_announce, using=alias, robust=True)
+            transaction.on_commit(announce, using=alias, robust=True)
     scope.outdate_readings()
 
 
@@ -53,8 +61,3 @@ def forget_deleted(shop: Shop, customers: Sequence[str]) -> None:
     for batch in batched(customers):
         for customer in set(batch).difference(map(str, present.filter(pk__in=batch))):
             forget(customer, ())
-
-
-def _announce() -> None:
-    State.revise()
-    scheduling.request_rebuild()

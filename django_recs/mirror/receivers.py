@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 from django.apps import apps
@@ -143,8 +144,14 @@ def _customer_deleted(instance: Model, using: str, **kwargs: Any) -> None:
         with _logged(message):
             backlog.add_deleted_customer(customer, orders)
 
+    def announce() -> None:
+        if not _done_promptly(forgetting.announce, using, message):
+            forget_later()
+
     def forget() -> None:
-        if not _done_promptly(lambda: forgetting.forget(customer, orders), using, message):
+        if not _done_promptly(
+            partial(forgetting.forget, customer, orders, announce), using, message
+        ):
             transaction.on_commit(forget_later, using)
 
     with _logged(message):

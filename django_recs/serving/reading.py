@@ -16,7 +16,16 @@ from django_recs.db.guard import read_promptly
 from django_recs.engine.data import Kind
 from django_recs.keys import SEPARATOR
 from django_recs.mirror.codes import Codes, numbers
-from django_recs.models import Import, Interest, Part, Purchase, Similarity, State
+from django_recs.models import (
+    ForgottenCustomer,
+    Import,
+    Interest,
+    Part,
+    Purchase,
+    Rule,
+    Similarity,
+    State,
+)
 from django_recs.scope import Scope
 from django_recs.serving.snapshot import Revision, Snapshot, revision_of, snapshot_of
 
@@ -116,8 +125,9 @@ def _tables(alias: str, *models: Any) -> list[str]:
 
 @cache
 def _state_sql(alias: str, with_history: bool) -> tuple[str, str]:
-    tables = _tables(alias, State, Purchase, Interest, Import, Part)
-    state, purchase, interest, imports, _ = tables
+    # The last three are read next if they have changed, so a lock on them must stop this query.
+    tables = _tables(alias, State, Purchase, Interest, Import, Part, Rule, ForgottenCustomer)
+    state, purchase, interest, imports, *read_next = tables
     vendor = connections[alias].vendor
     columns, history = "s.manifest, s.revision, s.due_at, s.wake_after", ""
     if with_history:
@@ -136,6 +146,8 @@ def _state_sql(alias: str, with_history: bool) -> tuple[str, str]:
             ) events
         ) h"""
     sql = f"SELECT {columns} FROM {state} s{history} WHERE s.id = {State.PK}"
+    if vendor == "mysql":
+        sql += f" AND NOT EXISTS (SELECT 1 FROM {', '.join(read_next)} WHERE FALSE)"
     return ", ".join(tables), sql
 
 
