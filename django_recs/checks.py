@@ -39,7 +39,8 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
 
 
 def check_setup(**kwargs: Any) -> list[CheckMessage]:
-    return list(_check_settings()) or [*_check_shop(), *_check_runner(), *_check_database()]
+    others = (_check_shop, _check_runner, _check_database, _check_results)
+    return list(_check_settings()) or [message for check in others for message in check()]
 
 
 def _check_settings() -> Iterator[CheckMessage]:
@@ -56,12 +57,6 @@ def _check_settings() -> Iterator[CheckMessage]:
         elif not _KEYS[key][0](value):
             hint = f"Set it to {_KEYS[key][1]}."
             yield Error(f'RECS["{key}"] is {value!r}.', hint=hint, id="django_recs.E003")
-    if given.get("HOLDOUT") and not given.get("RESULTS"):
-        yield Warning(
-            'RECS["HOLDOUT"] holds nobody out while results are off.',
-            hint='Set RECS["RESULTS"] to True, or remove HOLDOUT.',
-            id="django_recs.W020",
-        )
     if given.get("STRATEGY") == "wals" and find_spec("implicit") is None:
         yield Error(
             'The "wals" strategy needs the package implicit.',
@@ -132,4 +127,13 @@ def _check_database() -> Iterator[CheckMessage]:
             hint=f'Add "OPTIONS": {{"transaction_mode": "IMMEDIATE"}} to '
             f'DATABASES["{connection.alias}"].',
             id="django_recs.E010",
+        )
+
+
+def _check_results() -> Iterator[CheckMessage]:
+    if conf.holdout and not conf.results:
+        yield Warning(
+            'RECS["HOLDOUT"] holds nobody out while results are off.',
+            hint='Set RECS["RESULTS"] to True, or remove HOLDOUT.',
+            id="django_recs.W020",
         )

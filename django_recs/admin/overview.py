@@ -9,10 +9,8 @@ from django.utils.translation import gettext_lazy as _
 
 from django_recs.admin.base import PageAdmin, button_view
 from django_recs.admin.builds import may_see_builds
-from django_recs.admin.health import Health
-from django_recs.evaluating import queue, report
-from django_recs.models import Evaluation, Overview
-from django_recs.models.rules import LIST_NAMES
+from django_recs.evaluating import queue
+from django_recs.models import Overview
 
 TABLE_LENGTH = 10
 
@@ -30,31 +28,19 @@ class OverviewAdmin(PageAdmin):
         return may_see_builds(request)
 
     def get_context(self, request: HttpRequest) -> dict[str, Any]:
+        # Here, as every manage.py command imports the admin.
+        from django_recs.admin.health import Health
+        from django_recs.evaluating import report
+
         finished, latest = queue.latest_finished(), queue.latest()
         return {
             "health": Health(),
             "evaluation": finished,
             "attempt": latest if latest != finished else None,
             "charts": report.charts(finished, only_ours=True) if finished else [],
-            "scores": _rows(finished) if finished else [],
+            "scores": report.rows(finished.scores, TABLE_LENGTH) if finished else [],
             "length": TABLE_LENGTH,
         }
-
-
-def _rows(evaluation: Evaluation) -> list[dict[str, Any]]:
-    return [
-        {
-            "list": LIST_NAMES[score["list_name"]],
-            "strategy": report.strategy_name(score),
-            "cases": score["cases"],
-            "ndcg": score["ndcg"][TABLE_LENGTH - 1],
-            "percentages": [
-                100 * score[metric][TABLE_LENGTH - 1]
-                for metric in ("hit_rate", "recall", "coverage")
-            ],
-        }
-        for score in evaluation.scores
-    ]
 
 
 def _evaluate(request: HttpRequest) -> None:

@@ -1,24 +1,19 @@
 """What the lists earn."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from django.contrib import admin, messages
 from django.http import HttpRequest
 from django.urls import URLPattern, path
-from django.utils.formats import date_format, number_format
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from django_recs import clock, scheduling
 from django_recs.admin.base import PageAdmin, button_view
-from django_recs.charts import Chart, Line
 from django_recs.conf import conf
 from django_recs.models import Reckoning, Tally
 from django_recs.models.rules import LIST_NAMES
 from django_recs.results import counting, holdout
-from django_recs.results.comparison import MIN_BUYERS, Measure
-from django_recs.results.summary import Summary
 from django_recs.shop import get_shop
 
 PERIODS = {"7": 7, "30": 30, "90": 90, "365": 365}
@@ -34,6 +29,10 @@ class ResultsAdmin(PageAdmin):
         return [path("count/", view, name="django_recs_count"), *super().get_urls()]
 
     def get_context(self, request: HttpRequest) -> dict[str, Any]:
+        # Here, as every manage.py command imports the admin.
+        from django_recs.results.comparison import MIN_BUYERS, Measure
+        from django_recs.results.summary import Summary
+
         counting.flush()
         days = PERIODS.get(request.GET.get("days", ""), 30)
         list_name = name if (name := request.GET.get("list")) in LIST_NAMES else ""
@@ -53,30 +52,12 @@ class ResultsAdmin(PageAdmin):
                 if name in summary.by_list
             ],
             "by_day": list(summary.by_day.items())[::-1],
-            "charts": _charts(summary),
+            "charts": summary.charts(),
             "counted_at": clock.to_datetime(last.timestamp) if last.timestamp else None,
             "held_out_percentage": 100 * holdout.share() / holdout.WHOLE,
             "measures": [Measure.from_dict(one) for one in last.measures] if is_current else [],
             "min_buyers": MIN_BUYERS,
         }
-
-
-def _charts(summary: Summary) -> Iterator[Chart]:
-    totals = summary.by_day.values()
-    clicks = Line(name=_("clicks"), values=[day.clicks for day in totals])
-    orders = Line(name=_("orders"), values=[day.orders for day in totals])
-    impressions = Line(name=_("impressions"), values=[day.impressions for day in totals])
-    for title, lines in (
-        (_("Impressions by day"), [impressions]),
-        (_("Clicks and orders by day"), [clicks, orders]),
-    ):
-        yield Chart(
-            title=title,
-            x_title="",
-            labels=[date_format(day, "M j") for day in summary.by_day],
-            lines=lines,
-            format=lambda count: number_format(round(count), force_grouping=True),
-        )
 
 
 def _count(request: HttpRequest) -> None:

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from django_recs.charts import Chart, Line
 from django_recs.models import Evaluation
+from django_recs.models.rules import LIST_NAMES
 
 BEST_SELLERS = "best_sellers"
 METRICS = {"ndcg": "NDCG", "recall": "Recall", "coverage": "Coverage", "hit_rate": "Hit rate"}
@@ -48,6 +49,22 @@ def charts(evaluation: Evaluation, *, only_ours: bool = False) -> list[Chart]:
 
 def strategy_name(score: Score) -> str:
     return _("best sellers") if score["strategy"] == BEST_SELLERS else str(score["strategy"])
+
+
+def rows(scores: Sequence[Score], length: int) -> list[dict[str, Any]]:
+    """For the admin's table."""
+    return [
+        {
+            "list": LIST_NAMES[score["list_name"]],
+            "strategy": strategy_name(score),
+            "cases": score["cases"],
+            "ndcg": score["ndcg"][length - 1],
+            "percentages": [
+                100 * score[metric][length - 1] for metric in ("hit_rate", "recall", "coverage")
+            ],
+        }
+        for score in scores
+    ]
 
 
 def table(scores: Sequence[Score], lengths: Sequence[int]) -> Iterator[str]:

@@ -1,11 +1,16 @@
 """The stored counts of a period, by list and by day."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import Decimal
 
+from django.utils.formats import date_format, number_format
+from django.utils.translation import gettext as _
+
 from django_recs import clock
+from django_recs.charts import Chart, Line
 from django_recs.db.bulk import primary
 from django_recs.models import Earning, Tally
 from django_recs.results.storing import day_of
@@ -56,3 +61,20 @@ class Summary:
             if row.list_name == list_name or (not list_name and isinstance(row, Tally)):
                 self.total.add(row)
                 self.by_day[row.day].add(row)
+
+    def charts(self) -> Iterator[Chart]:
+        totals = self.by_day.values()
+        clicks = Line(name=_("clicks"), values=[day.clicks for day in totals])
+        orders = Line(name=_("orders"), values=[day.orders for day in totals])
+        impressions = Line(name=_("impressions"), values=[day.impressions for day in totals])
+        for title, lines in (
+            (_("Impressions by day"), [impressions]),
+            (_("Clicks and orders by day"), [clicks, orders]),
+        ):
+            yield Chart(
+                title=title,
+                x_title="",
+                labels=[date_format(day, "M j") for day in self.by_day],
+                lines=lines,
+                format=lambda count: number_format(round(count), force_grouping=True),
+            )

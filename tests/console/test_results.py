@@ -15,6 +15,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from django_recs import clock, history, recommend, results
+from django_recs.checks import check_setup
 from django_recs.models import Click, Earning, Participant, Reckoning, Tally
 from django_recs.results import counting, reckoning
 from django_recs.results.comparison import Group, Measure
@@ -215,6 +216,20 @@ def test_export_and_forget_cover_clicks_and_the_experiment(on, recs, client):
     assert [e["held_out"] for e in exported["experiments"]] == [results.is_held_out(cook)]
     assert tallies()["trending"] == (0, 2)
     assert (history.export(cook)["clicks"], history.export(cook)["experiments"]) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({"RESULTS": True, "HOLDOUT": 0.1}, []),
+        ({"RESULTS": True, "HOLDOUT": 10}, ["django_recs.E003"]),
+        ({"RESULTS": "yes"}, ["django_recs.E003"]),
+        ({"HOLDOUT": 0.1}, ["django_recs.W020"]),
+    ],
+)
+def test_the_settings_are_checked(recs, keys, expected):
+    recs(**keys)
+    assert [message.id for message in check_setup()] == expected
 
 
 def test_the_held_out_share_is_right_and_stable(recs, settings):

@@ -6,7 +6,7 @@ from tests.projects.oscar_shop.shopping import customer, place_order, product, v
 
 
 def test_a_block_on_a_top_category_covers_those_under_it(built, django_capture_on_commit_callbacks):
-    sport = product("shoe0").categories.get().get_parent()
+    sport = product("shoe0").categories.model.objects.get(name="Sport")
     with django_capture_on_commit_callbacks(execute=True):
         Rule.objects.create(action="block", category=sport.pk)
         Rule.objects.create(action="cap", at_most=4)
