@@ -1,5 +1,6 @@
 """The merchant's rules. Products and categories are picked by search."""
 
+from datetime import datetime
 from typing import Any
 
 from django import forms
@@ -10,7 +11,6 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import URLPattern, path, reverse
 from django.utils import timezone
 from django.utils.formats import localize, number_format
-from django.utils.timezone import template_localtime
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
@@ -147,7 +147,7 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     @admin.display(description=_("when"))
     def when(self, rule: Rule) -> Any:
-        start, end = (localize(template_localtime(at)) for at in (rule.starts_at, rule.ends_at))
+        start, end = _shown(rule.starts_at), _shown(rule.ends_at)
         if start and end:
             return _("From %(start)s until %(end)s") % {"start": start, "end": end}
         if start:
@@ -158,6 +158,12 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     def in_force(self, rule: Rule) -> bool:
         now = timezone.now()
         return (rule.starts_at or now) <= now and (rule.ends_at is None or now < rule.ends_at)
+
+
+def _shown(moment: datetime | None) -> str:
+    if moment is None:
+        return ""
+    return str(localize(timezone.localtime(moment) if timezone.is_aware(moment) else moment))
 
 
 def _name(rules: list[Any]) -> None:

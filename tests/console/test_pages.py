@@ -1,4 +1,5 @@
 import time
+from datetime import UTC, datetime
 
 import pytest
 from django.contrib.auth.models import User
@@ -221,3 +222,17 @@ def test_plain_categories_are_searched_by_value(built, admin_client, recs):
     Product.objects.filter(title__startswith="pan").update(brand="Acme")
     found = admin_client.get(ADMIN + "rule/search/", {"field_name": "category", "term": "ac"})
     assert found.json()["results"] == [{"id": "Acme", "text": "Acme"}]
+
+
+def test_a_language_changes_numbers_and_dates_but_not_keys(built, admin_client, settings, rule):
+    settings.LANGUAGE_CODE, settings.USE_THOUSAND_SEPARATOR = "de", True
+    pan = product("big pan", pk=123_456)
+    rule("boost", product=pan, factor=1.5, ends_at=datetime(2030, 7, 1, 12, tzinfo=UTC))
+
+    rules = admin_client.get(ADMIN + "rule/").text
+    preview = admin_client.get(ADMIN + "preview/", {"product": pan.pk}).text
+
+    assert "× 1,5" in rules
+    assert "1. Juli 2030 13:00" in rules
+    assert "123456" in preview
+    assert "123.456" not in preview
