@@ -13,6 +13,7 @@ from django_recs.engine.evidence import Evidence
 from django_recs.engine.packing import Graph, Indices
 from django_recs.engine.profile import Profile
 from django_recs.engine.results import (
+    LIKE_YOU,
     TRENDING,
     Explanation,
     Picks,
@@ -22,7 +23,7 @@ from django_recs.engine.results import (
     shares_of,
 )
 from django_recs.engine.scorer import Scorer
-from django_recs.engine.signals import DISCOVERY, OWN_SALES, ROWS
+from django_recs.engine.signals import DISCOVERY, OWN_SALES, ROWS, certainty
 from django_recs.engine.taste import Taste
 
 MAX_SOURCES = 32
@@ -122,6 +123,8 @@ class Discovery:
 
         np.log1p(self.links * (1 / LINK_FLOOR), out=signals[ROWS["links"]])
         signals[ROWS["relative_links"]] = scaled(self.links)
+        usual = catalogue.order_share[self.items] if profile is products else 0
+        signals[ROWS["companion"]] = certainty(self.links[Graph.SAME_ORDER] - usual, 0.25)
 
         affinity = items.project("svd.items", self.items, own_taste.vectors)
         embedded = signals[ROWS["embeddings"]]
@@ -161,7 +164,7 @@ class Discovery:
 
 class DiscoveryPicks(Picks):
     def __init__(self, found: Discovery, scorer: Scorer) -> None:
-        self._found, self._scorer = found, scorer
+        self.found, self._scorer = found, scorer
         logits = scorer.logits(found.signals)
         if found.name == "customers_like_you" and found.profile.anchor.any():
             logits += STEERING * found.steering()
@@ -171,7 +174,7 @@ class DiscoveryPicks(Picks):
 
     def _sink_packaging(self, logits: Floats) -> None:
         """A product that is in every order goes with everything, which helps no one."""
-        found = self._found
+        found = self.found
         ubiquitous = found.catalogue.order_share[found.items] >= UBIQUITOUS
         if ubiquitous.any():
             linked = logits[found.links.any(axis=0) & ~ubiquitous]
@@ -180,10 +183,10 @@ class DiscoveryPicks(Picks):
                 logits[ubiquitous] = np.minimum(logits[ubiquitous], ceiling)
 
     def reasons(self, slots: list[int]) -> list[Reason]:
-        found = self._found
+        found = self.found
         if found.name == "categories":
             linked = (found.links[:, slots].sum(axis=0) > 0).tolist()
-            return [Reason("customers_like_you") if link else TRENDING for link in linked]
+            return [LIKE_YOU if link else TRENDING for link in linked]
         evidence = found.evidence
         shown = np.zeros(found.scope.items.size, np.bool_)
         shown[self.items[slots]] = True
@@ -196,7 +199,7 @@ class DiscoveryPicks(Picks):
 
     def _weigh(self, links: Indices) -> Floats:
         """How well each link would serve as a reason."""
-        found, evidence = self._found, self._found.evidence
+        found, evidence = self.found, self.found.evidence
         rows, graphs = evidence.row[links], evidence.graph[links]
         weights = found.weights[0].copy()
         weights[:-1] += found.profile.anchor[found.sources]
@@ -211,7 +214,7 @@ class DiscoveryPicks(Picks):
         return values
 
     def _reason(self, item: int, cause: tuple[int, int] | None) -> Reason:
-        found, profile = self._found, self._found.profile
+        found, profile = self.found, self.found.profile
         if cause is None:
             if found.name != "similar_products":
                 return TRENDING
@@ -221,7 +224,7 @@ class DiscoveryPicks(Picks):
             )
         row, graph = cause
         if row == len(found.sources):
-            return Reason("customers_like_you")
+            return LIKE_YOU
         entry = found.sources[row]
         source = int(profile.items[entry])
         if not profile.anchor[entry]:
@@ -232,7 +235,7 @@ class DiscoveryPicks(Picks):
         return Reason("bought_together" if together else "similar", source)
 
     def explain(self, slot: int) -> Explanation:
-        found = self._found
+        found = self.found
         shares = shares_of(self._scorer, DISCOVERY, found.signals, slot)
         if found.name == "categories":
             return Explanation(shares)

@@ -17,12 +17,14 @@ MIN_CASES = 100
 UNITS = 32
 BATCH = 64
 EPOCHS = 8
-MIN_STEPS = 200
+# Few cases get more epochs, to make up this many steps.
+STEPS = 700
+MAX_EPOCHS = 30
 LEARNING_RATE = 0.01
-# The pull towards the default weights, against the summed loss of all cases.
-SHRINKAGE = 20.0
 # How many purchases it takes to believe that an item had an unusual window.
 SURPRISE_DOUBT = 3.0
+# A signal that varied less is not magnified: its weight would be wild outside that range.
+MIN_SPREAD = 0.3
 ABSENT = -1e4
 
 
@@ -100,7 +102,10 @@ class Adam:
             parameter -= rate * momentum / (np.sqrt(square) + 1e-6)
 
 
-def fit(examples: Examples, default: Scorer, progress: Callable[[], None]) -> Scorer:
+def fit(
+    examples: Examples, default: Scorer, shrinkage: float, progress: Callable[[], None]
+) -> Scorer:
+    """``shrinkage`` is the pull towards the defaults, against the summed loss of all cases."""
     count = len(examples.signals)
     if count < MIN_CASES:
         return default
@@ -109,7 +114,9 @@ def fit(examples: Examples, default: Scorer, progress: Callable[[], None]) -> Sc
     offsets = np.array(examples.offsets) + signals @ default.linear
     mean, scale = _standardise(signals.reshape(-1, signals.shape[-1]))
     occasions = np.unique(examples.occasions, return_inverse=True)[1].reshape(targets.shape)
-    linear, hidden, bias, output = _descend(signals, offsets, targets, occasions, progress)
+    linear, hidden, bias, output = _descend(
+        signals, offsets, targets, occasions, shrinkage, progress
+    )
     hidden = np.ascontiguousarray(hidden.T * scale)
     return Scorer(
         linear=default.linear + linear * scale,
@@ -125,7 +132,7 @@ def _standardise(columns: Floats) -> tuple[Floats, Floats]:
     columns -= mean
     spread = np.sqrt(np.einsum("ij,ij->j", columns, columns) / len(columns))
     # A signal that never varied keeps its default weight.
-    scale = np.where(spread > 1e-3, 1 / np.maximum(spread, 0.01), 0).astype(np.float32)
+    scale = np.where(spread > 1e-3, 1 / np.maximum(spread, MIN_SPREAD), 0).astype(np.float32)
     columns *= scale
     return mean, scale
 
@@ -135,6 +142,7 @@ def _descend(
     offsets: Floats,
     targets: Floats,
     occasions: Indices,
+    shrinkage: float,
     progress: Callable[[], None],
 ) -> list[Floats]:
     count, _, width = signals.shape
@@ -146,7 +154,7 @@ def _descend(
         np.zeros(UNITS, np.float32),
     ]
     batches = max(count // BATCH, 1)
-    epochs = max(EPOCHS, MIN_STEPS // batches)
+    epochs = min(max(EPOCHS, STEPS // batches), MAX_EPOCHS)
     adam = Adam(parameters, epochs * batches)
     # A promotion makes one item sell in one window, for no reason that the signals show. Each
     # occasion gets a factor of its own to absorb that, or the weights would learn it by heart.
@@ -161,7 +169,7 @@ def _descend(
             )
             adam.step(
                 [
-                    gradient / len(batch) + SHRINKAGE / count * parameter
+                    gradient / len(batch) + shrinkage / count * parameter
                     for gradient, parameter in zip(found, parameters, strict=True)
                 ]
             )

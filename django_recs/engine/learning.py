@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from django_recs.engine.arrays import prefixed
+from django_recs.engine.arrays import best, prefixed
 from django_recs.engine.clock import Clock
 from django_recs.engine.data import Arrays, Dataset, Options
 from django_recs.engine.fitting import MIN_CASES, Examples, fit
@@ -17,9 +17,16 @@ from django_recs.engine.replay import Progress, Replay, Split, dated_purchases, 
 from django_recs.engine.scorer import Scorer
 
 CUTOFFS = 5
+# A larger shop learns from its newest lines, at fewer cutoffs.
+MAX_LINES = 3_000_000
+FEWEST_CUTOFFS = 3
 # For each cutoff.
-CASES = {"customers_like_you": 1500, "also_bought": 800, "buy_again": 800, "categories": 800}
+CASES = {"customers_like_you": 1500, "also_bought": 1000, "buy_again": 800, "categories": 800}
+# Categories are few, and so are easily learnt by heart.
+SHRINKAGE = {"customers_like_you": 10, "also_bought": 10, "buy_again": 10, "categories": 200}
 HELD_OUT = 0.2
+# A window is lengthened until this many known customers come back in it.
+RETURNING = 150
 
 
 def learn(dataset: Dataset, options: Options, progress: Progress) -> Arrays:
@@ -31,7 +38,9 @@ def learn(dataset: Dataset, options: Options, progress: Progress) -> Arrays:
         _collect(split, number, examples, report)
     weights: dict[str, NDArray[Any]] = {}
     for name, found in examples.items():
-        scorer = fit(found, Scorer.default(name), partial(progress, f"Fitting {name}"))
+        scorer = fit(
+            found, Scorer.default(name), SHRINKAGE[name], partial(progress, f"Fitting {name}")
+        )
         weights |= prefixed(name, scorer.save())
     return weights
 
@@ -39,7 +48,7 @@ def learn(dataset: Dataset, options: Options, progress: Progress) -> Arrays:
 def _collect(
     split: Split, number: int, examples: dict[str, Examples], report: Callable[[], None]
 ) -> None:
-    cases = {name: split.cases(name, CASES[name]) for name in examples}
+    cases = {name: split.cases(name, CASES[name], anchors_per_order=3) for name in examples}
     if not any(cases.values()):
         return
     replay = Replay(split.past, Options(), None, report)
@@ -55,18 +64,36 @@ def _collect(
 
 
 def _splits(dataset: Dataset) -> Iterator[Split]:
-    dated = dated_purchases(dataset)
-    if dated.sum() < 2 * MIN_CASES:
+    lines, dated = dataset.lines, dated_purchases(dataset)
+    count = np.count_nonzero(dated)
+    if count < 2 * MIN_CASES:
         return
-    clock = Clock.fit(dataset.lines.time[dated], dataset.now)
+    if count > MAX_LINES:
+        newest = np.flatnonzero(dated)[best(lines.time[dated], MAX_LINES)]
+        lines = select(lines, newest)
+        dataset, dated = replace(dataset, lines=lines), dated[newest]
+    clock = Clock.fit(lines.time[dated], dataset.now)
     if clock.span < 1:
         # Without a past to replay, hide some purchases and learn to find them again.
         hidden = dated & (np.random.default_rng(0).random(len(dated)) < HELD_OUT)
-        past = replace(dataset, lines=select(dataset.lines, ~hidden))
-        yield Split(past, select(dataset.lines, hidden))
+        yield Split(replace(dataset, lines=select(lines, ~hidden)), select(lines, hidden))
         return
-    yield from Split.windows(dataset, clock, window_days(dataset, clock), CUTOFFS)
+    cutoffs = CUTOFFS if count < MAX_LINES / 2 else FEWEST_CUTOFFS
+    yield from Split.windows(dataset, clock, window_days(dataset, clock), cutoffs)
 
 
 def window_days(dataset: Dataset, clock: Clock) -> float:
-    return min(clock.span / (2 * CUTOFFS), 7 if clock.span < 400 else 28)
+    """One to four weeks, by the shop's age; longer in a quiet shop, shorter in a new one."""
+    dated = dated_purchases(dataset)
+    customer, time = dataset.lines.customer[dated], dataset.lines.time[dated]
+    # The windows that are replayed leave at least half of the history before them.
+    longest = clock.span / (2 * CUTOFFS)
+    days = 7 * min(max(round(clock.span / 365), 1), 4)
+    while days < longest:
+        earlier, later = np.zeros((2, len(dataset.identified)), np.bool_)
+        recent = time > clock.time(-days)
+        earlier[customer[~recent]], later[customer[recent]] = True, True
+        if np.count_nonzero(earlier & later & dataset.identified) >= RETURNING:
+            return days
+        days += 7
+    return longest

@@ -12,22 +12,24 @@ from django_recs.engine.purchases import Pairs
 from django_recs.engine.sparse import Matrix
 
 DIMENSIONS = 64
+# Customers at a time, so that no dense array grows with them.
+BLOCK = 131_072
 # Imagined buyers of average taste, who keep a few real ones from defining an audience.
 AUDIENCE_DOUBT = 5
+# Brings the signal to the size of the others.
+AUDIENCE_SCALE = 10
 
 
 def fit_model(products: Pairs, categories: Pairs, strategy: str) -> Arrays:
-    user_items = _user_items(products)
-    factors = _embed(user_items, strategy)
-    tastes = user_items @ (factors["svd.items"] * factors["svd.scale"][:, None] ** 2)
-    tastes /= np.sqrt(np.einsum("ij,ij->i", tastes, tastes))[:, None] + 1e-12
+    factors = _embed(_user_items(products), strategy)
+    audiences = _audiences(_user_items(products), factors, [products, categories])
     # Categories are few, so their rows live in the model.
     rows = graphs.same_customers(categories).rows(np.arange(categories.width, dtype=np.int32))
     return {
         **prefixed("products", factors),
         **prefixed("categories", _embed(_user_items(categories), strategy)),
-        "products.audience": _audience(products, tastes),
-        "categories.audience": _audience(categories, tastes),
+        "products.audience": audiences[0],
+        "categories.audience": audiences[1],
         "categories.links": pack_links(rows.indices, rows.data, Graph.SAME_CUSTOMERS),
         "categories.link_bounds": rows.indptr,
     }
@@ -35,7 +37,8 @@ def fit_model(products: Pairs, categories: Pairs, strategy: str) -> Arrays:
 
 def _user_items(pairs: Pairs) -> Matrix:
     weights = pairs.per_entry(pairs.trust) * np.sqrt(recency(pairs.last_age, 30))
-    return sparse.select(pairs.matrix(weights), weights > 0)
+    user_items = pairs.matrix(weights)
+    return user_items if pairs.trust.all() else sparse.select(user_items, weights > 0)
 
 
 def _embed(user_items: Matrix, strategy: str) -> Arrays:
@@ -45,9 +48,21 @@ def _embed(user_items: Matrix, strategy: str) -> Arrays:
     return factors
 
 
-def _audience(pairs: Pairs, tastes: Floats) -> Floats:
-    """How the taste of each item's latest new buyers differs from that of all buyers."""
-    lately = pairs.matrix(pairs.per_entry(pairs.trust) * recency(pairs.first_age, 14))
-    totals, buyers = lately.T @ tastes, sparse.column_sums(lately)[:, None]
-    average = totals.sum(axis=0) / (buyers.sum() + 1e-9)
-    return np.asarray((totals - buyers * average) / (buyers + AUDIENCE_DOUBT), np.float32)
+def _audiences(user_items: Matrix, factors: Arrays, tables: list[Pairs]) -> list[Floats]:
+    """For each table: how the taste of each item's latest new buyers differs from the average."""
+    directions = factors["svd.items"] * factors["svd.scale"][:, None] ** 2
+    lately = [
+        pairs.matrix(pairs.per_entry(pairs.trust) * recency(pairs.first_age, 14))
+        for pairs in tables
+    ]
+    totals = [np.zeros((pairs.width, directions.shape[1]), np.float32) for pairs in tables]
+    for start in range(0, user_items.shape[0], BLOCK):
+        tastes = user_items[start : start + BLOCK] @ directions
+        tastes /= np.sqrt(np.einsum("ij,ij->i", tastes, tastes))[:, None] + 1e-12
+        for total, bought in zip(totals, lately, strict=True):
+            total += bought[start : start + BLOCK].T @ tastes
+    for total, bought in zip(totals, lately, strict=True):
+        buyers = sparse.column_sums(bought)[:, None]
+        total -= buyers * (total.sum(axis=0) / (buyers.sum() + 1e-9))
+        total *= AUDIENCE_SCALE / (buyers + AUDIENCE_DOUBT)
+    return list(totals)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from django_recs.engine.data import Floats, Positions, no_positions
 
 # Rows, models and weights that were stored under another number must be built again.
-FORMAT = 2
+FORMAT = 3
 
 Links: TypeAlias = NDArray[np.uint32]
 Indices: TypeAlias = NDArray[np.intp]

@@ -90,7 +90,11 @@ class Plan:
         """What the blend scores, and learns from. None when nothing is known of the caller."""
         if self._name == "buy_again":
             purchases = self._events.purchases()
-            return Reorder(purchases, self._scope) if len(purchases.item) else None
+            return (
+                Reorder(purchases, self._scope, self._ranker.catalogue.order_share)
+                if len(purchases.item)
+                else None
+            )
         if self._name == "trending" or not len(self._profile.items):
             return None
         return self._discover(product_rows, customer_row)
@@ -127,6 +131,9 @@ class Plan:
         if picks is None:
             return None
         if self._profile.anchor.any():
-            picks = strategies.steered(picks, self._discover(product_rows, None))
+            found = self._discover(product_rows, None)
+            picks = strategies.Steered(
+                picks, DiscoveryPicks(found, self._ranker.scorers[self._name])
+            )
         # Under "neighbours" a score is the neighbours' sum, which for the rest is zero.
         return Ranking(picks, self._scope, rest_scores=strategy != "neighbours")

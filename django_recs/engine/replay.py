@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -60,12 +61,12 @@ class Split:
                 start, end = clock.time(-(back + 1) * days), clock.time(-back * days)
                 yield cls.at(dataset, start + 1, end + 1)
 
-    def cases(self, name: str, sample: int | None = None) -> list[Case]:
+    def cases(
+        self, name: str, sample: int | None = None, *, anchors_per_order: int = 1
+    ) -> list[Case]:
         """The cases with a right answer; at most ``sample`` of them, the same ones each time."""
-        found = self._orders() if name == "also_bought" else self._customers(name)
-        return [
-            case for case, _ in zip(found, range(sample or len(self.future.time)), strict=False)
-        ]
+        found = self._orders(anchors_per_order) if name == "also_bought" else self._customers(name)
+        return list(islice(found, sample))
 
     def _customers(self, name: str) -> Iterator[Case]:
         for customer, rows in _shuffled_groups(self.future.customer):
@@ -82,15 +83,16 @@ class Split:
                 query = Query(name=name, now=self.past.now, history=history)
                 yield Case(query, customer, np.array(sorted(answers), np.int32))
 
-    def _orders(self) -> Iterator[Case]:
+    def _orders(self, anchors_per_order: int) -> Iterator[Case]:
         random = np.random.default_rng(0)
-        for _, rows in _shuffled_groups(self.future.order):
-            products = np.unique(self.future.product[rows])
-            known = products[self.sold[products]]
-            if len(products) > 1 and len(known):
-                anchor = known[random.integers(len(known), size=1)]
-                query = Query(name="also_bought", now=self.past.now, anchors=anchor)
-                yield Case(query, None, products[products != anchor])
+        for turn in range(anchors_per_order):
+            for _, rows in _shuffled_groups(self.future.order):
+                products = np.unique(self.future.product[rows])
+                known = products[self.sold[products]]
+                if len(products) > 1 and len(known) > turn:
+                    anchor = known[random.integers(len(known), size=1)]
+                    query = Query(name="also_bought", now=self.past.now, anchors=anchor)
+                    yield Case(query, None, products[products != anchor])
 
     def history(self, customer: int) -> History:
         lines, (order, bounds) = self.past.lines, self._by_customer

@@ -29,6 +29,7 @@ class Explanation:
     sources: list[tuple[int, float]] = field(default_factory=list)
 
 
+LIKE_YOU = Reason("customers_like_you")
 TRENDING = Reason("trending")
 
 
@@ -41,7 +42,7 @@ class Picks:
         self.family = family
 
     def reasons(self, slots: list[int]) -> list[Reason]:
-        return [Reason("customers_like_you")] * len(slots)
+        return [LIKE_YOU] * len(slots)
 
     def explain(self, slot: int) -> Explanation:
         return Explanation({self.family: 1.0})

@@ -5,9 +5,13 @@ Most signals are logarithms, so a weight of one makes the score proportional to 
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from django_recs.engine.data import Floats
 from django_recs.engine.packing import Graph
 
 HALF_LIVES = (1, 4, 16, 64, 256)
+VISIT_HALF_LIVES = (2, 8)
 # Added to a count of buyers before its logarithm is taken.
 SALES_FLOOR = 0.1
 
@@ -17,6 +21,15 @@ class Signal:
     name: str
     # What the merchant's console calls it; None for a fact about the caller, not the item.
     family: str | None
+
+
+def certainty(shares: Floats, threshold: float) -> Floats:
+    """Zero but for a share that is beyond doubt, and then large.
+
+    A shop may have too few such cases to learn from. The default weight then keeps them on
+    top, whatever was learnt of weaker evidence.
+    """
+    return 20 * np.maximum(shares - threshold, 0)
 
 
 GRAPH_FAMILIES = {
@@ -46,6 +59,7 @@ OWN_SALES = [1, 3, 5, 12, 13]
 GROUPS = {
     "links": LINKS,
     "relative_links": [Signal(f"relative_{signal.name}", signal.family) for signal in LINKS],
+    "companion": [Signal("companion", GRAPH_FAMILIES[Graph.SAME_ORDER])],
     "embeddings": [
         Signal(f"{prefix}{name}", "embeddings")
         for name in ("embedding", "embedding_cosine", "audience")
@@ -68,7 +82,13 @@ ROWS = {
 REORDER = (
     *(
         Signal(name, "own purchases")
-        for name in ("times_bought", "quantity", *(f"bought_{days}" for days in HALF_LIVES))
+        for name in (
+            "times_bought",
+            "quantity",
+            *(f"bought_{days}" for days in HALF_LIVES),
+            *(f"bought_{visits}_visits" for visits in VISIT_HALF_LIVES),
+            "order_share",
+        )
     ),
     *(
         Signal(name, "own rhythm")
@@ -81,6 +101,9 @@ REORDER = (
             "due",
         )
     ),
+    Signal("staple", "own purchases"),
+    Signal("embedding_cosine", "embeddings"),
+    Signal("fresh_embedding_cosine", "embeddings"),
     *SALES,
     Signal("history_length", None),
     Signal("visits", None),
@@ -98,13 +121,14 @@ DEFAULT_WEIGHTS = {
     "customers_like_you": {
         "same_customers": 0.25,
         "fresh_same_order": 0.25,
+        "companion": 1.0,
         "fresh_bought_next": 0.25,
         "neighbours_bought": 0.25,
         "embedding_cosine": 0.5,
         "trending": 0.5,
     },
     "categories": {"same_customers": 0.5, "embedding_cosine": 0.5, "trending": 0.5},
-    "also_bought": {"same_order": 1.0, "same_customers": 0.25, "trending": 0.1},
+    "also_bought": {"same_order": 1.0, "companion": 1.0, "same_customers": 0.25, "trending": 0.1},
     # An alternative is described alike and shelved alike, and the same people consider it.
     "similar_products": {
         "relative_similar_text": 4.0,
@@ -113,5 +137,11 @@ DEFAULT_WEIGHTS = {
         "embedding_cosine": 0.5,
         "trending": 0.05,
     },
-    "buy_again": {"times_bought": 1.0, "bought_64": 0.5, "due": 0.5, "trending": 0.25},
+    "buy_again": {
+        "times_bought": 1.0,
+        "bought_64": 0.5,
+        "due": 0.5,
+        "staple": 1.0,
+        "trending": 0.25,
+    },
 }

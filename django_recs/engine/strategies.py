@@ -4,10 +4,10 @@ import numpy as np
 
 from django_recs.engine import embeddings
 from django_recs.engine.arrays import scaled, section
-from django_recs.engine.discovery import Discovery
+from django_recs.engine.discovery import DiscoveryPicks
 from django_recs.engine.packing import Sums
 from django_recs.engine.profile import Profile
-from django_recs.engine.results import Picks, Scope
+from django_recs.engine.results import LIKE_YOU, Picks, Reason, Scope
 
 
 def by_neighbours(sums: Sums, scope: Scope) -> Picks:
@@ -31,12 +31,25 @@ def by_embedding(name: str, profile: Profile, scope: Scope) -> Picks | None:
     return Picks(items, scores[items], "embeddings") if len(items) else None
 
 
-def steered(picks: Picks, found: Discovery) -> Picks:
+class Steered(Picks):
     """Gives the anchors' companions as much say as the strategy has."""
-    steering = found.steering()
-    companions = found.items[steering > 0]
-    items = np.union1d(picks.items, companions)
-    scores = np.zeros(len(items), np.float32)
-    scores[items.searchsorted(picks.items)] = scaled(picks.scores)
-    scores[items.searchsorted(companions)] += steering[steering > 0]
-    return Picks(items, scores, picks.family)
+
+    def __init__(self, own: Picks, blend: DiscoveryPicks) -> None:
+        steering = blend.found.steering()
+        companions = blend.items[steering > 0]
+        items = np.union1d(own.items, companions)
+        scores = np.zeros(len(items), np.float32)
+        scores[items.searchsorted(own.items)] = scaled(own.scores)
+        scores[items.searchsorted(companions)] += steering[steering > 0]
+        super().__init__(items, scores, own.family)
+        self._blend = blend
+        slots = zip(
+            items.searchsorted(companions).tolist(), steering.nonzero()[0].tolist(), strict=True
+        )
+        self._blend_slots: dict[int, int] = dict(slots)
+
+    def reasons(self, slots: list[int]) -> list[Reason]:
+        linked = [slot for slot in slots if slot in self._blend_slots]
+        found = self._blend.reasons([self._blend_slots[slot] for slot in linked])
+        reasons = dict(zip(linked, found, strict=True))
+        return [reasons.get(slot, LIKE_YOU) for slot in slots]

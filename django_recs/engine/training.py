@@ -47,6 +47,7 @@ def prepare(dataset: Dataset, options: Options, model: Arrays | None = None) -> 
     shape = (len(dataset.identified), product_count)
     pairs = Pairs.collect(shape, customer, product, age, age, lines.quantity[chosen])
     baskets = Baskets.collect(product_count, lines.order[chosen], customer, product, age)
+    del customer, product, time, age
     memberships = distinct_pairs(dataset.product_categories)
     category_pairs = pairs.by_category(memberships, dataset.category_count)
     words = word_vectors(dataset.texts)

@@ -54,6 +54,27 @@ def test_learning_finds_that_the_sequel_is_what_comes_next(days):
     assert len(messages) > 5
 
 
+def test_learning_from_noise_does_not_bury_a_plain_pair_or_a_staple():
+    phone, case, milk = 40, 41, 42
+    random = np.random.default_rng(0)
+    chances = 1 / np.arange(1, 41)
+    orders = [
+        Order(number % 100, random.choice(40, 3, False, chances / chances.sum()), number / 7)
+        for number in range(600)
+    ]
+    orders += [Order(100 + number, [phone, case, number], 50 + 4 * number) for number in range(8)]
+    orders += [Order(110, [0, 1, 9], 20), *(Order(110, [milk], 7 * week + 6) for week in range(12))]
+    dataset = shop(orders)
+    weights = learn(dataset, Options(), quiet)
+
+    build = Build(dataset, weights=weights)
+
+    assert Scorer.load("also_bought", weights).output.any()
+    assert build.top("also_bought", anchors=[phone])[0] == case
+    assert build.top("customers_like_you", history=history(Order(0, [phone])))[0] == case
+    assert build.top("buy_again", 110)[0] == milk
+
+
 def test_a_shop_with_little_history_keeps_the_default_weights():
     weights = learn(shop(tastes(customers=20)), Options(), quiet)
 
