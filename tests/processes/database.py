@@ -47,10 +47,10 @@ class Database:
         return self.run(sql, *params)[0][0]
 
     @contextmanager
-    def our_tables_locked(self):
+    def our_tables_locked(self, only=None):
         """On SQLite, the whole file."""
         with _cursor(self.settings) as cursor:
-            tables = _our_tables(cursor)
+            tables = [f"django_recs_{only}"] if only else _our_tables(cursor)
             if IS_SQLITE:
                 cursor.execute("BEGIN EXCLUSIVE")
             elif VENDOR == "postgresql":

@@ -142,19 +142,19 @@ def test_readers_see_only_whole_builds(site):
     with_trend = site.lists()
     assert with_trend != without_trend
 
+    seen = [with_trend]
+
     def toggle():
-        for number in range(6):
-            count_the_trend(site, number % 2)
+        for counts in (False, True) * 3:
+            count_the_trend(site, counts)
             site.request("rebuild")
+            until(lambda counts=counts: seen[-1] == (with_trend if counts else without_trend))
 
     with ThreadPoolExecutor(1) as pool:
         toggling = pool.submit(toggle)
-        seen = []
         until(lambda: seen.append(site.lists()) or toggling.done())
         toggling.result()
 
     for name in with_trend:
         assert all(lists[name] in (with_trend[name], without_trend[name]) for lists in seen)
-    assert with_trend in seen
-    assert without_trend in seen
     assert not site.errors()

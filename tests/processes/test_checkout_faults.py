@@ -83,6 +83,26 @@ def test_checkout_is_prompt_and_its_order_is_in_the_next_build(site, fault):
     assert site.is_built()
 
 
+def test_the_request_that_first_meets_a_lock_is_prompt_too(site):
+    """Later ones do not wait at all, so each try needs a lock of its own."""
+
+    @contextmanager
+    def new_lock():
+        with site.ours.our_tables_locked():
+            yield
+        until(lambda: not site.json("process")["background_threads"])
+
+    names = [f"visitor{n}" for n in range(4)]
+    site.request("sign_up", name=names)
+
+    def delete_a_customer():
+        site.request("delete_customers", name=names.pop())
+
+    assert quickest(site.checkout, within=new_lock) < 1
+    assert quickest(delete_a_customer, within=new_lock) < 1
+    assert site.purchases() == site.lines()
+
+
 @pytest.mark.parametrize("fault", ["missing", "locked"])
 def test_a_page_still_has_lists_without_our_tables(site, fault):
     with FAULTS[fault](site):
@@ -161,6 +181,25 @@ def test_an_order_that_commits_late_is_recorded_whole(site):
 
     assert len(site.purchases()) == len(purchases) + 5
     assert site.state("due_at")
+
+
+@pytest.mark.skipif(IS_SQLITE, reason="SQLite cannot lock one table.")
+def test_a_lock_on_one_table_stops_no_request(new_site):
+    """As a migration takes. A process that has loaded nothing yet reads the most tables."""
+    site = new_site(recs={"RUNNER": "manual"})
+    site.ours.run("UPDATE django_recs_state SET revision = 'unread'")
+    tables = ("part", "rule", "forgottencustomer", "similarity", "state")
+
+    for number, table in enumerate(tables):
+        revision = site.state("revision")
+        with site.ours.our_tables_locked(only=table):
+            site.page()
+            site.request("delete_customers", name=f"gardener{number}")
+            site.checkout()
+        until(lambda: not site.json("process")["background_threads"])
+        assert site.state("revision") != revision
+        forgotten = site.ours.run("SELECT DISTINCT digest FROM django_recs_forgottencustomer")
+        assert len(forgotten) == number + 1
 
 
 def test_a_script_waits_for_a_lock_once_and_can_end(new_site):

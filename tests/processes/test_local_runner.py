@@ -68,9 +68,15 @@ def test_a_long_rebuild_does_not_collect_waiting_children(new_site):
     site.start_rebuild()
     gate.reached()
 
-    for number in (1, 2):
+    def wakes_a_runner():
+        """As the admin's button does. A runner that says just then that it waits prevents it."""
+        woken_at = site.state("woken_at")
         site.ours.run("UPDATE django_recs_state SET wake_after = 0")
         site.checkout()
+        return site.state("woken_at") != woken_at
+
+    for number in (1, 2):
+        until(wakes_a_runner)
         until(lambda number=number: len(site.events("child")) == number)
 
     older, newer = (child["pid"] for child in site.events("child"))

@@ -1,6 +1,7 @@
 """Tests wait on conditions. The time limit only ends a test that has already failed."""
 
 import time
+from contextlib import nullcontext
 
 LIMIT = 45
 
@@ -14,11 +15,12 @@ def until(condition, limit=LIMIT):
     return value
 
 
-def quickest(action, tries=4):
+def quickest(action, within=nullcontext, tries=4):
     """Seconds that the action takes. A busy machine gets a few tries to do it within one."""
     times = []
     while len(times) < tries and min(times, default=1) >= 1:
-        started = time.monotonic()
-        action()
-        times.append(time.monotonic() - started)
+        with within():
+            started = time.monotonic()
+            action()
+            times.append(time.monotonic() - started)
     return min(times)

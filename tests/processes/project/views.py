@@ -75,6 +75,11 @@ def change(request):
     return JsonResponse({})
 
 
+def sign_up(request):
+    User.objects.bulk_create(User(username=name) for name in request.GET.getlist("name"))
+    return JsonResponse({})
+
+
 def delete_customers(request):
     with transaction.atomic():
         User.objects.filter(username__in=request.GET.getlist("name")).delete()
@@ -141,6 +146,7 @@ urlpatterns = [
     for view in (
         checkout,
         change,
+        sign_up,
         delete_customers,
         product_page,
         lists,
