@@ -1,4 +1,4 @@
-"""The blend, for every list that looks for items the caller does not have."""
+"""Finds candidates that the caller does not have yet, and computes their signals."""
 
 import math
 from collections.abc import Mapping
@@ -10,19 +10,11 @@ from django_recs.engine.arrays import best, scaled
 from django_recs.engine.catalogue import Catalogue
 from django_recs.engine.data import Floats
 from django_recs.engine.evidence import Evidence
-from django_recs.engine.packing import Graph, Indices
+from django_recs.engine.packing import PRODUCT_GRAPHS, Graph, Indices
 from django_recs.engine.profile import Profile
 from django_recs.engine.results import (
-    LIKE_YOU,
-    TRENDING,
-    Explanation,
-    Picks,
-    Reason,
     Scope,
-    scores_of,
-    shares_of,
 )
-from django_recs.engine.scorer import Scorer
 from django_recs.engine.signals import DISCOVERY, OWN_SALES, ROWS, certainty
 from django_recs.engine.taste import Taste
 
@@ -32,10 +24,6 @@ TRENDING_CANDIDATES = 100
 # The strength at which a link starts to count.
 LINK_FLOOR = 1e-3
 CATEGORY_FLOOR = 0.02
-# What the strongest link from the page's product or the cart adds to a logit.
-STEERING = 3.0
-# A product in this share of all orders is packaging or postage.
-UBIQUITOUS = 0.8
 
 
 def choose_sources(profile: Profile) -> Indices:
@@ -61,17 +49,12 @@ class Discovery:
         self.profile, self.sources = profile, sources
         found = [rows.get(item, b"") for item in profile.items[sources].tolist()]
         self.evidence = Evidence([*found, customer_links], self._seeds(), scope.items.size)
+        # For each row, lasting and fresh. The customer's own row comes last, at full weight.
         self.weights = np.ones((2, len(sources) + 1), np.float32)
-        self.weights[0, :-1], self.weights[1, :-1] = (
-            profile.lasting[sources],
-            profile.fresh[sources],
-        )
-        self.weights[:, :-1] /= self.weights[:, :-1].sum(axis=1, keepdims=True)
-        lasting, fresh = (
-            self.evidence.totals(self.weights[0]),
-            self.evidence.totals(self.weights[1]),
-        )
-        links = np.concatenate([lasting, fresh[:4]])
+        weights = np.array([profile.lasting[sources], profile.fresh[sources]])
+        self.weights[:, :-1] = weights / weights.sum(axis=1, keepdims=True)
+        lasting, fresh = map(self.evidence.totals, self.weights)
+        links = np.concatenate([lasting, fresh[: len(PRODUCT_GRAPHS)]])
         self.slots = self._shortlist(links)
         self.items = self.evidence.items[self.slots]
         self.links = links.take(self.slots, axis=1)
@@ -82,9 +65,8 @@ class Discovery:
         if self.name != "similar_products":
             return self.scope.trending(TRENDING_CANDIDATES)
         memberships = self.catalogue.memberships
-        shelves = set(memberships.main[self.profile.items[self.sources]].tolist()) - {
-            memberships.none
-        }
+        own = memberships.main[self.profile.items[self.sources]]
+        shelves = set(own[own != memberships.none].tolist())
         seeds = [np.empty(0, np.intp)]
         for members in map(memberships.members, shelves):
             seeds.append(members[self.scope.allows(members)][:CANDIDATES])
@@ -96,9 +78,8 @@ class Discovery:
         eligible = items.eligible[reached]
         if self.name == "similar_products":
             # Words and shelves are public; the purchases of a sole buyer are not.
+            links[np.arange(len(links)) != Graph.SIMILAR_TEXT] *= eligible
             described = links[Graph.SIMILAR_TEXT] > 0
-            links[:] *= eligible
-            links[Graph.SIMILAR_TEXT] = self.evidence.totals(self.weights[0])[Graph.SIMILAR_TEXT]
             return np.flatnonzero(allowed & (eligible | described | self._shelved(reached)))
         allowed &= eligible
         links *= allowed
@@ -160,92 +141,3 @@ class Discovery:
         weights = np.append(self.profile.anchor[self.sources], False).astype(np.float32)
         links = scaled(self.evidence.totals(weights).take(self.slots, axis=1))
         return scaled(links.sum(axis=0))
-
-
-class DiscoveryPicks(Picks):
-    def __init__(self, found: Discovery, scorer: Scorer) -> None:
-        self.found, self._scorer = found, scorer
-        logits = scorer.logits(found.signals)
-        if found.name == "customers_like_you" and found.profile.anchor.any():
-            logits += STEERING * found.steering()
-        if found.name != "categories":
-            self._sink_packaging(logits)
-        super().__init__(found.items, scores_of(logits))
-
-    def _sink_packaging(self, logits: Floats) -> None:
-        """A product that is in every order goes with everything, which helps no one."""
-        found = self.found
-        ubiquitous = found.catalogue.order_share[found.items] >= UBIQUITOUS
-        if ubiquitous.any():
-            linked = logits[found.links.any(axis=0) & ~ubiquitous]
-            if len(linked):
-                ceiling = linked[best(linked, 10)].min() - 0.01
-                logits[ubiquitous] = np.minimum(logits[ubiquitous], ceiling)
-
-    def reasons(self, slots: list[int]) -> list[Reason]:
-        found = self.found
-        if found.name == "categories":
-            linked = (found.links[:, slots].sum(axis=0) > 0).tolist()
-            return [LIKE_YOU if link else TRENDING for link in linked]
-        evidence = found.evidence
-        shown = np.zeros(found.scope.items.size, np.bool_)
-        shown[self.items[slots]] = True
-        links = shown.take(evidence.target).nonzero()[0]
-        links = links[self._weigh(links).argsort(kind="stable")]
-        # The last link to each item, which is its strongest, stays in the dictionary.
-        causes = zip(evidence.row[links].tolist(), evidence.graph[links].tolist(), strict=True)
-        strongest = dict(zip(evidence.target[links].tolist(), causes, strict=True))
-        return [self._reason(item, strongest.get(item)) for item in self.items[slots].tolist()]
-
-    def _weigh(self, links: Indices) -> Floats:
-        """How well each link would serve as a reason."""
-        found, evidence = self.found, self.found.evidence
-        rows, graphs = evidence.row[links], evidence.graph[links]
-        weights = found.weights[0].copy()
-        weights[:-1] += found.profile.anchor[found.sources]
-        # The neighbours' links compete as one source among the others.
-        weights[-1] = weights[:-1].max()
-        values: Floats = evidence.strength[links] * weights[rows]
-        if found.name == "also_bought":
-            values += 10 * (graphs == Graph.SAME_ORDER.value)
-        elif found.name == "customers_like_you":
-            # Words say less of what will be bought than purchases do.
-            values[graphs == Graph.SIMILAR_TEXT.value] *= 0.01
-        return values
-
-    def _reason(self, item: int, cause: tuple[int, int] | None) -> Reason:
-        found, profile = self.found, self.found.profile
-        if cause is None:
-            if found.name != "similar_products":
-                return TRENDING
-            main = found.catalogue.memberships.main
-            return Reason(
-                "similar", int(profile.items[(main[profile.items] == main[item]).argmax()])
-            )
-        row, graph = cause
-        if row == len(found.sources):
-            return LIKE_YOU
-        entry = found.sources[row]
-        source = int(profile.items[entry])
-        if not profile.anchor[entry]:
-            return Reason(
-                "because_you_bought" if profile.bought[entry] else "because_you_viewed", source
-            )
-        together = graph == Graph.SAME_ORDER and found.name != "similar_products"
-        return Reason("bought_together" if together else "similar", source)
-
-    def explain(self, slot: int) -> Explanation:
-        found = self.found
-        shares = shares_of(self._scorer, DISCOVERY, found.signals, slot)
-        if found.name == "categories":
-            return Explanation(shares)
-        links = found.evidence.links_to(self.items[slot])
-        rows = found.evidence.row[links]
-        totals = np.bincount(rows, found.evidence.strength[links], len(found.sources) + 1)
-        totals = (totals * found.weights[0])[:-1]
-        sources = [
-            (int(found.profile.items[found.sources[row]]), float(totals[row] / totals.sum()))
-            for row in np.argsort(-totals, kind="stable")
-            if totals[row]
-        ]
-        return Explanation(shares, sources)

@@ -1,6 +1,6 @@
 """Learns the blend's weights, by replaying the shop's own past."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,15 +13,15 @@ from django_recs.engine.clock import Clock
 from django_recs.engine.data import Arrays, Dataset, Options
 from django_recs.engine.fitting import MIN_CASES, Examples, fit
 from django_recs.engine.packing import MAX_PRODUCTS
-from django_recs.engine.replay import Progress, Replay, Split, dated_purchases, select
+from django_recs.engine.replay import Case, Progress, Replay, Split, dated_purchases, select
 from django_recs.engine.scorer import Scorer
 
 CUTOFFS = 5
 # A larger shop learns from its newest lines, at fewer cutoffs.
 MAX_LINES = 3_000_000
 FEWEST_CUTOFFS = 3
-# For each cutoff.
-CASES = {"customers_like_you": 1500, "also_bought": 1000, "buy_again": 800, "categories": 800}
+# Shared among the cutoffs.
+CASES = {"customers_like_you": 7500, "also_bought": 5000, "buy_again": 4000, "categories": 4000}
 # Categories are few, and so are easily learnt by heart.
 SHRINKAGE = {"customers_like_you": 10, "also_bought": 10, "buy_again": 10, "categories": 200}
 HELD_OUT = 0.2
@@ -32,10 +32,16 @@ RETURNING = 150
 def learn(dataset: Dataset, options: Options, progress: Progress) -> Arrays:
     """The weights of every list. One with too little to learn from keeps its defaults."""
     examples = {name: Examples() for name in CASES}
-    for number, split in enumerate(_splits(dataset), 1):
-        report = partial(progress, f"Replaying cutoff {number}")
+    cutoffs, splits = _splits(dataset)
+    for number, split in enumerate(splits, 1):
+        report = partial(progress, f"Replaying cutoff {number} of {cutoffs}")
         report()
-        _collect(split, number, examples, report)
+        cases = {
+            name: split.cases(name, total // cutoffs, anchors_per_order=3)
+            for name, total in CASES.items()
+        }
+        if any(cases.values()):
+            _collect(Replay(split.past, Options(), None, report), cases, number, examples)
     weights: dict[str, NDArray[Any]] = {}
     for name, found in examples.items():
         scorer = fit(
@@ -46,12 +52,8 @@ def learn(dataset: Dataset, options: Options, progress: Progress) -> Arrays:
 
 
 def _collect(
-    split: Split, number: int, examples: dict[str, Examples], report: Callable[[], None]
+    replay: Replay, cases: dict[str, list[Case]], number: int, examples: dict[str, Examples]
 ) -> None:
-    cases = {name: split.cases(name, CASES[name], anchors_per_order=3) for name in examples}
-    if not any(cases.values()):
-        return
-    replay = Replay(split.past, Options(), None, report)
     for name, listed in cases.items():
         for case, (plan, customer_row) in zip(listed, replay.plans(listed), strict=True):
             found = plan.candidates(replay.product_rows, customer_row)
@@ -63,11 +65,11 @@ def _collect(
                 )
 
 
-def _splits(dataset: Dataset) -> Iterator[Split]:
+def _splits(dataset: Dataset) -> tuple[int, Iterable[Split]]:
     lines, dated = dataset.lines, dated_purchases(dataset)
     count = np.count_nonzero(dated)
     if count < 2 * MIN_CASES:
-        return
+        return 0, []
     if count > MAX_LINES:
         newest = np.flatnonzero(dated)[best(lines.time[dated], MAX_LINES)]
         lines = select(lines, newest)
@@ -76,10 +78,9 @@ def _splits(dataset: Dataset) -> Iterator[Split]:
     if clock.span < 1:
         # Without a past to replay, hide some purchases and learn to find them again.
         hidden = dated & (np.random.default_rng(0).random(len(dated)) < HELD_OUT)
-        yield Split(replace(dataset, lines=select(lines, ~hidden)), select(lines, hidden))
-        return
+        return 1, [Split(replace(dataset, lines=select(lines, ~hidden)), select(lines, hidden))]
     cutoffs = CUTOFFS if count < MAX_LINES / 2 else FEWEST_CUTOFFS
-    yield from Split.windows(dataset, clock, window_days(dataset, clock), cutoffs)
+    return cutoffs, Split.windows(dataset, clock, window_days(dataset, clock), cutoffs)
 
 
 def window_days(dataset: Dataset, clock: Clock) -> float:

@@ -4,6 +4,7 @@ A link is one 32-bit word: 21 bits of position, 3 of graph and 8 of strength, on
 A product's row is a run of links, so that many rows decode in one step.
 """
 
+import struct
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Self, TypeAlias
@@ -19,6 +20,7 @@ FORMAT = 3
 Links: TypeAlias = NDArray[np.uint32]
 Indices: TypeAlias = NDArray[np.intp]
 
+HEADER = struct.Struct("<3I")
 LINK = np.dtype("<u4")
 POSITION_SHIFT = 11
 GRAPH_SHIFT = 8
@@ -35,6 +37,9 @@ class Graph(IntEnum):
     SIMILAR_TEXT = 3
     # From a customer
     NEIGHBOURS_BOUGHT = 4
+
+
+PRODUCT_GRAPHS = tuple(Graph)[: Graph.NEIGHBOURS_BOUGHT]
 
 
 def pack_links(positions: NDArray[Any], strengths: NDArray[Any], graph: Graph) -> Links:
@@ -80,7 +85,7 @@ class CustomerData:
 
     def pack(self) -> bytes:
         lengths = [len(self.similarities), len(self.links) // 4, len(self.products.positions)]
-        parts = [np.array(lengths, LINK).tobytes(), self.similarities.astype("<f4").tobytes()]
+        parts = [HEADER.pack(*lengths), self.similarities.astype("<f4").tobytes()]
         parts.append(self.links)
         for sums in (self.products, self.categories):
             if len(sums.positions):
@@ -90,12 +95,12 @@ class CustomerData:
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
-        similarities, links, products = np.frombuffer(data or bytes(12), LINK, 3).tolist()
-        links_start = 12 + 4 * similarities
+        similarities, links, products = HEADER.unpack_from(data or bytes(HEADER.size))
+        links_start = HEADER.size + 4 * similarities
         products_start = links_start + 4 * links
         categories_start = products_start + 8 * products
         return cls(
-            similarities=np.frombuffer(data[12:links_start], "<f4"),
+            similarities=np.frombuffer(data[HEADER.size : links_start], "<f4"),
             links=data[links_start:products_start],
             products=_unpack_sums(data[products_start:categories_start]),
             categories=_unpack_sums(data[categories_start:]),
@@ -105,6 +110,12 @@ class CustomerData:
 def _unpack_sums(data: bytes) -> Sums:
     middle = len(data) // 2
     return Sums(np.frombuffer(data[:middle], "<i4"), np.frombuffer(data[middle:], "<f4"))
+
+
+def customer_links(data: bytes) -> bytes:
+    similarities, links, _ = HEADER.unpack_from(data)
+    start = HEADER.size + 4 * similarities
+    return data[start : start + 4 * links]
 
 
 def customer_similarities(data: bytes) -> Floats:

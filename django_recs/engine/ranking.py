@@ -5,11 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from django_recs.engine import strategies
+from django_recs.engine.blend import DiscoveryPicks
 from django_recs.engine.catalogue import Catalogue
 from django_recs.engine.clock import Clock
 from django_recs.engine.data import Arrays, Options, Positions, Query, no_positions
-from django_recs.engine.discovery import Discovery, DiscoveryPicks, choose_sources
-from django_recs.engine.packing import CustomerData
+from django_recs.engine.discovery import Discovery, choose_sources
+from django_recs.engine.packing import CustomerData, customer_links
 from django_recs.engine.profile import Events, Profile
 from django_recs.engine.reorder import Reorder, ReorderPicks
 from django_recs.engine.results import Explanation, Picks, Ranking, Reason, Scope
@@ -104,7 +105,7 @@ class Plan:
         rows = catalogue.category_rows if self._name == "categories" else product_rows
         links = b""
         if customer_row and self._name == "customers_like_you":
-            links = CustomerData.unpack(customer_row).links
+            links = customer_links(customer_row)
         return Discovery(
             self._name,
             catalogue,

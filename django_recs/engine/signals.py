@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from django_recs.engine.data import Floats
-from django_recs.engine.packing import Graph
+from django_recs.engine.packing import PRODUCT_GRAPHS, Graph
 
 HALF_LIVES = (1, 4, 16, 64, 256)
 VISIT_HALF_LIVES = (2, 8)
@@ -52,7 +52,7 @@ SALES = tuple(
 )
 LINKS = (
     *(Signal(graph.name.lower(), GRAPH_FAMILIES[graph]) for graph in Graph),
-    *(Signal(f"fresh_{graph.name.lower()}", GRAPH_FAMILIES[graph]) for graph in list(Graph)[:4]),
+    *(Signal(f"fresh_{graph.name.lower()}", GRAPH_FAMILIES[graph]) for graph in PRODUCT_GRAPHS),
 )
 # The columns of ``SALES`` that are also averaged over the caller's own products.
 OWN_SALES = [1, 3, 5, 12, 13]

@@ -4,7 +4,7 @@ import numpy as np
 
 from django_recs.engine import embeddings
 from django_recs.engine.arrays import scaled, section
-from django_recs.engine.discovery import DiscoveryPicks
+from django_recs.engine.blend import DiscoveryPicks
 from django_recs.engine.packing import Sums
 from django_recs.engine.profile import Profile
 from django_recs.engine.results import LIKE_YOU, Picks, Reason, Scope

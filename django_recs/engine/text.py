@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -16,18 +17,16 @@ WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]{{2,}}")
 
 def word_vectors(texts: Sequence[str]) -> Matrix:
     """Product × word, weighted by rarity, with rows of unit length."""
-    vocabulary: dict[str, int] = {}
-    indices: list[int] = []
-    indptr = [0]
-    for text in texts:
-        if text:
-            words = WORD.findall(text[:MAX_CHARACTERS].casefold())
-            indices += {vocabulary.setdefault(_singular(word), len(vocabulary)) for word in words}
-        indptr.append(len(indices))
-    columns = np.array(indices, np.int32)
-    rarity = np.log((len(texts) + 1) / np.bincount(columns))
-    vectors = sparse.matrix(rarity[columns], columns, np.array(indptr), len(vocabulary))
-    return sparse.unit_rows(vectors)
+    found = [WORD.findall(text[:MAX_CHARACTERS].casefold()) if text else [] for text in texts]
+    words = list(chain.from_iterable(found))
+    stems: dict[str, int] = {}
+    column = {word: stems.setdefault(_singular(word), len(stems)) for word in dict.fromkeys(words)}
+    indices = np.fromiter(map(column.__getitem__, words), np.int32, len(words))
+    indptr = np.cumsum([0, *map(len, found)])
+    counts = sparse.matrix(np.ones(len(words)), indices, indptr, len(stems))
+    counts.sum_duplicates()
+    rarity = np.log((len(texts) + 1) / np.bincount(counts.indices))
+    return sparse.unit_rows(sparse.with_data(counts, rarity[counts.indices]))
 
 
 def _singular(word: str) -> str:

@@ -174,6 +174,24 @@ def test_reasons_are_true(two_tastes):
             assert (reason.because in own) == (reason.code == "because_you_bought")
 
 
+def test_what_only_similar_customers_lead_to_is_bought_by_customers_like_you():
+    build = Build(shop(baskets((1, [0]), (4, [0, 1]), (9, [2]))))
+    query = Query(name="customers_like_you", now=NOW, history=history_of(build.dataset, 0))
+
+    ranking = build.ranker.plan(query).rank({}, build.customer_rows[0].data)
+
+    assert ranking.reasons(ranking.top(2)[0]) == [Reason("customers_like_you"), Reason("trending")]
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_what_goes_with_the_pages_product_says_so(strategy):
+    build = Build(shop(baskets((1, [0]), (4, [0, 1]), (4, [2, 3]))), strategy)
+
+    (reason,) = build.rank("customers_like_you", 0, anchors=[2]).reasons([3])
+
+    assert reason == Reason("bought_together", 2)
+
+
 def test_an_explanation_names_the_purchase_behind_an_item():
     build = Build(shop(baskets((5, [0, 1]), (5, [2, 3]), (5, [4]))))
 
