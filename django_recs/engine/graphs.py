@@ -7,6 +7,7 @@ import numpy as np
 from django_recs.engine import sparse
 from django_recs.engine.clock import recency
 from django_recs.engine.data import Floats, Positions
+from django_recs.engine.packing import Indices
 from django_recs.engine.purchases import Baskets, Pairs
 from django_recs.engine.sparse import Matrix
 
@@ -50,9 +51,7 @@ def bought_next(baskets: Baskets, trust: Floats) -> Walk:
     count = len(baskets.age)
     weights = trust[baskets.customer] * recency(baskets.age, 30) / np.sqrt(baskets.lengths + 1)
     # Each order points to the customer's next few.
-    later = np.arange(count, dtype=np.int32)[:, None] + np.arange(
-        1, FOLLOWING_ORDERS + 1, dtype=np.int32
-    )
+    later: Indices = np.add.outer(np.arange(count), np.arange(1, FOLLOWING_ORDERS + 1))
     own = (later < count) & (baskets.customer.take(later, mode="clip") == baskets.customer[:, None])
     steps, later = own.sum(axis=1), later[own]
     waits = baskets.age.repeat(steps) - baskets.age[later]

@@ -4,8 +4,10 @@ Most signals are logarithms, so a weight of one makes the score proportional to 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from django_recs.engine.data import Floats
 from django_recs.engine.packing import PRODUCT_GRAPHS, Graph
@@ -23,13 +25,13 @@ class Signal:
     family: str | None
 
 
-def certainty(shares: Floats, threshold: float) -> Floats:
+def certainty(shares: NDArray[Any], threshold: float) -> Floats:
     """Zero but for a share that is beyond doubt, and then large.
 
     A shop may have too few such cases to learn from. The default weight then keeps them on
     top, whatever was learnt of weaker evidence.
     """
-    return 20 * np.maximum(shares - threshold, 0)
+    return np.asarray(20 * np.maximum(shares - threshold, 0), np.float32)
 
 
 GRAPH_FAMILIES = {
