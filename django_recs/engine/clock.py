@@ -11,6 +11,7 @@ from django_recs.engine.data import Arrays, Floats, Times
 DAY = 86_400
 # A silence counts for at most this many of the shop's usual gaps between trading days.
 LONGEST_SILENCE = 3
+LONGEST_USUAL_GAP = 30
 # Further ahead than this, a time is a mistake and not a clock that runs fast.
 TOLERANCE = DAY
 # How far before its first order the clock still ticks.
@@ -34,7 +35,8 @@ class Clock:
         earliest = whole_days.min()
         trading = np.flatnonzero(np.bincount(whole_days - earliest)) + earliest
         gaps = np.diff(trading)
-        longest = LONGEST_SILENCE * (np.sort(gaps)[(len(gaps) - 1) // 2] if len(gaps) else 1)
+        usual = np.sort(gaps)[(len(gaps) - 1) // 2] if len(gaps) else 1
+        longest = LONGEST_SILENCE * min(usual, LONGEST_USUAL_GAP)
         silent = np.flatnonzero(gaps - 1 > longest)
         # The knots: far past, first order, both ends of each silence, last order, far future.
         ends = np.column_stack([trading[silent] + 1, trading[silent + 1]]).ravel() * float(DAY)

@@ -1,7 +1,6 @@
 """Fits a scorer, by a softmax loss over each case's candidates, starting from the defaults."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,15 +27,18 @@ MIN_SPREAD = 0.3
 ABSENT = -1e4
 
 
-@dataclass
 class Examples:
-    signals: list[Floats] = field(default_factory=list)
-    targets: list[Floats] = field(default_factory=list)
-    # The logarithm of how many candidates each slot stands for.
-    offsets: list[Floats] = field(default_factory=list)
-    # Each slot's item and cutoff, as one number.
-    occasions: list[Indices] = field(default_factory=list)
-    random: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+    """Room for ``capacity`` cases, in a few large arrays that go back to the system when freed."""
+
+    def __init__(self, capacity: int, signal_count: int) -> None:
+        self.count = 0
+        self.signals = np.zeros((capacity, SLOTS, signal_count), np.float32)
+        self.targets = np.zeros((capacity, SLOTS), np.float32)
+        # The logarithm of how many candidates each slot stands for.
+        self.offsets = np.zeros((capacity, SLOTS), np.float32)
+        # Each slot's item and cutoff, as one number.
+        self.occasions = np.zeros((capacity, SLOTS), np.intp)
+        self.random = np.random.default_rng(0)
 
     def add(
         self, signals: Floats, occasions: Indices, right: NDArray[np.bool_], answers: int
@@ -52,13 +54,11 @@ class Examples:
         used = len(hits) + len(sampled)
         slots = np.zeros(SLOTS, np.intp)
         slots[: len(hits)], slots[len(hits) : used] = hits, sampled
-        targets, offsets = np.zeros((2, SLOTS), np.float32)
+        targets, offsets = self.targets[self.count], self.offsets[self.count]
         targets[: len(hits)] = worth / len(hits)
         offsets[len(hits) : used], offsets[used:] = np.log(len(misses) / len(sampled)), ABSENT
-        self.signals.append(signals.T[slots])
-        self.targets.append(targets)
-        self.offsets.append(offsets)
-        self.occasions.append(occasions[slots])
+        self.signals[self.count], self.occasions[self.count] = signals.T[slots], occasions[slots]
+        self.count += 1
 
 
 def gradients(
@@ -105,15 +105,15 @@ class Adam:
 def fit(
     examples: Examples, default: Scorer, shrinkage: float, progress: Callable[[], None]
 ) -> Scorer:
-    """``shrinkage`` is the pull towards the defaults, against the summed loss of all cases."""
-    count = len(examples.signals)
+    """Uses up the examples. ``shrinkage`` pulls towards the defaults, against the summed loss."""
+    count = examples.count
     if count < MIN_CASES:
         return default
-    signals, targets = np.array(examples.signals), np.array(examples.targets)
+    signals, targets = examples.signals[:count], examples.targets[:count]
     targets /= targets.sum() / count
-    offsets = np.array(examples.offsets) + signals @ default.linear
+    offsets = examples.offsets[:count] + signals @ default.linear
     mean, scale = _standardise(signals.reshape(-1, signals.shape[-1]))
-    occasions = np.unique(examples.occasions, return_inverse=True)[1].reshape(targets.shape)
+    occasions = np.unique(examples.occasions[:count], return_inverse=True)[1].reshape(targets.shape)
     linear, hidden, bias, output = _descend(
         signals, offsets, targets, occasions, shrinkage, progress
     )

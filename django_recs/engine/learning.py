@@ -15,10 +15,11 @@ from django_recs.engine.fitting import MIN_CASES, Examples, fit
 from django_recs.engine.packing import MAX_PRODUCTS
 from django_recs.engine.replay import Case, Progress, Replay, Split, dated_purchases, select
 from django_recs.engine.scorer import Scorer
+from django_recs.engine.signals import SIGNALS
 
 CUTOFFS = 5
 # A larger shop learns from its newest lines, at fewer cutoffs.
-MAX_LINES = 3_000_000
+MAX_LINES = 2_000_000
 FEWEST_CUTOFFS = 3
 # Shared among the cutoffs.
 CASES = {"customers_like_you": 7500, "also_bought": 5000, "buy_again": 4000, "categories": 4000}
@@ -30,8 +31,20 @@ RETURNING = 150
 
 
 def learn(dataset: Dataset, options: Options, progress: Progress) -> Arrays:
-    """The weights of every list. One with too little to learn from keeps its defaults."""
-    examples = {name: Examples() for name in CASES}
+    """The weights of every list. One with too little to learn from keeps its defaults.
+
+    They are the same under every strategy, since each falls back on the blend.
+    """
+    weights: dict[str, NDArray[Any]] = {}
+    for name, examples in _replay(dataset, progress).items():
+        report = partial(progress, f"Fitting {name}")
+        scorer = fit(examples, Scorer.default(name), SHRINKAGE[name], report)
+        weights |= prefixed(name, scorer.save())
+    return weights
+
+
+def _replay(dataset: Dataset, progress: Progress) -> dict[str, Examples]:
+    examples = {name: Examples(total, len(SIGNALS[name])) for name, total in CASES.items()}
     cutoffs, splits = _splits(dataset)
     for number, split in enumerate(splits, 1):
         report = partial(progress, f"Replaying cutoff {number} of {cutoffs}")
@@ -42,13 +55,7 @@ def learn(dataset: Dataset, options: Options, progress: Progress) -> Arrays:
         }
         if any(cases.values()):
             _collect(Replay(split.past, Options(), None, report), cases, number, examples)
-    weights: dict[str, NDArray[Any]] = {}
-    for name, found in examples.items():
-        scorer = fit(
-            found, Scorer.default(name), SHRINKAGE[name], partial(progress, f"Fitting {name}")
-        )
-        weights |= prefixed(name, scorer.save())
-    return weights
+    return examples
 
 
 def _collect(
@@ -60,9 +67,8 @@ def _collect(
             if found is not None:
                 answers = case.answers
                 right = answers.take(answers.searchsorted(found.items), mode="clip") == found.items
-                examples[name].add(
-                    found.signals, found.items + number * MAX_PRODUCTS, right, len(answers)
-                )
+                occasions = found.items + number * MAX_PRODUCTS
+                examples[name].add(found.signals, occasions, right, len(answers))
 
 
 def _splits(dataset: Dataset) -> tuple[int, Iterable[Split]]:
@@ -79,7 +85,7 @@ def _splits(dataset: Dataset) -> tuple[int, Iterable[Split]]:
         # Without a past to replay, hide some purchases and learn to find them again.
         hidden = dated & (np.random.default_rng(0).random(len(dated)) < HELD_OUT)
         return 1, [Split(replace(dataset, lines=select(lines, ~hidden)), select(lines, hidden))]
-    cutoffs = CUTOFFS if count < MAX_LINES / 2 else FEWEST_CUTOFFS
+    cutoffs = CUTOFFS if count < MAX_LINES else FEWEST_CUTOFFS
     return cutoffs, Split.windows(dataset, clock, window_days(dataset, clock), cutoffs)
 
 

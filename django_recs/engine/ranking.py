@@ -49,17 +49,16 @@ class Plan:
         anchors = query.anchors.astype(np.intp)
         anchors = anchors[(anchors >= 0) & (anchors < items.size)]
         self._events = Events.read(query, ranker.clock, items.size)
-        discovering = query.name not in ("trending", "buy_again")
-        if discovering:
-            self._profile = self._products = Profile.of(self._events, anchors)
-        if query.name == "categories":
-            items, memberships = catalogue.categories, catalogue.memberships
-            self._profile = Profile.of(
-                self._events.by_category(memberships), memberships.of(anchors)[0]
-            )
         self.rows_needed: Positions = no_positions()
         excluded = anchors
-        if discovering:
+        if query.name not in ("trending", "buy_again"):
+            # ``_profile`` is in the list's own items, which may be categories.
+            self._profile = self._products = Profile.of(self._events, anchors)
+            if query.name == "categories":
+                items, shelves = catalogue.categories, catalogue.memberships
+                self._profile = Profile.of(
+                    self._events.by_category(shelves), shelves.of(anchors)[0]
+                )
             profile = self._profile
             self._sources = choose_sources(profile)
             excluded = profile.items[profile.bought | profile.anchor]
@@ -91,11 +90,8 @@ class Plan:
         """What the blend scores, and learns from. None when nothing is known of the caller."""
         if self._name == "buy_again":
             purchases = self._events.purchases()
-            return (
-                Reorder(purchases, self._scope, self._ranker.catalogue.order_share)
-                if len(purchases.item)
-                else None
-            )
+            order_share = self._ranker.catalogue.order_share
+            return Reorder(purchases, self._scope, order_share) if len(purchases.item) else None
         if self._name == "trending" or not len(self._profile.items):
             return None
         return self._discover(product_rows, customer_row)

@@ -88,6 +88,18 @@ def test_data_without_times_is_learnt_from_by_hiding_purchases():
     assert Scorer.load("customers_like_you", weights).output.any()
 
 
+def test_a_large_shop_learns_from_its_newest_lines(monkeypatch):
+    monkeypatch.setattr("django_recs.engine.learning.MAX_LINES", 500)
+    orders = sequels()
+    ancient = [Order(customer, [customer % 7, 40], 400 + customer) for customer in range(200)]
+
+    with_past, without = (
+        learn(shop(rows), Options(), quiet) for rows in (orders + ancient, orders)
+    )
+
+    assert all(np.array_equal(with_past[name], without[name]) for name in without)
+
+
 def test_the_same_data_gives_the_same_weights():
     first, second = (learn(shop(sequels()), Options(), quiet) for _ in range(2))
 

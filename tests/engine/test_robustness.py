@@ -79,6 +79,12 @@ def test_the_clock_shortens_only_long_silences():
     assert clock.time(-8) == 2 * DAY
 
 
+def test_a_silence_is_shortened_even_when_it_is_the_only_gap():
+    times = np.array([0, 5000]) * DAY
+
+    assert Clock.fit(times, now=5000 * DAY).span < 100
+
+
 def test_a_shop_with_an_order_a_month_keeps_its_rhythm():
     times = np.arange(6) * 30 * DAY
 
