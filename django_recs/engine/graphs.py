@@ -15,6 +15,11 @@ from django_recs.engine.sparse import Matrix
 MAX_STEPS_OUT = 500
 MAX_STEPS_BACK = 200
 FOLLOWING_ORDERS = 3
+TEXT_LINKS = 30
+# Added to an item's total weight: a link that rests on one purchase stays weak.
+DOUBT = 0.5
+# The age at which a purchase counts half.
+RECENT_DAYS = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,46 +27,54 @@ class Walk:
     out: Matrix
     back: Matrix
     links: int
-    # Added to an item's total weight: a link that rests on one purchase stays weak.
-    doubt: float
+    # A step between the two, from an order to later ones.
+    onward: "Matrix | None" = None
 
     def rows(self, positions: Positions) -> Matrix:
-        out = sparse.strongest(self.out[positions], MAX_STEPS_OUT)
-        out = sparse.scale_rows(out, 1 / (sparse.row_sums(out) + self.doubt))
+        out = self.out[positions] if self.onward is None else self.out[positions] @ self.onward
+        out = sparse.strongest(out, MAX_STEPS_OUT)
+        out = sparse.scale_rows(out, 1 / (sparse.row_sums(out) + DOUBT))
         return sparse.without_self(sparse.top_product(out, self.back, self.links + 1), positions)
 
 
 def same_customers(pairs: Pairs) -> Walk:
-    bought = pairs.matrix(pairs.per_entry(pairs.trust) * recency(pairs.last_age, 30))
+    """What else an item's buyers bought, with best sellers damped."""
+    bought = pairs.matrix(pairs.per_entry(pairs.trust) * recency(pairs.last_age, RECENT_DAYS))
     out = sparse.scale_rows(bought, 1 / np.sqrt(pairs.lengths + 1))
     back = sparse.scale_columns(bought, (sparse.column_sums(bought) + 1) ** -0.5)
-    return Walk(sparse.transposed(out), sparse.strongest(back, MAX_STEPS_BACK), 100, 0.5)
+    del bought
+    out = sparse.transposed(out)
+    return Walk(out, sparse.strongest(back, MAX_STEPS_BACK), links=100)
 
 
 def same_order(baskets: Baskets, trust: Floats) -> Walk:
     """The share of an item's orders that hold the other, with recent and small orders ahead."""
     contents = baskets.matrix(np.ones(len(baskets.item), np.float32))
-    weights = trust[baskets.customer] * recency(baskets.age, 30) / np.sqrt(baskets.lengths + 1)
-    return Walk(sparse.transposed(sparse.scale_rows(contents, weights)), contents, 100, 0.5)
+    weights = (
+        trust[baskets.customer] * recency(baskets.age, RECENT_DAYS) / np.sqrt(baskets.lengths + 1)
+    )
+    return Walk(sparse.transposed(sparse.scale_rows(contents, weights)), contents, links=100)
 
 
 def bought_next(baskets: Baskets, trust: Floats) -> Walk:
     """What the buyers of an item ordered soon afterwards."""
     contents = baskets.matrix(np.ones(len(baskets.item), np.float32))
     count = len(baskets.age)
-    weights = trust[baskets.customer] * recency(baskets.age, 30) / np.sqrt(baskets.lengths + 1)
+    weights = (
+        trust[baskets.customer] * recency(baskets.age, RECENT_DAYS) / np.sqrt(baskets.lengths + 1)
+    )
     # Each order points to the customer's next few.
     later: Indices = np.add.outer(np.arange(count), np.arange(1, FOLLOWING_ORDERS + 1))
     own = (later < count) & (baskets.customer.take(later, mode="clip") == baskets.customer[:, None])
     steps, later = own.sum(axis=1), later[own]
     waits = baskets.age.repeat(steps) - baskets.age[later]
     bounds = np.concatenate([[0], np.cumsum(steps)])
-    following = sparse.matrix(recency(waits, 30) * weights[later], later, bounds, count)
+    following = sparse.matrix(recency(waits, RECENT_DAYS) * weights[later], later, bounds, count)
     sold = sparse.column_sums(
-        sparse.scale_rows(contents, trust[baskets.customer] * recency(baskets.age, 30))
+        sparse.scale_rows(contents, trust[baskets.customer] * recency(baskets.age, RECENT_DAYS))
     )
     back = sparse.scale_columns(contents, (sold + 1) ** -0.5)
-    return Walk(sparse.transposed(contents) @ following, back, 80, 0.5)
+    return Walk(sparse.transposed(contents), back, links=80, onward=following)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +85,7 @@ class Wording:
     postings: Matrix
 
     def rows(self, positions: Positions) -> Matrix:
-        found = sparse.top_product(self.vectors[positions], self.postings, 31)
+        found = sparse.top_product(self.vectors[positions], self.postings, TEXT_LINKS + 1)
         return sparse.without_self(found, positions)
 
 
