@@ -57,7 +57,8 @@ def run_shop(folder: Path, *, skip: int, with_implicit: bool) -> list[Result]:
 
 
 def run_gowalla(folder: Path, *, with_implicit: bool) -> Result:
-    split = Split(*read_gowalla(folder))
+    train, test = read_gowalla(folder)
+    split = Split(train, test, train.product_categories)
     scores = _score(split, _build(split), split.cases("customers_like_you"), with_implicit)
     return Result("customers_like_you", folder.name, {name: [found] for name, found in scores})
 

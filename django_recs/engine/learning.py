@@ -84,7 +84,8 @@ def _splits(dataset: Dataset) -> tuple[int, Iterable[Split]]:
     if clock.span < 1:
         # Without a past to replay, hide some purchases and learn to find them again.
         hidden = dated & (np.random.default_rng(0).random(len(dated)) < HELD_OUT)
-        return 1, [Split(replace(dataset, lines=select(lines, ~hidden)), select(lines, hidden))]
+        past = replace(dataset, lines=select(lines, ~hidden))
+        return 1, [Split(past, select(lines, hidden), dataset.product_categories)]
     cutoffs = CUTOFFS if count < MAX_LINES else FEWEST_CUTOFFS
     return cutoffs, Split.windows(dataset, clock, window_days(dataset, clock), cutoffs)
 

@@ -45,13 +45,26 @@ class Split:
 
     past: Dataset
     future: Lines
+    # Of all products, since a right answer may be one that the past does not know.
+    product_categories: Positions
 
     @classmethod
     def at(cls, dataset: Dataset, start: int, end: int) -> Self:
         lines = dataset.lines
-        past = replace(dataset, lines=select(lines, lines.time < start), now=start)
+        earlier = select(lines, lines.time < start)
+        # The catalogue has no dates, so a product exists from its first line on.
+        known = np.zeros(len(dataset.texts), np.bool_)
+        known[earlier.product] = True
+        pairs = dataset.product_categories.reshape(-1, 2)
+        past = replace(
+            dataset,
+            lines=earlier,
+            now=start,
+            texts=[text if kept else "" for text, kept in zip(dataset.texts, known, strict=True)],
+            product_categories=pairs[known[pairs[:, 0]]],
+        )
         window = dated_purchases(dataset) & (lines.time >= start) & (lines.time < end)
-        return cls(past, select(lines, window))
+        return cls(past, select(lines, window), pairs)
 
     @classmethod
     def windows(cls, dataset: Dataset, clock: Clock, days: float, count: int) -> Iterator[Self]:
@@ -133,7 +146,7 @@ class Split:
     @cached_property
     def _categories(self) -> list[list[int]]:
         categories: list[list[int]] = [[] for _ in self.past.texts]
-        for product, category in self.past.product_categories.reshape(-1, 2).tolist():
+        for product, category in self.product_categories.reshape(-1, 2).tolist():
             categories[product].append(category)
         return categories
 

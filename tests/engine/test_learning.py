@@ -181,9 +181,12 @@ def test_nothing_after_a_cutoff_reaches_the_model(monkeypatch):
 
     monkeypatch.setattr(replay, "prepare", spy)
     for product in (3, 20):
-        future = [Order(customer, [product, 44], customer % 7) for customer in range(60)]
+        future = [Order(customer, [product, 45], customer % 7) for customer in range(60)]
         seen.append([])
-        dataset = shop([*past, *future])
+        texts = [*["volume"] * 45, f"novelty {product}"]
+        dataset = shop(
+            [*past, *future], texts=texts, categories=[(0, 0), (1, 1), (45, product % 2)]
+        )
         evaluate(
             dataset, strategies=["blend"], neighbours=10, windows=1, window_days=7, progress=quiet
         )
