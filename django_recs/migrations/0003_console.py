@@ -158,7 +158,7 @@ class Migration(migrations.Migration):
                     "at_most",
                     models.PositiveSmallIntegerField(
                         default=2,
-                        help_text="A cap allows this many products of the category, or else of each category.",
+                        help_text="Products allowed from the category, or else from each category.",
                         validators=[django.core.validators.MinValueValidator(1)],
                         verbose_name="at most",
                     ),

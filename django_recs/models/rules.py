@@ -61,7 +61,7 @@ class Rule(models.Model):
         _("at most"),
         default=2,
         validators=[MinValueValidator(1)],
-        help_text=_("A cap allows this many products of the category, or else of each category."),
+        help_text=_("Products allowed from the category, or else from each category."),
     )
     list_name = models.CharField(_("list"), max_length=20, choices=LIST_NAMES, blank=True)
     page_product = models.CharField(_("on the page of"), max_length=keys.MAX_LENGTH, blank=True)
