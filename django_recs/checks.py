@@ -135,5 +135,5 @@ def _check_results() -> Iterator[CheckMessage]:
         yield Warning(
             'RECS["HOLDOUT"] holds nobody out while results are off.',
             hint='Set RECS["RESULTS"] to True, or remove HOLDOUT.',
-            id="django_recs.W020",
+            id="django_recs.W002",
         )

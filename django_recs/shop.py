@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any
 
-from django.db.models import Model, QuerySet
+from django.db.models import Exists, Model, OuterRef, QuerySet
 from django.http import HttpRequest
 from django.utils.module_loading import import_string
 
@@ -58,12 +58,11 @@ class Shop:
         category = self.schema.category
         if category is None:
             return ()
-        keys = self.get_products(request).order_by().values_list(category.key_lookup, flat=True)
-        categories: Iterable[Any] = (
-            category.model._default_manager.filter(pk__in=keys)
-            if category.model
-            else keys.distinct()
-        )
+        products = self.get_products(request).order_by()
+        if category.model is None:
+            return products.values_list(category.lookup, flat=True).distinct()
+        stocked = Exists(products.filter(**{category.key_lookup: OuterRef("pk")}))
+        categories: Iterable[Any] = category.model._default_manager.filter(stocked)
         return categories
 
     def get_subcategories(self, key: str) -> Iterable[Any]:

@@ -1,4 +1,4 @@
-"""Follows the README in a new ``startproject``. README_PYTHON names a Python with the wheel in it."""
+"""Follows the README in a new ``startproject``, with the Python that README_PYTHON names."""
 
 import os
 import re

@@ -44,7 +44,7 @@ def rebuild() -> None:
 
 def customers_like_you(customer: User, limit: int = 10) -> list[Product]:
     stored = StoredList.objects.filter(kind="personal", subject=customer.pk)
-    ranked = next(iter(stored.values_list("items", flat=True)), [])
+    ranked: list[int] = next(iter(stored.values_list("items", flat=True)), [])
     bought = set(OrderLine.objects.filter(order__user=customer).values_list("product", flat=True))
     wanted = [key for key in ranked if key not in bought][: 2 * limit]
     visible = Product.objects.filter(is_active=True).order_by().in_bulk(wanted)

@@ -4,19 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import F
 from numpy.typing import NDArray
 
 from django_recs import clock
 from django_recs.building.catalogue import Catalogue
-from django_recs.conf import INTEREST_LIFETIME
-from django_recs.db.bulk import primary
-from django_recs.db.columns import in_chunks, read_columns
 from django_recs.engine.data import Dataset, Kind, Lines, Positions
 from django_recs.keys import natural_order
-from django_recs.mirror.codes import NOBODY, Codebook, Codes, mix, numbers, text_hash
+from django_recs.mirror.codes import NOBODY, Codebook, Codes, mix, text_hash
 from django_recs.mirror.ledger import Ledger
-from django_recs.models import Interest
 from django_recs.parts import Keys
 
 
@@ -72,7 +67,7 @@ def assemble(ledger: Ledger, catalogue: Catalogue, book: Codebook, kept: Keys | 
     of_text = np.fromiter(map(text_hash, texts), np.int64, len(texts))
     return Sources(
         dataset=Dataset(
-            lines=_with_interests(purchases, book, customers, product_codes),
+            lines=purchases,
             now=clock.now(),
             identified=np.arange(everyone) < len(customers),
             texts=texts,
@@ -122,7 +117,7 @@ def _positions(codes: Codes, known: Codes) -> Positions:
         table = np.full(high - low + 3, -1, np.int32)
         table[known - low + 1] = np.arange(len(known))
         return table.take(codes.clip(low - 1, high + 1) - (low - 1))
-    by_code = np.argsort(known).astype(np.int32)
+    by_code: Positions = np.argsort(known).astype(np.int32)
     found = by_code[np.searchsorted(known[by_code], codes).clip(max=len(known) - 1)]
     return np.where(known[found] == codes, found, np.int32(-1))
 
@@ -137,35 +132,3 @@ def _repeat_customers(customer: Positions, order: Positions, identified: int) ->
     buyer_of_order = np.zeros(order.max(initial=-1) + 1, np.int32)
     buyer_of_order[order] = customer
     return int((np.bincount(buyer_of_order)[:identified] > 1).sum())
-
-
-def _with_interests(lines: Lines, book: Codebook, customers: Codes, products: Codes) -> Lines:
-    """Adds buyers' views and carts. Those of others steer only their own lists, at serving."""
-    parts = [lines]
-    fresh = primary(Interest).filter(timestamp__gte=clock.now() - INTEREST_LIFETIME)
-    names = ("customer", "product", "timestamp", "kind")
-    for chunk in in_chunks(fresh):
-        count, columns = read_columns(chunk, **{name: F(name) for name in names})
-        if not count:
-            continue
-        customer = _positions(book.encode_joined(columns["customer"], count), customers)
-        product = _positions(book.encode_joined(columns["product"], count), products)
-        known = (customer >= 0) & (product >= 0)
-        parts.append(
-            Lines(
-                customer=customer[known],
-                product=product[known],
-                order=np.full(known.sum(), -1, np.int32),
-                time=numbers(columns["timestamp"])[known],
-                quantity=np.ones(known.sum(), np.float32),
-                kind=numbers(columns["kind"])[known].astype(np.int8),
-            )
-        )
-    if len(parts) == 1:
-        return lines
-    return Lines(
-        **{
-            name: np.concatenate([getattr(part, name) for part in parts])
-            for name in Lines.__slots__
-        }
-    )

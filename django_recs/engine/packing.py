@@ -2,6 +2,7 @@
 
 A link is one 32-bit word: 21 bits of position, 3 of graph and 8 of strength, on a log scale.
 A product's row is a run of links, so that many rows decode in one step.
+A change to these bytes, or to a stored array, needs a new ``FORMAT`` in ``django_recs.manifest``.
 """
 
 import struct
@@ -13,9 +14,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.engine.data import Floats, Positions, no_positions
-
-# Rows, models and weights that were stored under another number must be built again.
-FORMAT = 3
 
 Links: TypeAlias = NDArray[np.uint32]
 Indices: TypeAlias = NDArray[np.intp]

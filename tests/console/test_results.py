@@ -224,7 +224,7 @@ def test_export_and_forget_cover_clicks_and_the_experiment(on, recs, client):
         ({"RESULTS": True, "HOLDOUT": 0.1}, []),
         ({"RESULTS": True, "HOLDOUT": 10}, ["django_recs.E003"]),
         ({"RESULTS": "yes"}, ["django_recs.E003"]),
-        ({"HOLDOUT": 0.1}, ["django_recs.W020"]),
+        ({"HOLDOUT": 0.1}, ["django_recs.W002"]),
     ],
 )
 def test_the_settings_are_checked(recs, keys, expected):
