@@ -19,14 +19,15 @@ _READERS = 2
 MARIADB_NO_TRUNCATION = "group_concat_max_len=1000000000"
 
 
-def joined_sql(vendor: str, column: str) -> str:
+def joined_sql(vendor: str, column: str, *, nullable: bool = True) -> str:
     """An aggregate of a column's values with ``SEPARATOR`` between them. NULL is empty."""
-    if vendor == "postgresql":
-        return f"STRING_AGG(COALESCE({column}::text, ''), '{SEPARATOR}')"
+    # As text first: on MariaDB, the empty string as a UUID would be NULL again.
+    text = {"postgresql": f"{column}::text", "mysql": f"CONCAT({column})"}.get(vendor, column)
+    if nullable:
+        text = f"COALESCE({text}, '')"
     if vendor == "mysql":
-        # CONCAT makes it text first: as a UUID, the empty string would be NULL again.
-        return f"GROUP_CONCAT(COALESCE(CONCAT({column}), '') SEPARATOR '{SEPARATOR}')"
-    return f"GROUP_CONCAT(COALESCE({column}, ''), '{SEPARATOR}')"
+        return f"GROUP_CONCAT({text} SEPARATOR '{SEPARATOR}')"
+    return f"{'STRING_AGG' if vendor == 'postgresql' else 'GROUP_CONCAT'}({text}, '{SEPARATOR}')"
 
 
 def read_columns(rows: QuerySet[Any], **expressions: Any) -> tuple[int, dict[str, str]]:

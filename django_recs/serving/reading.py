@@ -86,10 +86,7 @@ def read(customer: str | None, scope: Scope | None, alias: str | None = None) ->
     manifest, token, due_at, wake_after, *history = found[0] if found else ("", "", None, 0)
     snapshot = pinned.snapshot if pinned else snapshot_of(manifest, alias)
     scheduling.nudge(snapshot.manifest if snapshot else None, due_at, wake_after)
-    events = Events()
-    if history and history[0]:
-        joined = numbers(SEPARATOR.join(history[1:]))
-        events = Events(history[0].split(SEPARATOR), joined.reshape(3, -1))
+    events = _events(*history) if history else Events()
     reading = Reading(
         alias=alias, snapshot=snapshot, revision=revision_of(token, alias), events=events
     )
@@ -119,6 +116,24 @@ def read_rows(reading: Reading, products: Sequence[str], customer: str | None) -
     return Rows(products=product_rows, customer=own, neighbours=neighbours)
 
 
+def _events(bought: str, dates: str, amounts: str, seen: str, seen_at: str, kinds: str) -> Events:
+    """From the joined columns of the purchases, and of the views and carts."""
+    events = Events()
+    if bought:
+        times = numbers(dates)
+        columns = np.array([times, numbers(amounts), np.full_like(times, Kind.PURCHASE)])
+        events = Events(bought.split(SEPARATOR), columns)
+    if seen:
+        interests = zip(seen.split(SEPARATOR), numbers(kinds), numbers(seen_at), strict=True)
+        events = events.with_visit(list(interests))
+    return events
+
+
+def _joined(vendor: str, *columns: str) -> str:
+    joined = (joined_sql(vendor, column, nullable=False) for column in columns)
+    return ", ".join(f"{sql} AS c{number}" for number, sql in enumerate(joined))
+
+
 def _tables(alias: str, *models: Any) -> list[str]:
     return [connections[alias].ops.quote_name(model._meta.db_table) for model in models]
 
@@ -131,20 +146,17 @@ def _state_sql(alias: str, with_history: bool) -> tuple[str, str]:
     vendor = connections[alias].vendor
     columns, history = "s.manifest, s.revision, s.due_at, s.wake_after", ""
     if with_history:
-        names = ("product", "moment", "amount", "kind")
-        columns += "".join(f", h.{name}" for name in names)
+        amount = thousandths_sql(vendor, "p.quantity")
+        columns += ", h.*, v.*"
         history = f""", (
-            SELECT {", ".join(f"{joined_sql(vendor, name)} AS {name}" for name in names)} FROM (
-                SELECT p.product, p.timestamp AS moment,
-                    {thousandths_sql(vendor, "p.quantity")} AS amount, {Kind.PURCHASE} AS kind
-                FROM {purchase} p WHERE p.customer = %s AND p.source NOT IN (
-                    SELECT source FROM {imports} WHERE status <> '{Import.Status.FINISHED}'
-                )
-                UNION ALL
-                SELECT i.product, i.timestamp, 1000, i.kind
-                FROM {interest} i WHERE i.customer = %s AND i.timestamp >= %s
-            ) events
-        ) h"""
+            SELECT {_joined(vendor, "p.product", "p.timestamp", amount)}
+            FROM {purchase} p WHERE p.customer = %s AND (p.source = '' OR p.source NOT IN (
+                SELECT source FROM {imports} WHERE status <> '{Import.Status.FINISHED}'
+            ))
+        ) h, (
+            SELECT {_joined(vendor, "i.product", "i.timestamp", "i.kind")}
+            FROM {interest} i WHERE i.customer = %s AND i.timestamp >= %s
+        ) v"""
     sql = f"SELECT {columns} FROM {state} s{history} WHERE s.id = {State.PK}"
     if vendor == "mysql":
         sql += f" AND NOT EXISTS (SELECT 1 FROM {', '.join(read_next)} WHERE FALSE)"
