@@ -1,6 +1,6 @@
 """System checks: each mistake in the set-up, with its fix."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from difflib import get_close_matches
 from importlib.util import find_spec
 from typing import Any
@@ -11,6 +11,7 @@ from django.core.checks import CheckMessage, Error, Warning
 from django.db import connections, router
 
 from django_recs.conf import RUNNERS, STRATEGIES, conf
+from django_recs.db.columns import is_in_memory
 from django_recs.models import State
 from django_recs.scheduling import runner_name
 from django_recs.schema import ShopError, same_table
@@ -38,8 +39,8 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
 }
 
 
-def check_setup(**kwargs: Any) -> list[CheckMessage]:
-    others = (_check_shop, _check_runner, _check_database, _check_results)
+def check_setup(databases: Any = None, **kwargs: Any) -> list[CheckMessage]:
+    others = (_check_shop, _check_runner, lambda: _check_database(databases or ()), _check_results)
     return list(_check_settings()) or [message for check in others for message in check()]
 
 
@@ -110,15 +111,18 @@ def _check_runner() -> Iterator[CheckMessage]:
         )
 
 
-def _check_database() -> Iterator[CheckMessage]:
+def _check_database(reachable: Container[str]) -> Iterator[CheckMessage]:
     connection: Any = connections[router.db_for_write(State)]
-    if connection.vendor not in ("sqlite", "postgresql", "mysql"):
+    # Only the server can tell MySQL from MariaDB, and only migrate's checks may ask it.
+    may_ask = connection.vendor == "mysql" and connection.alias in reachable
+    is_mysql = may_ask and not connection.mysql_is_mariadb
+    if is_mysql or connection.vendor not in ("sqlite", "postgresql", "mysql"):
         yield Error(
             f"django_recs does not support {connection.display_name}.",
             hint="Use PostgreSQL, MariaDB or SQLite.",
             id="django_recs.E009",
         )
-    if connection.vendor != "sqlite" or connection.is_in_memory_db() or runner_name() == "manual":
+    if connection.vendor != "sqlite" or is_in_memory(connection.alias) or runner_name() == "manual":
         return
     mode = connection.settings_dict["OPTIONS"].get("transaction_mode") or ""
     if mode.upper() not in ("IMMEDIATE", "EXCLUSIVE"):

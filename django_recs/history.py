@@ -30,7 +30,7 @@ _INTERESTS = {"view": Interest.Kind.VIEW, "cart": Interest.Kind.CART}
 def sync_orders(orders: Any) -> None:
     """For orders changed by ``bulk_create`` or ``update()``: instances, keys or a queryset.
 
-    Inside a transaction, it happens after the commit. No error in it reaches the caller.
+    Inside a transaction, it happens after the commit. Only a wrong argument or set-up raises.
     """
     schema = get_shop().schema
     if isinstance(orders, QuerySet) and orders.model is schema.order.model:
@@ -112,7 +112,7 @@ def export(customer: Any) -> dict[str, Any]:
 
 @off_the_event_loop
 def forget(customer: Any) -> None:
-    """Erases a customer. Their past orders go on counting as sales, linked to nobody."""
+    """Erases a customer. Their orders in the shop's tables go on counting, linked to nobody."""
     key = _known_customer(customer)
     forgetting.forget(key, forgetting.orders_of(get_shop(), key))
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
+from django_recs.scope import inside_cached_fragment
 from django_recs.shop import title_of
 
 REASONS = {
@@ -18,6 +19,7 @@ REASONS = {
     "featured": _("Picked by the shop"),
     "similar_customer": _("Buys the same products"),
 }
+_PERSONAL = {"customers_like_you", "because_you_bought", "because_you_viewed", "buy_again"}
 _NAMING_A_PRODUCT = {
     "because_you_bought": _("Because you bought %(product)s"),
     "because_you_viewed": _("Because you looked at %(product)s"),
@@ -38,6 +40,9 @@ class Recommendation:
 
     @property
     def reason_text(self) -> str:
+        if inside_cached_fragment():
+            # A card that is cached by its product would tell others what this caller bought.
+            return str(_("Recommended") if self.reason in _PERSONAL else REASONS[self.reason])
         if self.because is not None and self.reason in _NAMING_A_PRODUCT:
             return _NAMING_A_PRODUCT[self.reason] % {"product": title_of(self.because)}
         return str(REASONS[self.reason])

@@ -1,8 +1,10 @@
 """What we remember for the length of one request."""
 
+import sys
 import time
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from types import FrameType
 from typing import Any
 
 from django.http import HttpRequest
@@ -55,3 +57,13 @@ def outdate_readings() -> None:
     """Called on a write, so that a list later in the same request sees it."""
     global _outdated_at
     _outdated_at = time.perf_counter()
+
+
+def inside_cached_fragment() -> bool:
+    """Only the call stack tells, through includes, blocks and other tags. Look-alikes count."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        if frame.f_code.co_name == "render" and "CacheNode." in frame.f_code.co_qualname:
+            return True
+        frame = frame.f_back
+    return False

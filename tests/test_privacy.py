@@ -75,7 +75,7 @@ def test_an_erased_customer_is_gone_at_once_and_for_good(built, committed, erase
     rebuild()
     assert Purchase.objects.count() == 162
     assert not Purchase.objects.filter(customer=key).exists()
-    assert not Purchase.objects.exclude(guest="").exists()
+    assert set(Purchase.objects.values_list("guest", flat=True)) == {"", "forgotten"}
     assert key not in neighbours_in_packed_rows()
     assert not ForgottenCustomer.objects.exists()
 
@@ -90,6 +90,15 @@ def test_a_forgotten_customers_purchases_leave_their_neighbours_sums_at_once(rec
     with committed():
         history.forget(customer("leaver"))
     assert 7 not in [found.score for found in recommend.customers_like_you(customer("me"))]
+
+
+def test_forgetting_does_not_turn_one_buyer_into_two(built, committed):
+    with committed():
+        order("leaver", "pan1", "secret")
+        order("leaver", "pan1", "secret")
+        history.forget(customer("leaver"))
+    rebuild()
+    assert "secret" not in titles(recommend.also_bought(product("pan1"), limit=100))
 
 
 def test_a_forgotten_customer_starts_afresh_with_their_next_order(built, committed):

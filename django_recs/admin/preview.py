@@ -1,11 +1,9 @@
 """Each list for one customer or product, as the shop would show it."""
 
-from copy import copy
 from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth import get_user_model
-from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest
 from django.utils.translation import gettext_lazy as _
@@ -16,6 +14,7 @@ from django_recs.admin.base import PageAdmin, has_perm
 from django_recs.db.bulk import primary
 from django_recs.models import Preview, Purchase
 from django_recs.serving.ask import PERSONAL_LISTS, PRODUCT_LISTS, Ask
+from django_recs.serving.caller import on_behalf
 from django_recs.shop import get_shop, title_of
 
 PURCHASES_SHOWN = 10
@@ -78,12 +77,8 @@ def _lists(request: HttpRequest, customer: Any, product: Any) -> list[Any]:
 
 def _shop_request(request: HttpRequest, customer: Any) -> HttpRequest:
     """The shop's filters must see the customer or a visitor, and not a member of staff."""
-    theirs: Any = copy(request)
     user = getattr(customer, "user", customer)
-    theirs.user = user if isinstance(user, get_user_model()) else AnonymousUser()
-    if hasattr(request, "session"):
-        theirs.session = type(request.session)()
-    return theirs  # type: ignore[no-any-return]
+    return on_behalf(request, user if isinstance(user, get_user_model()) else None)
 
 
 def _about(customer: Any) -> dict[str, Any]:

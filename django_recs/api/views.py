@@ -20,6 +20,7 @@ from django_recs.recommendation import Recommendation
 from django_recs.schema import ModelClass, key_field
 from django_recs.scope import scope_of
 from django_recs.serving.ask import PERSONAL_LISTS, Ask, BadArgument
+from django_recs.serving.caller import customer_of
 from django_recs.serving.lists import serve
 from django_recs.shop import get_shop
 
@@ -72,7 +73,7 @@ class ListView(RecsView):
         shop = get_shop()
         user = self.request.user  # Outside the shop's code, where a bad token would be swallowed.
         if key is None:
-            return shop.get_customer(self.shop_request)
+            return customer_of(self.shop_request)
         has_perm: Callable[[str], bool] | None = getattr(user, "has_perm", None)
         if not (has_perm and has_perm("django_recs.view_purchase")):
             message = "customer= needs the permission django_recs.view_purchase."
@@ -131,7 +132,7 @@ class EventThrottle(SimpleRateThrottle):
 
     def get_cache_key(self, request: Any, view: Any) -> str:
         request.user  # noqa: B018 - as in ListView._customer
-        customer = get_shop().get_customer(request)
+        customer = customer_of(request)
         caller = f"customer {customer.pk}" if customer else self.get_ident(request)
         return f"django_recs_events_{keys.caller_key(caller)}"
 
@@ -155,9 +156,8 @@ class Events(RecsView):
     def post(self, request: Request) -> Response:
         event = serializers.RecsEvent(data=request.data)
         event.is_valid(raise_exception=True)
-        shop = get_shop()
         product = _require_product(event.validated_data["product"])
-        customer = shop.get_customer(self.shop_request)
+        customer = customer_of(self.shop_request)
         history.record(customer, product, event.validated_data["kind"], request=self.shop_request)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
@@ -177,7 +177,7 @@ class Clicks(RecsView):
             (product,) = _require(
                 shop.schema.product_model, "product", [click.validated_data["id"]]
             )
-        results.record_click(shop.get_customer(self.shop_request), product, name)
+        results.record_click(customer_of(self.shop_request), product, name)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 

@@ -100,7 +100,7 @@ class _Rebuild:
             self.build.delete()
             return None
         with self.lease.writing():
-            schedule.record_start()
+            schedule.record_start(takes_full_request=self.state.full_requested)
         self.build.full = model is None
         base = None if self.build.full else live
 

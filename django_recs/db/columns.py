@@ -84,6 +84,9 @@ def map_chunks(read: Callable[[QuerySet[Any]], T], rows: QuerySet[Any]) -> Itera
 
 def is_shared(alias: str) -> bool:
     """Whether another thread's connection would see what this one sees."""
+    return not (is_in_memory(alias) or connections[alias].in_atomic_block)
+
+
+def is_in_memory(alias: str) -> bool:
     connection: Any = connections[alias]
-    in_memory = connection.vendor == "sqlite" and connection.is_in_memory_db()
-    return not (in_memory or connection.in_atomic_block)
+    return bool(connection.vendor == "sqlite" and connection.is_in_memory_db())

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from django_recs.db.bulk import batched, primary
 from django_recs.mirror import forgetting
-from django_recs.mirror.codes import NOBODY, Codebook, Codes
+from django_recs.mirror.codes import Codebook, Codes
 from django_recs.mirror.ledger import Ledger, read_mirror, read_orders, read_shop
 from django_recs.mirror.sync import ORDERS_PER_SYNC, sync_orders
 from django_recs.models import ForgottenOrder, Purchase, State
@@ -72,7 +72,7 @@ def _without_buyers(lines: Ledger, orders: Codes) -> Ledger:
     unlinked = np.isin(lines.order, orders)
     return replace(
         lines,
-        buyer=np.where(unlinked, NOBODY, lines.buyer),
+        buyer=np.where(unlinked, Codebook().encode([Purchase.FORGOTTEN]), lines.buyer),
         is_customer=lines.is_customer & ~unlinked,
     )
 

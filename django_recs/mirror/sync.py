@@ -79,5 +79,6 @@ def _read_shop(
         for line, order, customer, email, product, timestamp, quantity in values
     ]
     if forgotten:
-        return [(*row[:3], "", "", *row[5:]) if row[1] in forgotten else row for row in rows]
+        nobody = ("", Purchase.FORGOTTEN)
+        return [(*row[:3], *nobody, *row[5:]) if row[1] in forgotten else row for row in rows]
     return rows

@@ -15,6 +15,8 @@ class Purchase(models.Model):
     # The source of the shop's own lines. Reconciling leaves every other source alone.
     SHOP = ""
     RECORDED = "recorded"
+    # The one guest of all forgotten orders. Apart, one person's two orders would be two buyers.
+    FORGOTTEN = "forgotten"
     # The order of values in raw inserts.
     COLUMNS = ("source", "order", "line", "customer", "guest", "product", "timestamp", "quantity")
 

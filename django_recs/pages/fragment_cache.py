@@ -1,22 +1,11 @@
 """``{% cache %}`` stores one caller's fragment for all, so nothing personal may be drawn in it."""
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from types import FrameType
 from typing import Any
 
 from django_recs.recommendation import Recommendation
-
-
-def inside_cached_fragment() -> bool:
-    """Only the call stack tells, through includes, blocks and other tags. Look-alikes count."""
-    frame: FrameType | None = sys._getframe()
-    while frame is not None:
-        if frame.f_code.co_name == "render" and "CacheNode." in frame.f_code.co_qualname:
-            return True
-        frame = frame.f_back
-    return False
+from django_recs.scope import inside_cached_fragment
 
 
 class PersonalList(Sequence[Recommendation]):

@@ -1,17 +1,15 @@
 """A tag's arguments, and the list that they stand for."""
 
-import logging
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from django.core import signing
-from django.db import router
 from django.http import HttpRequest
 
 from django_recs.conf import MAX_PRODUCTS
-from django_recs.db.guard import savepoint
 from django_recs.recommendation import Recommendation
 from django_recs.scope import scope_of
+from django_recs.serving import caller
 from django_recs.serving.ask import (
     PERSONAL_LISTS,
     Ask,
@@ -22,8 +20,6 @@ from django_recs.serving.ask import (
 )
 from django_recs.serving.threads import off_the_event_loop
 from django_recs.shop import get_shop
-
-logger = logging.getLogger("django_recs")
 
 _SALT = "django_recs.fragment"
 # As a tag's product: the caller's cart.
@@ -55,18 +51,14 @@ class Spec:
         """With ``personal`` false, the list that any visitor would get."""
         from django_recs.serving.lists import serve
 
-        customer, product = None, () if self.product is CART else self.product
-        if personal and self.is_personal and request is not None:
-            shop = get_shop()
-            try:
-                with savepoint(router.db_for_read(shop.schema.customer_model)):
-                    if self.product is CART:
-                        product = as_list(shop.get_cart(request))
-                    else:
-                        customer = shop.get_customer(request)
-            except Exception:
-                logger.exception("The shop could not tell who is calling; a visitor is assumed.")
-            if self.product is CART and product and (scope := scope_of(request)):
+        customer = None
+        product: Any = () if self.product is CART else self.product
+        if self.is_personal and request is not None:
+            if not personal:
+                request = caller.on_behalf(request)
+            elif self.product is not CART:
+                customer = caller.customer_of(request)
+            elif (product := caller.cart_of(request)) and (scope := scope_of(request)):
                 scope.keep_private()
         # A page must render whatever its cart holds: the first products steer, all are left out.
         products = as_list(product)

@@ -16,6 +16,7 @@ from django_recs.conf import conf
 from django_recs.recommendation import Recommendation
 from django_recs.results.counting import record_click
 from django_recs.serving.ask import LISTS, item_key
+from django_recs.serving.caller import customer_of
 from django_recs.serving.threads import off_the_event_loop
 from django_recs.shop import get_shop
 
@@ -70,7 +71,7 @@ def beacon(request: HttpRequest) -> HttpResponse:
             product := shop.schema.product_model._base_manager.filter(pk=key).first()
         ):
             return HttpResponse(status=400)
-    record_click(shop.get_customer(request), product, list_name)
+    record_click(customer_of(request), product, list_name)
     return HttpResponse(status=204)
 
 

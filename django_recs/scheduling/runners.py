@@ -9,6 +9,7 @@ from typing import Any
 from django.db import connections, router
 
 from django_recs.conf import conf
+from django_recs.db.columns import is_in_memory
 from django_recs.models import State
 from django_recs.scheduling import celery_runner
 
@@ -71,8 +72,7 @@ def under_test() -> bool:
 
 
 def in_memory() -> bool:
-    connection: Any = connections[router.db_for_write(State)]
-    return bool(connection.vendor == "sqlite" and connection.is_in_memory_db())
+    return is_in_memory(router.db_for_write(State))
 
 
 def other_threads_see_our_data() -> bool:

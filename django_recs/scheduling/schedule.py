@@ -63,18 +63,21 @@ def seconds_until_due() -> float | None:
     return None if wait > 0 and state.due_at is None else max(0.0, wait)
 
 
-def record_start() -> None:
+def record_start(*, takes_full_request: bool) -> None:
     """A rebuild stays due until it is published, so that another follows if this one is killed."""
     now = time.time()
-    State.change(due_at=Coalesce("due_at", now), wake_after=now + WAKE_AGAIN_AFTER)
+    taken = {"full_requested": False} if takes_full_request else {}
+    State.change(due_at=Coalesce("due_at", now), wake_after=now + WAKE_AGAIN_AFTER, **taken)
 
 
 def record_success(requested: int, cost: float) -> None:
     """Part of publishing a build that holds the first ``requested`` requests."""
     delay = min(max(20 * cost, 10), 3600)  # Rebuilds take at most a twentieth of a core.
     wait = delay if conf.rebuild_delay is None else conf.rebuild_delay
-    State.change(built=requested, delay=delay, due_at=time.time() + wait, wake_after=0)
-    State.row().filter(requested=requested).update(due_at=None, full_requested=False)
+    now = time.time()
+    State.change(built=requested, delay=delay, due_at=now + wait, wake_after=0, runner_error="")
+    State.row().filter(full_requested=True).update(due_at=now)  # Asked for during this build.
+    State.row().filter(requested=requested).update(due_at=None)
 
 
 def record_failure() -> None:

@@ -9,7 +9,7 @@ from django_recs.db.guard import savepoint
 from django_recs.parts import MissingPart
 from django_recs.results.counting import count_impression
 from django_recs.scope import Scope, scope_of
-from django_recs.serving import visit
+from django_recs.serving import caller, visit
 from django_recs.serving.arranging import arrange
 from django_recs.serving.ask import (
     Ask,
@@ -78,12 +78,12 @@ def _question(
     given, cart = anchor_list(ask.product), []
     events = reading.events if customer else Events()
     if ask.is_personal and ask.own_request and ask.request is not None:
-        cart = as_list(shop.get_cart(ask.request))
+        cart = caller.cart_of(ask.request, known)
         if viewed := visit.read(ask.request):
             events = events.with_visit(viewed)
     if scope and (customer or cart or events.products):
         scope.keep_private()
-    anchors = product_keys(schema, [*given, *cart], known)
+    anchors = list(dict.fromkeys([*product_keys(schema, given, known), *cart]))
     if ask.name == "categories":
         excluded = [item_key(category_model, item) or "" for item in as_list(ask.exclude)]
     else:

@@ -1,23 +1,29 @@
 """``{% recs %}`` renders a list, and ``{% get_recs %}`` hands it over."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
 from django import template
+from django.db import DatabaseError
 from django.http import HttpRequest
 from django.template import Context, TemplateSyntaxError
 from django.urls import NoReverseMatch, reverse
 from django.utils.safestring import SafeString
 
 from django_recs.conf import conf
-from django_recs.pages.fragment_cache import PersonalList, inside_cached_fragment
+from django_recs.pages.fragment_cache import PersonalList
 from django_recs.pages.rendering import has_own_cards, list_context
 from django_recs.pages.spec import CART, Spec
 from django_recs.recommendation import Recommendation
 from django_recs.results import clicks
+from django_recs.schema import ShopError
+from django_recs.scope import inside_cached_fragment
 from django_recs.serving.ask import BadArgument
 from django_recs.serving.threads import off_the_event_loop
 from django_recs.shop import title_of
+
+logger = logging.getLogger("django_recs")
 
 register = template.Library()
 register.filter("recs_title", title_of)
@@ -29,10 +35,15 @@ def recs(context: Context, name: str, *, defer: bool = False, **arguments: Any) 
     is_cached = (spec.is_personal or defer or has_own_cards()) and inside_cached_fragment()
     request = _request(context)
     if (defer or is_cached) and (url := _fragment_url()):
+        try:
+            signed = spec.signed()
+        except (ShopError, DatabaseError):
+            logger.exception("The list %s could not be deferred.", name)
+            return SafeString()
         # A nonce is good for one response, so none may be stored with a cached fragment.
         placeholder = {
             "url": url,
-            "list": spec.signed(),
+            "list": signed,
             "nonce": "" if is_cached else _nonce(context),
         }
         return _render(context, "django_recs/deferred.html", placeholder) + _click_script(context)

@@ -179,3 +179,17 @@ def test_a_build_in_another_format_is_not_served_but_replaced(built, monkeypatch
     rebuild(if_due=True)
     assert recommend.similar_customers(customer("cook0"))
     assert Similarity.objects.count() == 44
+
+
+@pytest.mark.parametrize("asks_again", [False, True])
+def test_a_request_for_a_full_build_is_met_once_and_at_once(busy_shop, asks_again):
+    from django_recs.building.rebuild import rebuild as build
+
+    def meanwhile(stage):
+        if stage == "Publishing":
+            scheduling.request_rebuild(at_once=asks_again, full=asks_again)
+
+    scheduling.request_rebuild(at_once=True, full=True)
+    assert build(progress=meanwhile).full
+    assert (scheduling.seconds_until_due() == 0) == asks_again
+    assert build().full == asks_again

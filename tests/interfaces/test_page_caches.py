@@ -7,6 +7,7 @@ import pytest
 from django.test import Client
 
 from tests.shopping import customer
+from tests.store.recs import Store
 
 pytestmark = [pytest.mark.urls("tests.interfaces.pages"), pytest.mark.usefixtures("built")]
 
@@ -113,3 +114,21 @@ def test_deferred_lists_load_under_a_strict_content_security_policy(live_server,
     page.wait_for_selector(".recs-categories")
     assert page.locator(".recs-buy_again a").count() == 8
     assert [text for text in complaints if "favicon" not in text and "404" not in text] == []
+
+
+def test_a_card_cached_by_its_product_keeps_no_personal_reason():
+    card = "{% cache 60 card r.item.pk %}{{ r.reason_text }}|{% endcache %}"
+    template = '{% get_recs "buy_again" as items %}{% for r in items %}' + card + "{% endfor %}"
+    assert client_of("cook0").get("/page/", {"template": template}).content == b"Recommended|" * 8
+
+
+class MembersStore(Store):
+    def get_products(self, request):
+        products = super().get_products(request)
+        return products if request.user.is_authenticated else products.filter(title__regex="^seed")
+
+
+def test_the_visitors_list_in_a_cached_fragment_holds_only_what_visitors_may_see(recs):
+    recs(SHOP=f"{__name__}.MembersStore")
+    template = in_fragment('{% get_recs "customers_like_you" as items %}' + LOOP)
+    assert wares(client_of("cook0").get("/page/", {"template": template})) == {"seed"}

@@ -9,6 +9,7 @@ from django_recs import recommend
 from django_recs.models import Purchase
 from tests.shopping import customer, product, titles
 from tests.store.models import Category, Product
+from tests.store.recs import Store
 
 pytestmark = [pytest.mark.django_db, pytest.mark.urls("tests.interfaces.pages")]
 
@@ -146,3 +147,26 @@ def test_a_checkout_in_autocommit_is_synced_once_with_all_its_lines(cook):
         cook.post("/checkout/")
     assert sum("django_recs" in query["sql"] for query in queries) <= 4
     assert Purchase.objects.count() == before + 5
+
+
+class MuddledStore(Store):
+    def get_customer(self, request):
+        return request.user.pk
+
+    def get_cart(self, request):
+        return Category.objects.all()
+
+
+def test_hooks_that_return_the_wrong_thing_give_a_visitors_list(cook, recs, logged_errors):
+    recs(SHOP=f"{__name__}.MuddledStore")
+    trending = titles(recommend.trending())
+    assert shown(get(cook, '{% recs "customers_like_you" %}')) == trending
+    assert shown(get(cook, '{% recs "also_bought" %}')) == trending
+    assert len(cook.get("/recs/customers-like-you/").json()["results"]) == 10
+    assert logged_errors
+
+
+def test_a_page_renders_when_the_shop_class_cannot_be_imported(cook, recs, logged_errors):
+    recs(SHOP="no.such.Shop")
+    assert get(cook, '{% recs "buy_again" %}{% recs "trending" defer=True %}').content == b""
+    assert logged_errors
