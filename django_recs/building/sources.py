@@ -116,7 +116,8 @@ def _positions(codes: Codes, known: Codes) -> Positions:
     if high - low < 4_000_000:  # Serial keys: a table is several times faster than a search.
         table = np.full(high - low + 3, -1, np.int32)
         table[known - low + 1] = np.arange(len(known))
-        return table.take(codes.clip(low - 1, high + 1) - (low - 1))
+        places: Positions = table.take(codes.clip(low - 1, high + 1) - (low - 1))
+        return places
     by_code: Positions = np.argsort(known).astype(np.int32)
     found = by_code[np.searchsorted(known[by_code], codes).clip(max=len(known) - 1)]
     return np.where(known[found] == codes, found, np.int32(-1))
