@@ -3,25 +3,16 @@
 The last day's orders arrive in equal parts, each followed by a rebuild.
 """
 
-from argparse import ArgumentParser
-from pathlib import Path
-
-from benchmarks.speed.harness import add_database_argument, rebuild, report, scratch_shop
+from benchmarks.speed.harness import real_shop, rebuild, report
 
 REBUILDS = 96  # One every quarter of an hour.
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="Holds events.csv.gz and products.csv.gz.")
-    add_database_argument(parser)
-    arguments = parser.parse_args()
-    with scratch_shop(arguments.database):
+    with real_shop(__doc__):
         from benchmarks.speed.rebuilds import last_day_arriving
-        from demo_shop.sources.files import load_folder
         from django_recs.models import Build
 
-        load_folder(arguments.folder)
         arrivals = last_day_arriving(REBUILDS)
         rebuild()
         whole = Build.objects.get().bytes_written

@@ -41,6 +41,20 @@ def scratch_shop(database: str | None) -> Iterator[None]:
         connection.close()
 
 
+@contextmanager
+def real_shop(description: str | None) -> Iterator[None]:
+    """A scratch shop, filled from the data folder that the command line names."""
+    parser = ArgumentParser(description=description)
+    parser.add_argument("folder", type=Path, help="Holds events.csv.gz and products.csv.gz.")
+    add_database_argument(parser)
+    arguments = parser.parse_args()
+    with scratch_shop(arguments.database):
+        from demo_shop.sources.files import load_folder
+
+        load_folder(arguments.folder)
+        yield
+
+
 def analyse() -> None:
     """What PostgreSQL's autovacuum would do soon after a bulk load."""
     if connection.vendor == "postgresql":

@@ -6,20 +6,17 @@ import socket
 import subprocess
 import sys
 import threading
-from argparse import ArgumentParser
-from pathlib import Path
 from urllib.request import urlopen
 
 from django.conf import settings
 from django.test import Client
 
 from benchmarks.speed.harness import (
-    add_database_argument,
     analyse,
+    real_shop,
     rebuild,
     report,
     sample_customers,
-    scratch_shop,
 )
 
 SECONDS = 10
@@ -27,16 +24,9 @@ PATHS = {"an empty DRF view": "/empty/", "customers-like-you": "/recs/customers-
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="Holds events.csv.gz and products.csv.gz.")
-    add_database_argument(parser)
-    arguments = parser.parse_args()
     if not shutil.which("wrk"):
         raise SystemExit("wrk is not on PATH.")
-    with scratch_shop(arguments.database), socket.create_server(("127.0.0.1", 0)) as listener:
-        from demo_shop.sources.files import load_folder
-
-        load_folder(arguments.folder)
+    with real_shop(__doc__), socket.create_server(("127.0.0.1", 0)) as listener:
         rebuild()
         analyse()
         client = Client()

@@ -36,7 +36,9 @@ def simulate(seed: int) -> None:
         orders_on[placed_at.date()] += 1
         if chance.random() < CLICKED_LINES:
             name, moment = chance.choices(names, weights)[0], int(placed_at.timestamp()) - 300
-            clicks.append(Click(customer=user, product=product, list_name=name, timestamp=moment))
+            clicks.append(
+                Click(customer=str(user), product=str(product), list_name=name, timestamp=moment)
+            )
     Click.objects.bulk_create(clicks)
 
     tallies = []
