@@ -151,7 +151,9 @@ def test_a_rebuild_forgets_a_customer_whose_deletion_nobody_saw(site):
     site.request("rebuild")
 
     assert held_of(site, customer) == [0, 0, 0]
-    assert not site.ours.run("SELECT id FROM django_recs_purchase WHERE guest <> ''")
+    assert not site.ours.run(
+        "SELECT id FROM django_recs_purchase WHERE guest NOT IN ('', 'forgotten')"
+    )
 
 
 def test_an_order_that_rolls_back_leaves_nothing(site):

@@ -164,7 +164,7 @@ def test_a_deleted_customer_does_not_return_as_a_guest(built, committed):
     assert not Purchase.objects.filter(customer=key).exists()
     run("recs_rebuild")
     buyers = Purchase.objects.filter(order__in=orders).values_list("customer", "guest")
-    assert list(buyers) == [("", "")] * 4
+    assert list(buyers) == [("", Purchase.FORGOTTEN)] * 4
     assert synced().startswith("Synced 0 orders")
 
 
