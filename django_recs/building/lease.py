@@ -9,8 +9,8 @@ from uuid import uuid4
 
 from django.db import DatabaseError, connections, router, transaction
 
+from django_recs.db.columns import is_shared
 from django_recs.models import Lease
-from django_recs.scheduling.runners import in_memory
 
 logger = logging.getLogger("django_recs")
 
@@ -42,7 +42,7 @@ class HeldLease:
             raise Busy
         self._heartbeat = threading.Thread(target=self._keep_renewing, daemon=True)
         # Otherwise no other connection could see the lease, let alone take it.
-        if not in_memory() and not connections[self._alias].in_atomic_block:
+        if is_shared(self._alias):
             self._heartbeat.start()
         return self
 
