@@ -14,8 +14,8 @@ from django_recs.conf import RUNNERS, STRATEGIES, conf
 from django_recs.db.columns import is_in_memory
 from django_recs.models import State
 from django_recs.scheduling import runner_name
-from django_recs.schema import ShopError, same_table
 from django_recs.shop import Shop, get_shop
+from django_recs.shop.schema import ShopError, same_table
 
 
 def _is_number(value: object) -> bool:

@@ -10,9 +10,9 @@ from asgiref.sync import sync_to_async
 from django.http import HttpRequest
 
 from django_recs.conf import MAX_LIMIT, MAX_OFFSET
-from django_recs.recommendation import Recommendation
 from django_recs.scope import scope_of
 from django_recs.serving.ask import Ask, as_list, check_range, customer_key, item_key
+from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.threads import off_the_event_loop
 from django_recs.shop import get_shop
 
@@ -110,6 +110,6 @@ asimilar_customers = sync_to_async(similar_customers)
 
 def _serve(ask: Ask) -> list[Recommendation]:
     # NumPy loads with the first list, not when a shop's views are imported.
-    from django_recs.serving.lists import serve
+    from django_recs.serving.serve import serve
 
     return serve(ask).recommendations

@@ -1,6 +1,7 @@
 import logging
 
 import pytest
+from django.core.cache import cache
 
 
 @pytest.fixture
@@ -26,6 +27,11 @@ def recs(settings):
 def committed(django_capture_on_commit_callbacks):
     """A block that ends as a transaction would commit."""
     return lambda: django_capture_on_commit_callbacks(execute=True)
+
+
+@pytest.fixture(autouse=True)
+def _empty_cache():
+    cache.clear()
 
 
 @pytest.fixture(autouse=True)

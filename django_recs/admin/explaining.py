@@ -11,12 +11,12 @@ from django_recs.admin import naming
 from django_recs.db.guard import savepoint
 from django_recs.models import State
 from django_recs.models.rules import LIST_NAMES
-from django_recs.recommendation import Recommendation
-from django_recs.rules.ordering import Steered
 from django_recs.serving.arranging import arrange
 from django_recs.serving.ask import Ask
 from django_recs.serving.candidates import Built
-from django_recs.serving.lists import prepare
+from django_recs.serving.recommendation import Recommendation
+from django_recs.serving.rules.ordering import Steered
+from django_recs.serving.serve import prepare
 from django_recs.shop import get_shop, title_of
 
 logger = logging.getLogger("django_recs")

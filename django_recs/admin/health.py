@@ -12,10 +12,10 @@ from django.utils.translation import gettext as _
 from django_recs import scheduling
 from django_recs.conf import conf
 from django_recs.db.bulk import primary
-from django_recs.manifest import Manifest
 from django_recs.mirror.lines import counted_lines
 from django_recs.models import Build, Lease, State
 from django_recs.shop import get_shop
+from django_recs.storage.manifest import Manifest
 
 # Seconds that a runner may take to answer.
 PICK_UP_PATIENCE = 20

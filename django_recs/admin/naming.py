@@ -6,10 +6,9 @@ from typing import Any
 from django.db.models import CharField, Model, Q, QuerySet
 from django.utils.translation import gettext as _
 
-from django_recs import keys
 from django_recs.db.bulk import batched
-from django_recs.schema import ModelClass, key_field
-from django_recs.shop import get_shop, title_of
+from django_recs.shop import get_shop, keys, title_of
+from django_recs.shop.schema import ModelClass, key_field
 
 FOUND = 20
 # No index finds a word inside a text, so only this many of the newest rows are read for one.

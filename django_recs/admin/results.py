@@ -8,13 +8,14 @@ from django.urls import URLPattern, path
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from django_recs import clock, scheduling
+from django_recs import scheduling
 from django_recs.admin.base import PageAdmin, button_view
 from django_recs.conf import conf
 from django_recs.models import Reckoning, Tally
 from django_recs.models.rules import LIST_NAMES
-from django_recs.results import counting, holdout
-from django_recs.shop import get_shop
+from django_recs.results import counting
+from django_recs.serving import holdout
+from django_recs.shop import clock, get_shop
 
 PERIODS = {"7": 7, "30": 30, "90": 90, "365": 365}
 

@@ -11,9 +11,9 @@ from django.utils.translation import gettext_lazy as _
 
 from django_recs.admin import naming
 from django_recs.admin.base import ReadOnlyAdmin, has_perm
-from django_recs.keys import SEPARATOR
-from django_recs.manifest import Manifest
 from django_recs.models import Similarity, State
+from django_recs.shop.keys import SEPARATOR
+from django_recs.storage.manifest import Manifest
 
 GRAPHS = {
     "same_customers": _("Bought by the same customers"),

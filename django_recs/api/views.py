@@ -12,17 +12,17 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.throttling import SimpleRateThrottle
 
-from django_recs import history, keys, results
+from django_recs import history, results
 from django_recs.api import serializers
 from django_recs.api.base import RecsView
 from django_recs.conf import EVENT_RATE
-from django_recs.recommendation import Recommendation
-from django_recs.schema import ModelClass, key_field
 from django_recs.scope import scope_of
 from django_recs.serving.ask import PERSONAL_LISTS, Ask, BadArgument
 from django_recs.serving.caller import customer_of
-from django_recs.serving.lists import serve
-from django_recs.shop import get_shop
+from django_recs.serving.recommendation import Recommendation
+from django_recs.serving.serve import serve
+from django_recs.shop import get_shop, keys
+from django_recs.shop.schema import ModelClass, key_field
 
 
 def _refusals(**descriptions: str) -> dict[int, OpenApiResponse]:

@@ -12,17 +12,17 @@ from typing import Any
 from django.db import router, transaction
 from django.db.models import Sum
 
-from django_recs import parts
 from django_recs.building.writer import ROW_COLUMNS, Row, Writer
 from django_recs.conf import conf
 from django_recs.db.bulk import bulk_insert, primary
 from django_recs.engine.arrays import section
 from django_recs.engine.data import Arrays
 from django_recs.engine.rows import RowBuilder
-from django_recs.keys import SEPARATOR
 from django_recs.mirror.codes import text_hash
 from django_recs.models import Block, Similarity
 from django_recs.scheduling import celery_runner
+from django_recs.shop.keys import SEPARATOR
+from django_recs.storage import parts
 
 logger = logging.getLogger("django_recs")
 

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from django_recs.db.bulk import primary
 from django_recs.db.columns import in_chunks
-from django_recs.schema import Schema
+from django_recs.shop.schema import Schema
 
 # Of each text field. A description's first lines say what the product is.
 MAX_TEXT_LENGTH = 1000

@@ -8,12 +8,12 @@ from django.db import connections
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from django_recs import clock
 from django_recs.building.lease import HeldLease
 from django_recs.conf import INTEREST_LIFETIME
 from django_recs.db.bulk import batched, primary
-from django_recs.manifest import Manifest
 from django_recs.models import Block, Build, Interest, Part, Similarity
+from django_recs.shop import clock
+from django_recs.storage.manifest import Manifest
 
 BUILDS_LISTED = 50
 _ROWS_PER_DELETE = 5000

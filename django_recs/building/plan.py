@@ -10,9 +10,9 @@ from django_recs.building.sources import Sources
 from django_recs.conf import conf
 from django_recs.db.bulk import primary
 from django_recs.db.columns import in_chunks, read_columns
-from django_recs.manifest import Manifest
 from django_recs.mirror.codes import Codebook, Codes, numbers
 from django_recs.models import Similarity
+from django_recs.storage.manifest import Manifest
 
 # A shop this small is built in full every time: it costs less than a second.
 SMALL_SHOP_LINES = 20_000

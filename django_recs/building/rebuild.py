@@ -10,7 +10,6 @@ import numpy as np
 from django.db import DatabaseError
 from django.utils import timezone
 
-from django_recs import parts
 from django_recs.building import blocks, cleanup, plan
 from django_recs.building.catalogue import read_catalogue
 from django_recs.building.lease import HeldLease, LeaseLost
@@ -20,7 +19,6 @@ from django_recs.conf import conf
 from django_recs.db.bulk import primary
 from django_recs.engine import training
 from django_recs.engine.data import Arrays, Options
-from django_recs.manifest import Manifest
 from django_recs.mirror.codes import Codebook
 from django_recs.mirror.ledger import Ledger, read_other_sources
 from django_recs.mirror.reconcile import reconcile
@@ -28,6 +26,8 @@ from django_recs.models import Build, ForgottenCustomer, Similarity, State
 from django_recs.scheduling import schedule
 from django_recs.shop import get_shop
 from django_recs.signals import build_failed, build_finished
+from django_recs.storage import parts
+from django_recs.storage.manifest import Manifest
 
 logger = logging.getLogger("django_recs")
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from django_recs import clock
 from django_recs.building.catalogue import Catalogue
 from django_recs.engine.data import Dataset, Kind, Lines, Positions
-from django_recs.keys import natural_order
 from django_recs.mirror.codes import NOBODY, Codebook, Codes, mix, text_hash
 from django_recs.mirror.ledger import Ledger
-from django_recs.parts import Keys
+from django_recs.shop import clock
+from django_recs.shop.keys import natural_order
+from django_recs.storage.parts import Keys
 
 
 @dataclass(frozen=True, kw_only=True)

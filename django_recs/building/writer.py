@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from django_recs.building.lease import HeldLease
 from django_recs.db.bulk import batched, bulk_insert
-from django_recs.manifest import Manifest
 from django_recs.mirror.codes import text_hash
 from django_recs.models import Build, Part, Similarity
-from django_recs.parts import PIECE_BYTES
+from django_recs.storage.manifest import Manifest
+from django_recs.storage.parts import PIECE_BYTES
 
 ROW_COLUMNS = ("build", "kind", "key", "fingerprint", "neighbours", "data")
 Row = tuple[int, str, str, int, str, bytes]

@@ -9,7 +9,7 @@ from django.core.exceptions import EmptyResultSet
 from django.db import connections
 from django.db.models import QuerySet
 
-from django_recs.keys import SEPARATOR
+from django_recs.shop.keys import SEPARATOR
 
 T = TypeVar("T")
 

@@ -12,7 +12,7 @@ MAX_QUANTITY = 10**12
 
 
 class Timestamp(Func):
-    """A date or a datetime as the seconds of ``django_recs.clock``."""
+    """A date or a datetime as the seconds of ``django_recs.shop.clock``."""
 
     output_field = BigIntegerField()
 

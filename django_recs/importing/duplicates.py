@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from django_recs.db.bulk import primary
 from django_recs.db.columns import in_chunks, read_columns
-from django_recs.keys import SEPARATOR
 from django_recs.mirror.codes import NOBODY, Codebook, Codes, mix, numbers
 from django_recs.mirror.ledger import read_shop
 from django_recs.models import Import, Purchase
 from django_recs.shop import Shop
+from django_recs.shop.keys import SEPARATOR
 
 # The values of ``Purchase.COLUMNS``.
 Line: TypeAlias = tuple[str, str, str, str, str, str, int, float]

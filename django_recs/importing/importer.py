@@ -9,7 +9,6 @@ from pathlib import Path
 
 from django.db.models import IntegerField
 
-from django_recs import clock, keys
 from django_recs.db.bulk import primary
 from django_recs.importing import records
 from django_recs.importing.duplicates import Duplicates, Line
@@ -19,7 +18,7 @@ from django_recs.importing.options import ImportRefused
 from django_recs.importing.reader import CACHE_SIZE, OrderReader
 from django_recs.importing.values import ungrouped
 from django_recs.models import ForgottenOrder, Import
-from django_recs.shop import Shop
+from django_recs.shop import Shop, clock, keys
 
 BATCH_ROWS = 50_000
 UNKNOWN_PRODUCT = "no such product"

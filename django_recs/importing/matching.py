@@ -6,12 +6,12 @@ from typing import Any
 
 from django.db.models import CharField, TextField
 
-from django_recs import keys
 from django_recs.db.bulk import primary
 from django_recs.db.columns import in_chunks
 from django_recs.importing.options import ImportRefused
 from django_recs.importing.values import clean_id, ungrouped
-from django_recs.schema import AnyField, ModelClass, Path, Schema, ShopError, follow
+from django_recs.shop import keys
+from django_recs.shop.schema import AnyField, ModelClass, Path, Schema, ShopError, follow
 
 
 class Matcher:

@@ -16,8 +16,8 @@ from typing import Any
 from django.db import connections
 
 from django_recs import scheduling
-from django_recs.mirror import forgetting
 from django_recs.mirror.sync import sync_orders
+from django_recs.privacy import forgetting
 from django_recs.scheduling import runners
 from django_recs.shop import get_shop
 

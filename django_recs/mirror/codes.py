@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from django_recs.keys import SEPARATOR
+from django_recs.shop.keys import SEPARATOR
 
 Codes: TypeAlias = NDArray[np.int64]
 

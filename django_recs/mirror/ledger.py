@@ -9,15 +9,14 @@ import numpy as np
 from django.db.models import F, QuerySet, UUIDField
 from numpy.typing import NDArray
 
-from django_recs import keys
 from django_recs.db.bulk import primary
 from django_recs.db.columns import map_chunks, read_columns
 from django_recs.db.expressions import Thousandths
 from django_recs.mirror.codes import NOBODY, Codebook, Codes, mix, numbers
 from django_recs.mirror.lines import counted_lines, line_values
 from django_recs.models import Import, Purchase
-from django_recs.schema import AnyField, key_field
-from django_recs.shop import Shop
+from django_recs.shop import Shop, keys
+from django_recs.shop.schema import AnyField, key_field
 
 Tidy = Callable[[str], str] | None
 

@@ -7,8 +7,8 @@ from django.db.models import Case, F, QuerySet, Value, When
 from django.db.models.functions import Coalesce
 
 from django_recs.db.expressions import Timestamp
-from django_recs.schema import Schema
 from django_recs.shop import Shop
+from django_recs.shop.schema import Schema
 
 
 def counted_lines(shop: Shop, alias: str | None = None) -> QuerySet[Any]:

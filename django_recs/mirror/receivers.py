@@ -15,11 +15,12 @@ from django.db.models.signals import ModelSignal, post_save, pre_delete
 
 from django_recs import scheduling, scope
 from django_recs.db.guard import PATIENCE_MS, impatient, savepoint
-from django_recs.mirror import backlog, forgetting
+from django_recs.mirror import backlog
 from django_recs.mirror.sync import sync_orders
 from django_recs.models import Purchase
-from django_recs.schema import ShopError, same_table
+from django_recs.privacy import forgetting
 from django_recs.shop import get_shop
+from django_recs.shop.schema import ShopError, same_table
 
 logger = logging.getLogger("django_recs")
 

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.db.bulk import batched, primary
-from django_recs.mirror import forgetting
 from django_recs.mirror.codes import Codebook, Codes
 from django_recs.mirror.ledger import Ledger, read_mirror, read_orders, read_shop
 from django_recs.mirror.sync import ORDERS_PER_SYNC, sync_orders
 from django_recs.models import ForgottenOrder, Purchase, State
+from django_recs.privacy import forgetting
 from django_recs.shop import Shop
 
 # With more orders synced than this, reading all purchases again is quicker than patching.

@@ -7,11 +7,10 @@ from typing import Any
 from django.db.models import BigIntegerField, FloatField, Value
 from django.db.models.functions import Cast
 
-from django_recs import keys
 from django_recs.db.bulk import batched, bulk_insert, primary
 from django_recs.mirror.lines import counted_lines, line_values
 from django_recs.models import ForgottenOrder, Purchase
-from django_recs.shop import Shop
+from django_recs.shop import Shop, keys
 
 Row = tuple[Any, ...]
 

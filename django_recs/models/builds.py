@@ -4,8 +4,8 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from django_recs import keys
 from django_recs.models.fields import KeyField
+from django_recs.shop import keys
 
 
 class Build(models.Model):

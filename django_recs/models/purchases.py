@@ -5,8 +5,8 @@ from datetime import datetime
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from django_recs import clock, keys
 from django_recs.models.fields import KeyField
+from django_recs.shop import clock, keys
 
 
 class Purchase(models.Model):

@@ -1,11 +1,11 @@
-"""What the lists earn. Timestamps are those of ``django_recs.clock``."""
+"""What the lists earn. Timestamps are those of ``django_recs.shop.clock``."""
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from django_recs import keys
 from django_recs.models.fields import KeyField
 from django_recs.models.state import Singleton
+from django_recs.shop import keys
 
 
 class Tally(models.Model):

@@ -8,8 +8,8 @@ from django.db import models, router, transaction
 from django.db.models.signals import post_delete, post_save
 from django.utils.translation import gettext_lazy as _
 
-from django_recs import keys
 from django_recs.models.state import State
+from django_recs.shop import keys
 
 LIST_NAMES = {
     "customers_like_you": _("Customers like you"),

@@ -34,7 +34,7 @@ class Singleton(models.Model):
 class State(Singleton):
     """Which build is live, and whether another is wanted. Every list reads this row."""
 
-    # The live build, as django_recs.manifest writes it; empty before the first.
+    # The live build, as django_recs.storage.manifest writes it; empty before the first.
     manifest = models.TextField(blank=True)
     # Changes when processes must read the merchant's rules or the forgotten customers again.
     revision = models.CharField(max_length=32, blank=True)

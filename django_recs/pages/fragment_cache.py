@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
-from django_recs.recommendation import Recommendation
 from django_recs.scope import inside_cached_fragment
+from django_recs.serving.recommendation import Recommendation
 
 
 class PersonalList(Sequence[Recommendation]):

@@ -5,7 +5,7 @@ from typing import Any
 from django.utils.translation import gettext_lazy as _
 
 from django_recs.pages.spec import Spec
-from django_recs.recommendation import Recommendation
+from django_recs.serving.recommendation import Recommendation
 from django_recs.shop import get_shop
 
 TITLES = {

@@ -7,7 +7,6 @@ from django.core import signing
 from django.http import HttpRequest
 
 from django_recs.conf import MAX_PRODUCTS
-from django_recs.recommendation import Recommendation
 from django_recs.scope import scope_of
 from django_recs.serving import caller
 from django_recs.serving.ask import (
@@ -18,6 +17,7 @@ from django_recs.serving.ask import (
     item_key,
     product_keys,
 )
+from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.threads import off_the_event_loop
 from django_recs.shop import get_shop
 
@@ -49,7 +49,7 @@ class Spec:
         self, request: HttpRequest | None, *, personal: bool
     ) -> list[Recommendation]:
         """With ``personal`` false, the list that any visitor would get."""
-        from django_recs.serving.lists import serve
+        from django_recs.serving.serve import serve
 
         customer = None
         product: Any = () if self.product is CART else self.product

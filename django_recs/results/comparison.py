@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from django_recs.db.bulk import KEYS_PER_QUERY, primary
 from django_recs.models import Participant
-from django_recs.results import holdout
 from django_recs.results.orders import lines_of
+from django_recs.serving import holdout
 from django_recs.shop import Shop
 
 # With fewer buyers in either group, a mean is too far from normal for its interval to hold.

@@ -9,14 +9,13 @@ from typing import Any
 
 from django.db import Error, connections
 
-from django_recs import clock
 from django_recs.conf import conf
-from django_recs.results import holdout
 from django_recs.results.storing import Batch, store
 from django_recs.scheduling import runners
+from django_recs.serving import holdout
 from django_recs.serving.ask import LISTS, BadArgument, customer_key, product_keys
 from django_recs.serving.threads import off_the_event_loop
-from django_recs.shop import get_shop
+from django_recs.shop import clock, get_shop
 
 logger = logging.getLogger("django_recs")
 

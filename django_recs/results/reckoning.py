@@ -7,13 +7,13 @@ from typing import Any
 from django.db import router, transaction
 from django.db.models import QuerySet
 
-from django_recs import clock
 from django_recs.db.bulk import KEYS_PER_QUERY, primary
 from django_recs.models import Click, Earning, Erasure, Participant, Reckoning, Tally
-from django_recs.results import attribution, comparison, counting, holdout
+from django_recs.results import attribution, comparison, counting
 from django_recs.results.orders import DAY
 from django_recs.results.storing import day_of
-from django_recs.shop import get_shop
+from django_recs.serving import holdout
+from django_recs.shop import clock, get_shop
 
 # These days are counted afresh each time, so that a cancelled order drops out.
 OPEN_DAYS = 30

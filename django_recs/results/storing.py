@@ -10,10 +10,10 @@ from django.db import router, transaction
 from django.db.models import F
 from django.utils import timezone
 
-from django_recs import clock, keys
 from django_recs.db.bulk import bulk_insert, primary
 from django_recs.models import Click, Erasure, Participant, Tally
-from django_recs.results import holdout
+from django_recs.serving import holdout
+from django_recs.shop import clock, keys
 
 
 @dataclass

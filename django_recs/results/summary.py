@@ -9,11 +9,11 @@ from decimal import Decimal
 from django.utils.formats import date_format, number_format
 from django.utils.translation import gettext as _
 
-from django_recs import clock
 from django_recs.charts import Chart, Line
 from django_recs.db.bulk import primary
 from django_recs.models import Earning, Tally
 from django_recs.results.storing import day_of
+from django_recs.shop import clock
 
 
 @dataclass

@@ -9,9 +9,9 @@ from django.db.models.functions import Coalesce, Greatest
 
 from django_recs.conf import conf
 from django_recs.db.guard import impatient
-from django_recs.manifest import Manifest
 from django_recs.models import State
 from django_recs.scheduling import runners
+from django_recs.storage.manifest import Manifest
 
 # A runner that has not finished this long after it was due may have been lost: wake another.
 WAKE_AGAIN_AFTER = 60

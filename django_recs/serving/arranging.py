@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from django_recs.results import holdout
-from django_recs.rules.limits import LimitedShelf, Limits
-from django_recs.rules.ordering import SPARE, Steered
+from django_recs.serving import holdout
 from django_recs.serving.ask import Ask
 from django_recs.serving.candidates import Built, Candidates, Question
 from django_recs.serving.filling import Filled, fill
 from django_recs.serving.grouping import Grouping
 from django_recs.serving.reading import Events, Reading
+from django_recs.serving.rules.limits import LimitedShelf, Limits
+from django_recs.serving.rules.ordering import SPARE, Steered
 from django_recs.serving.shelf import Shelf
 from django_recs.serving.unbuilt import Unbuilt
 from django_recs.shop import Shop

@@ -7,11 +7,11 @@ from typing import Any
 from django.db.models import Model
 from django.http import HttpRequest
 
-from django_recs import keys
 from django_recs.conf import MAX_LIMIT, MAX_OFFSET, MAX_PRODUCTS
 from django_recs.db.bulk import batched
-from django_recs.recommendation import Recommendation
-from django_recs.schema import ModelClass, Schema, key_field, same_table
+from django_recs.serving.recommendation import Recommendation
+from django_recs.shop import keys
+from django_recs.shop.schema import ModelClass, Schema, key_field, same_table
 
 PERSONAL_LISTS = ("customers_like_you", "buy_again", "categories")
 PRODUCT_LISTS = ("also_bought", "similar_products")

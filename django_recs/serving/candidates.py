@@ -7,11 +7,11 @@ from typing import Protocol
 
 import numpy as np
 
-from django_recs import clock
 from django_recs.engine.data import History, Positions, Query
-from django_recs.keys import SEPARATOR
 from django_recs.serving.reading import Events, Reading, read_rows
 from django_recs.serving.snapshot import Snapshot
+from django_recs.shop import clock
+from django_recs.shop.keys import SEPARATOR
 
 # A reason's code, and the key of the product that it names.
 KeyedReason = tuple[str, str | None]

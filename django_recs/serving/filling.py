@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django_recs.db.bulk import KEYS_PER_QUERY
-from django_recs.recommendation import Recommendation
 from django_recs.serving.candidates import Candidates, Question
+from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.shelf import Shelf
 
 # A list gives up after this many products that the queryset holds but is_available refuses.

@@ -7,12 +7,12 @@ from django.db import DatabaseError
 
 from django_recs.db.guard import savepoint
 from django_recs.engine.packing import customer_similarities
-from django_recs.keys import SEPARATOR
-from django_recs.parts import MissingPart
-from django_recs.recommendation import Recommendation
-from django_recs.schema import Schema
 from django_recs.scope import Scope
 from django_recs.serving.reading import choose_alias, read, read_rows
+from django_recs.serving.recommendation import Recommendation
+from django_recs.shop.keys import SEPARATOR
+from django_recs.shop.schema import Schema
+from django_recs.storage.parts import MissingPart
 
 logger = logging.getLogger("django_recs")
 

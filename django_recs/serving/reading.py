@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 from django.db import connections, router
 
-from django_recs import clock, scheduling
+from django_recs import scheduling
 from django_recs.conf import INTEREST_LIFETIME
 from django_recs.db.columns import joined_sql
 from django_recs.db.expressions import thousandths_sql
 from django_recs.db.guard import read_promptly
 from django_recs.engine.data import Kind
-from django_recs.keys import SEPARATOR
 from django_recs.mirror.codes import Codes, numbers
 from django_recs.models import (
     ForgottenCustomer,
@@ -28,6 +27,8 @@ from django_recs.models import (
 )
 from django_recs.scope import Scope
 from django_recs.serving.snapshot import Revision, Snapshot, revision_of, snapshot_of
+from django_recs.shop import clock
+from django_recs.shop.keys import SEPARATOR
 
 
 @dataclass(frozen=True, slots=True)

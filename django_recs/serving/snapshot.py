@@ -7,12 +7,13 @@ from typing import Any
 from django.db.models import DateTimeField, F, Value
 from django.db.models.functions import Cast
 
-from django_recs import keys, parts
 from django_recs.engine.data import Arrays, Options
 from django_recs.engine.ranking import Ranker
-from django_recs.manifest import Manifest
 from django_recs.models import ForgottenCustomer, Rule
-from django_recs.rules.book import Entry, Rulebook
+from django_recs.serving.rules.book import Entry, Rulebook
+from django_recs.shop import keys
+from django_recs.storage import parts
+from django_recs.storage.manifest import Manifest
 
 
 @dataclass(frozen=True, kw_only=True)

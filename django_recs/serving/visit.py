@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django_recs import clock
+from django_recs.shop import clock
 
 SESSION_KEY = "django_recs_visit"
 MAX_EVENTS = 30

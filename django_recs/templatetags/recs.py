@@ -15,13 +15,13 @@ from django_recs.conf import conf
 from django_recs.pages.fragment_cache import PersonalList
 from django_recs.pages.rendering import has_own_cards, list_context
 from django_recs.pages.spec import CART, Spec
-from django_recs.recommendation import Recommendation
 from django_recs.results import clicks
-from django_recs.schema import ShopError
 from django_recs.scope import inside_cached_fragment
 from django_recs.serving.ask import BadArgument
+from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.threads import off_the_event_loop
 from django_recs.shop import title_of
+from django_recs.shop.schema import ShopError
 
 logger = logging.getLogger("django_recs")
 

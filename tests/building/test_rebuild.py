@@ -7,10 +7,11 @@ from django.core.management import call_command
 from django.db.models import Sum
 from django.db.models.functions import Length
 
-from django_recs import manifest, recommend, scheduling
+from django_recs import recommend, scheduling
 from django_recs.building import plan
-from django_recs.manifest import Manifest
 from django_recs.models import Build, Part, Similarity, State
+from django_recs.storage import manifest
+from django_recs.storage.manifest import Manifest
 from tests.shopping import customer, order, product, rebuild, titles, two_tastes
 from tests.store.models import Order, Product
 

@@ -6,10 +6,10 @@ from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
 from django.db import connection
 
-from django_recs import history, keys, recommend
+from django_recs import history, recommend
 from django_recs.importing import importer, read_orders, records
 from django_recs.models import Import, Purchase, State
-from django_recs.shop import get_shop
+from django_recs.shop import get_shop, keys
 from tests import shopping
 from tests.store.models import Order, Product
 

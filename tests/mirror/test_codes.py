@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from django_recs.keys import SEPARATOR
 from django_recs.mirror.codes import Codebook
+from django_recs.shop.keys import SEPARATOR
 
 DIGITS = ["0", "00", "7", "007", "", "9" * 17]
 

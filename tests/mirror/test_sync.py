@@ -14,9 +14,10 @@ from django.db.models import F
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from django_recs import history, keys, recommend
+from django_recs import history, recommend
 from django_recs.db import columns
 from django_recs.models import Purchase, State
+from django_recs.shop import keys
 from tests.shopping import customer, order, product, rebuild, titles, two_tastes
 from tests.store.models import Order, OrderLine, Product
 from tests.store.recs import Store

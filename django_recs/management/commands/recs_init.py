@@ -4,8 +4,8 @@ from typing import Any
 from django.apps import apps
 from django.core.management.base import BaseCommand, CommandError
 
-from django_recs.inspecting.paths import guess, guess_all
-from django_recs.inspecting.report import write_module
+from django_recs.scaffold.paths import guess, guess_all
+from django_recs.scaffold.report import write_module
 
 
 class Command(BaseCommand):

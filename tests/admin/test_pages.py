@@ -106,7 +106,7 @@ def test_an_empty_shop_is_diagnosed(db):
 
 
 def test_a_filter_that_matches_nothing_is_named(built, recs, admin_client):
-    recs(SHOP="tests.console.shops.MisfilteredStore")
+    recs(SHOP="tests.admin.shops.MisfilteredStore")
     assert codes() == ["no_lines"]
     assert "MisfilteredStore" in admin_client.get(ADMIN + "overview/").text
 
@@ -164,7 +164,7 @@ def test_the_preview_is_the_shops_list_explained_and_not_counted(built, admin_cl
 
 
 def test_the_preview_hides_what_only_staff_may_see(built, admin_client, recs):
-    recs(SHOP="tests.console.shops.StaffSeesAllStore")
+    recs(SHOP="tests.admin.shops.StaffSeesAllStore")
     Product.objects.filter(title__startswith="pan").update(is_active=False)
     entries = admin_client.get(ADMIN + "preview/").context["lists"][0].entries
     assert {entry.title[:4] for entry in entries} == {"seed"}
@@ -218,7 +218,7 @@ def test_a_rule_can_be_read_and_found_by_its_products_title(built, staff, rule):
 
 
 def test_plain_categories_are_searched_by_value(built, admin_client, recs):
-    recs(SHOP="tests.console.shops.BrandStore")
+    recs(SHOP="tests.admin.shops.BrandStore")
     Product.objects.filter(title__startswith="pan").update(brand="Acme")
     found = admin_client.get(ADMIN + "rule/search/", {"field_name": "category", "term": "ac"})
     assert found.json()["results"] == [{"id": "Acme", "text": "Acme"}]

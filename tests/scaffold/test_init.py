@@ -10,9 +10,9 @@ from django.core.management import CommandError
 from django.db import models
 from django.test.utils import isolate_apps
 
-from django_recs.inspecting.paths import guess
-from django_recs.inspecting.source import write_class
-from django_recs.inspecting.statuses import find_statuses
+from django_recs.scaffold.paths import guess
+from django_recs.scaffold.source import write_class
+from django_recs.scaffold.statuses import find_statuses
 from tests import shopping
 from tests.real_shops import paths, printed_shop, run, synced
 from tests.store.recs import VariantStore

@@ -6,7 +6,6 @@ from django.db import DatabaseError
 
 from django_recs.conf import MAX_PRODUCTS, conf
 from django_recs.db.guard import savepoint
-from django_recs.parts import MissingPart
 from django_recs.results.counting import count_impression
 from django_recs.scope import Scope, scope_of
 from django_recs.serving import caller, visit
@@ -26,6 +25,7 @@ from django_recs.serving.reading import Events, Reading, choose_alias, read
 from django_recs.serving.snapshot import last_revision
 from django_recs.serving.threads import off_the_event_loop
 from django_recs.shop import Shop, get_shop
+from django_recs.storage.parts import MissingPart
 
 logger = logging.getLogger("django_recs")
 

@@ -8,12 +8,11 @@ from typing import Any
 from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 
-from django_recs import keys
 from django_recs.db.expressions import Joined
-from django_recs.rules.book import EACH, Steering
 from django_recs.serving.candidates import Question
+from django_recs.serving.rules.book import EACH, Steering
 from django_recs.serving.shelf import Shelf
-from django_recs.shop import Shop
+from django_recs.shop import Shop, keys
 
 
 class Limits:

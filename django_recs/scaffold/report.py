@@ -7,10 +7,10 @@ from django.db import DatabaseError, router
 
 from django_recs.db.bulk import primary
 from django_recs.db.guard import savepoint
-from django_recs.inspecting.paths import Guess
-from django_recs.inspecting.source import CLASS_NAME, write_class
-from django_recs.inspecting.statuses import Statuses, find_statuses
 from django_recs.mirror.lines import counted_lines
+from django_recs.scaffold.paths import Guess
+from django_recs.scaffold.source import CLASS_NAME, write_class
+from django_recs.scaffold.statuses import Statuses, find_statuses
 
 MAX_STATUSES_SHOWN = 30
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from django.db import router, transaction
 
-from django_recs import keys, scheduling, scope
+from django_recs import scheduling, scope
 from django_recs.db.bulk import batched, bulk_insert, primary
 from django_recs.models import (
     ForgottenCustomer,
@@ -14,8 +14,8 @@ from django_recs.models import (
     Similarity,
     State,
 )
-from django_recs.results import privacy
-from django_recs.shop import Shop
+from django_recs.privacy import results as privacy
+from django_recs.shop import Shop, keys
 
 
 def orders_of(shop: Shop, customer: str, alias: str | None = None) -> set[str]:

@@ -8,9 +8,10 @@ from django.db import DatabaseError, connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from django_recs import clock, history, recommend
+from django_recs import history, recommend
 from django_recs.models import Rule, State
-from django_recs.serving import lists
+from django_recs.serving import serve as lists
+from django_recs.shop import clock
 from tests.shopping import customer, order, product, rebuild, titles, two_tastes
 from tests.store.models import Category, Product
 
@@ -189,7 +190,7 @@ def test_pages_of_a_steered_list_join_up(rule):
 
 
 def test_a_cap_on_plain_values(rule, recs):
-    recs(SHOP="tests.console.shops.BrandStore")
+    recs(SHOP="tests.admin.shops.BrandStore")
     Product.objects.filter(title__startswith="pan").update(brand="Acme")
     rebuild()
     rule("cap", at_most=2)
@@ -197,7 +198,7 @@ def test_a_cap_on_plain_values(rule, recs):
 
 
 def test_a_block_sees_every_category_of_a_product(rule, recs):
-    recs(SHOP="tests.console.shops.ManyCategoriesStore")
+    recs(SHOP="tests.admin.shops.ManyCategoriesStore")
     rebuild()
     for name in ("Kitchen", "Garden"):
         product(f"{name} pan", parent=product("pan0"), category=category(name))
@@ -211,7 +212,7 @@ def test_a_block_sees_every_category_of_a_product(rule, recs):
 
 
 def test_a_rule_covers_the_categories_under_its_own(rule, recs):
-    recs(SHOP="tests.console.shops.NestedStore")
+    recs(SHOP="tests.admin.shops.NestedStore")
     rule("block", category=Category.objects.create(name="Home"))
     assert recommend.trending() == []
 

@@ -7,9 +7,9 @@ from django.db import models
 from django.db.models import Count
 
 from django_recs.db.bulk import primary
-from django_recs.inspecting.names import best, fields_of
-from django_recs.inspecting.paths import Guess
-from django_recs.schema import TEXTS
+from django_recs.scaffold.names import best, fields_of
+from django_recs.scaffold.paths import Guess
+from django_recs.shop.schema import TEXTS
 
 _NOT_SOLD = (
     *("cancel", "refunded", "returned", "failed", "declined", "rejected", "void", "expired"),

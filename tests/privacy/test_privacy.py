@@ -3,10 +3,11 @@ import json
 import pytest
 from django.apps import apps
 
-from django_recs import clock, history, recommend
+from django_recs import history, recommend
 from django_recs.conf import INTEREST_LIFETIME, STRATEGIES
-from django_recs.keys import SEPARATOR
 from django_recs.models import ForgottenCustomer, Interest, Purchase, Similarity
+from django_recs.shop import clock
+from django_recs.shop.keys import SEPARATOR
 from tests.shopping import customer, order, product, rebuild, titles, two_tastes
 from tests.store.models import Category, Order
 

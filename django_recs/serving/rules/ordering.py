@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from operator import itemgetter
 
-from django_recs.rules.book import Steering
-from django_recs.rules.limits import Limits
 from django_recs.serving.candidates import Candidates, KeyedReason, Question
 from django_recs.serving.grouping import Grouping
+from django_recs.serving.rules.book import Steering
+from django_recs.serving.rules.limits import Limits
 
 # Enough candidates for most lists.
 FIRST_DEPTH = 40

@@ -9,7 +9,7 @@ from django.test import Client
 from tests.shopping import customer
 from tests.store.recs import Store
 
-pytestmark = [pytest.mark.urls("tests.interfaces.pages"), pytest.mark.usefixtures("built")]
+pytestmark = [pytest.mark.urls("tests.pages.pages"), pytest.mark.usefixtures("built")]
 
 OWN = '{% recs "buy_again" %}'
 LOOP = "{% for r in items %}{{ r.item }} {% endfor %}"

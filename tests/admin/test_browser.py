@@ -6,7 +6,7 @@ from django_recs.models import Click, Rule, State, Tally
 from django_recs.results import counting
 from tests import shopping
 
-pytestmark = pytest.mark.urls("tests.console.urls")
+pytestmark = pytest.mark.urls("tests.admin.urls")
 
 
 @pytest.fixture

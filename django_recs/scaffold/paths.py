@@ -7,8 +7,8 @@ from django.apps import apps
 from django.conf import settings
 from django.db import models
 
-from django_recs.inspecting.names import best, fields_of, foreign_keys, mentions
-from django_recs.schema import DATES, NUMBERS, TEXTS, ModelClass, same_table
+from django_recs.scaffold.names import best, fields_of, foreign_keys, mentions
+from django_recs.shop.schema import DATES, NUMBERS, TEXTS, ModelClass, same_table
 
 ORDERS = ("order", "purchase", "sale", "invoice", "booking", "receipt", "transaction")
 LINES = ("line", "item", "detail", "position", "entry", "row")

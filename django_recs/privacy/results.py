@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from django_recs import clock, keys
 from django_recs.conf import conf
 from django_recs.db.bulk import primary
 from django_recs.models import Click, Erasure, Participant
-from django_recs.results import counting, holdout
+from django_recs.results import counting
+from django_recs.serving import holdout
+from django_recs.shop import clock, keys
 
 
 def export(customer: str) -> dict[str, Any]:

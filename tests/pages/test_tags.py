@@ -11,7 +11,7 @@ from tests.shopping import customer, product, titles
 from tests.store.models import Category, Product
 from tests.store.recs import Store
 
-pytestmark = [pytest.mark.django_db, pytest.mark.urls("tests.interfaces.pages")]
+pytestmark = [pytest.mark.django_db, pytest.mark.urls("tests.pages.pages")]
 
 
 def shown(response):

@@ -8,7 +8,7 @@ from django.core.exceptions import FieldDoesNotExist, ImproperlyConfigured
 from django.db import models
 
 if TYPE_CHECKING:
-    from django_recs.shop import Shop
+    from django_recs.shop.base import Shop
 
 ModelClass: TypeAlias = type[models.Model]
 AnyField: TypeAlias = "models.Field[Any, Any]"

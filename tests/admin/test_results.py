@@ -14,12 +14,13 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from django_recs import clock, history, recommend, results
+from django_recs import history, recommend, results
 from django_recs.checks import check_setup
 from django_recs.models import Click, Earning, Participant, Reckoning, Tally
 from django_recs.results import counting, reckoning
 from django_recs.results.comparison import Group, Measure
 from django_recs.results.summary import Summary
+from django_recs.shop import clock
 from tests.shopping import customer, order, product, rebuild, titles
 from tests.store.models import Order, OrderLine
 
@@ -28,7 +29,7 @@ DAY = 86_400
 
 @pytest.fixture
 def on(built, recs):
-    recs(SHOP="tests.console.shops.PaidStore", RESULTS=True)
+    recs(SHOP="tests.admin.shops.PaidStore", RESULTS=True)
 
 
 def tallies():

@@ -6,9 +6,9 @@ from typing import Any
 
 from django.apps import apps
 
-from django_recs.inspecting.names import best, flag, foreign_keys
-from django_recs.inspecting.paths import CUSTOMERS, Guess, is_user
-from django_recs.inspecting.statuses import Statuses
+from django_recs.scaffold.names import best, flag, foreign_keys
+from django_recs.scaffold.paths import CUSTOMERS, Guess, is_user
+from django_recs.scaffold.statuses import Statuses
 
 CLASS_NAME = "Store"
 

@@ -9,9 +9,7 @@ from django.http import HttpRequest
 from django.utils.module_loading import import_string
 
 from django_recs.conf import conf
-from django_recs.schema import Schema, ShopError, resolve
-
-__all__ = ["Shop", "get_shop"]
+from django_recs.shop.schema import Schema, ShopError, resolve
 
 
 class Shop:

@@ -9,9 +9,8 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple, Self
 
-from django_recs import clock
 from django_recs.models import Rule
-from django_recs.shop import get_shop
+from django_recs.shop import clock, get_shop
 
 # As a cap's category: each category.
 EACH = ""
