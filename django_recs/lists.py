@@ -1,0 +1,99 @@
+"""Every list, declared once. Tags, REST routes, rules, the console and the engine read this.
+
+It imports nothing, so that the engine can read it without Django.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+def gettext_noop(text: str) -> str:
+    """Marks a text for ``makemessages``. Whoever shows the text translates it."""
+    return text
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListType:
+    """One kind of list: what it is called, what it takes, and what it ranks."""
+
+    # The name in Python, in tags and, with hyphens, in REST.
+    name: str
+    # What shoppers read above the list, and what the console calls it.
+    heading: str
+    label: str
+    # One sentence, for the REST schema.
+    description: str
+    # Whether it differs by customer, so that no cache may share it.
+    is_personal: bool = False
+    # Whether it takes the page's product, or a cart of them.
+    product: Literal["no", "optional", "required"] = "no"
+    # "own products" are those that the customer has bought before.
+    ranks: Literal["products", "own products", "categories"] = "products"
+    # Whether its weights are learnt from the shop's past orders.
+    learns: bool = False
+
+    @property
+    def holds_categories(self) -> bool:
+        return self.ranks == "categories"
+
+
+CUSTOMERS_LIKE_YOU = ListType(
+    name="customers_like_you",
+    heading=gettext_noop("Customers like you bought"),
+    label=gettext_noop("Customers like you"),
+    description="Products that the caller has not bought. A visitor gets the best list there is.",
+    is_personal=True,
+    product="optional",
+    learns=True,
+)
+ALSO_BOUGHT = ListType(
+    name="also_bought",
+    heading=gettext_noop("Often bought together"),
+    label=gettext_noop("Bought together"),
+    description="What is bought together with a product, or with a whole cart.",
+    product="required",
+    learns=True,
+)
+SIMILAR_PRODUCTS = ListType(
+    name="similar_products",
+    heading=gettext_noop("Similar products"),
+    label=gettext_noop("Similar products"),
+    description="Alternatives to a product.",
+    product="required",
+)
+BUY_AGAIN = ListType(
+    name="buy_again",
+    heading=gettext_noop("Buy again"),
+    label=gettext_noop("Buy again"),
+    description="The caller's own products, those due for a reorder first.",
+    is_personal=True,
+    ranks="own products",
+    learns=True,
+)
+TRENDING = ListType(
+    name="trending",
+    heading=gettext_noop("Selling now"),
+    label=gettext_noop("Trending"),
+    description="What is selling now.",
+)
+CATEGORIES = ListType(
+    name="categories",
+    heading=gettext_noop("Categories to explore"),
+    label=gettext_noop("Categories"),
+    description="Categories that the caller has not bought from.",
+    is_personal=True,
+    ranks="categories",
+    learns=True,
+)
+
+LISTS = {
+    list_type.name: list_type
+    for list_type in (
+        CUSTOMERS_LIKE_YOU,
+        ALSO_BOUGHT,
+        SIMILAR_PRODUCTS,
+        BUY_AGAIN,
+        TRENDING,
+        CATEGORIES,
+    )
+}
