@@ -2,7 +2,7 @@
 
 A link is one 32-bit word: 21 bits of position, 3 of graph and 8 of strength, on a log scale.
 A product's row is a run of links, so that many rows decode in one step.
-A change to these bytes, or to a stored array, needs a new ``FORMAT`` in ``django_recs.storage.manifest``.
+A change to these bytes, or to a stored array, needs a new ``storage.manifest.FORMAT``.
 """
 
 import struct
