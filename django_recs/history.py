@@ -11,14 +11,14 @@ from django.http import HttpRequest
 from django_recs import scope
 from django_recs.db.bulk import bulk_insert, primary
 from django_recs.db.guard import impatient, savepoint
+from django_recs.db.threads import off_the_event_loop
 from django_recs.mirror import receivers
 from django_recs.models import Interest, Purchase, Similarity
 from django_recs.privacy import forgetting
 from django_recs.privacy import results as privacy
 from django_recs.serving import visit
-from django_recs.serving.ask import BadArgument, as_list, customer_key, item_key, product_keys
-from django_recs.serving.threads import off_the_event_loop
 from django_recs.shop import clock, get_shop
+from django_recs.shop.arguments import BadArgument, as_list, customer_key, item_key, product_keys
 
 __all__ = ["export", "forget", "record", "sync_orders"]
 

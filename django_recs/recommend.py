@@ -9,12 +9,13 @@ from typing import Any, TypedDict, Unpack
 from asgiref.sync import sync_to_async
 from django.http import HttpRequest
 
-from django_recs.conf import MAX_LIMIT, MAX_OFFSET
+from django_recs import lists
+from django_recs.db.threads import off_the_event_loop
 from django_recs.scope import scope_of
-from django_recs.serving.ask import Ask, as_list, check_range, customer_key, item_key
 from django_recs.serving.recommendation import Recommendation
-from django_recs.serving.threads import off_the_event_loop
+from django_recs.serving.request import ListRequest, check_paging
 from django_recs.shop import get_shop
+from django_recs.shop.arguments import as_list, customer_key, item_key
 
 __all__ = [
     "Recommendation",
@@ -50,32 +51,32 @@ def customers_like_you(
     customer: Any, product: Any = None, **options: Unpack[Options]
 ) -> list[Recommendation]:
     """Products that the customer has not bought. ``product`` steers the list and is left out."""
-    return _serve(Ask(name="customers_like_you", customer=customer, product=product, **options))
+    return _serve(lists.CUSTOMERS_LIKE_YOU, customer=customer, product=product, **options)
 
 
 def also_bought(product: Any, **options: Unpack[Options]) -> list[Recommendation]:
     """What is bought together with a product, or with a whole cart."""
-    return _serve(Ask(name="also_bought", product=product, **options))
+    return _serve(lists.ALSO_BOUGHT, product=product, **options)
 
 
 def similar_products(product: Any, **options: Unpack[Options]) -> list[Recommendation]:
     """Alternatives, by behaviour, text and category."""
-    return _serve(Ask(name="similar_products", product=product, **options))
+    return _serve(lists.SIMILAR_PRODUCTS, product=product, **options)
 
 
 def buy_again(customer: Any, **options: Unpack[Options]) -> list[Recommendation]:
     """The customer's own products, those due for a reorder first. Empty for a visitor."""
-    return _serve(Ask(name="buy_again", customer=customer, **options))
+    return _serve(lists.BUY_AGAIN, customer=customer, **options)
 
 
 def trending(**options: Unpack[Options]) -> list[Recommendation]:
     """What is selling now."""
-    return _serve(Ask(name="trending", **options))
+    return _serve(lists.TRENDING, **options)
 
 
 def categories(customer: Any, **options: Unpack[Paging]) -> list[Recommendation]:
     """Categories that the customer has not bought from. ``exclude`` takes categories."""
-    return _serve(Ask(name="categories", customer=customer, **options))
+    return _serve(lists.CATEGORIES, customer=customer, **options)
 
 
 @off_the_event_loop
@@ -90,8 +91,7 @@ def similar_customers(
     """The nearest customers, with their cosine as the score. For server code and staff only."""
     from django_recs.serving import neighbours
 
-    check_range("limit", limit, 1, MAX_LIMIT)
-    check_range("offset", offset, 0, MAX_OFFSET)
+    check_paging(limit, offset)
     schema = get_shop().schema
     if (key := customer_key(schema, customer)) is None:
         return []
@@ -108,8 +108,9 @@ acategories = sync_to_async(categories)
 asimilar_customers = sync_to_async(similar_customers)
 
 
-def _serve(ask: Ask) -> list[Recommendation]:
+@off_the_event_loop
+def _serve(list_type: lists.ListType, **arguments: Any) -> list[Recommendation]:
     # NumPy loads with the first list, not when a shop's views are imported.
     from django_recs.serving.serve import serve
 
-    return serve(ask).recommendations
+    return serve(ListRequest(list_type=list_type, **arguments)).recommendations

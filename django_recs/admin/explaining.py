@@ -12,9 +12,9 @@ from django_recs.db.guard import savepoint
 from django_recs.models import State
 from django_recs.models.rules import LIST_NAMES
 from django_recs.serving.arranging import arrange
-from django_recs.serving.ask import Ask
-from django_recs.serving.candidates import Built
+from django_recs.serving.candidates import ModelRanker
 from django_recs.serving.recommendation import Recommendation
+from django_recs.serving.request import ListRequest
 from django_recs.serving.rules.ordering import Steered
 from django_recs.serving.serve import prepare
 from django_recs.shop import get_shop, title_of
@@ -57,21 +57,21 @@ class Explained:
     error: str = ""
 
 
-def explain(ask: Ask) -> Explained:
-    explained = Explained(name=ask.name, title=LIST_NAMES[ask.name])
+def explain(asked: ListRequest) -> Explained:
+    explained = Explained(name=asked.list_type.name, title=LIST_NAMES[asked.list_type.name])
     try:
         with savepoint(router.db_for_read(State)):
-            explained.entries = _entries(ask)
+            explained.entries = _entries(asked)
     except Exception as error:  # Most likely in the shop's own hooks, and what staff came to see.
-        logger.exception("The list %s could not be previewed.", ask.name)
+        logger.exception("The list %s could not be previewed.", asked.list_type.name)
         explained.error = f"{type(error).__name__}: {error}"
     return explained
 
 
-def _entries(ask: Ask) -> list[Entry]:
+def _entries(asked: ListRequest) -> list[Entry]:
     shop = get_shop()
-    question, reading = prepare(shop, ask)
-    arranged = arrange(shop, ask, question, reading)
+    question, reading = prepare(shop, asked)
+    arranged = arrange(shop, asked, question, reading)
     entries = []
     for found in arranged.filled.recommendations:
         key = str(getattr(found.item, "pk", found.item))
@@ -79,7 +79,7 @@ def _entries(ask: Ask) -> list[Entry]:
         if isinstance(arranged.steered, Steered):
             entry.pinned = key in arranged.steered.pinned
             entry.factor = 1 if entry.pinned else arranged.steered.factor(key)
-        if isinstance(arranged.ranked, Built) and reading.snapshot and not entry.pinned:
+        if isinstance(arranged.ranked, ModelRanker) and reading.snapshot and not entry.pinned:
             why = arranged.ranked.ranking.explain(arranged.ranked.positions[key])
             products = reading.snapshot.keys.products
             entry.shares = _largest(

@@ -8,13 +8,13 @@ from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from django_recs import recommend, results
+from django_recs import lists, recommend, results
 from django_recs.admin import naming
 from django_recs.admin.base import PageAdmin, has_perm
 from django_recs.db.bulk import primary
 from django_recs.models import Preview, Purchase
-from django_recs.serving.ask import PERSONAL_LISTS, PRODUCT_LISTS, Ask
 from django_recs.serving.caller import on_behalf
+from django_recs.serving.request import ListRequest
 from django_recs.shop import get_shop, title_of
 
 PURCHASES_SHOWN = 10
@@ -63,15 +63,18 @@ def _chosen(request: HttpRequest, kind: str) -> Any:
 def _lists(request: HttpRequest, customer: Any, product: Any) -> list[Any]:
     from django_recs.admin.explaining import explain  # It loads NumPy.
 
-    names: tuple[str, ...] = PERSONAL_LISTS if customer else ("customers_like_you", "trending")
     if product:
-        names = (*PRODUCT_LISTS, "customers_like_you")
+        shown = [one for one in lists.LISTS.values() if one.product != "no"]
+        shown.sort(key=lambda one: one.is_personal)
+    elif customer:
+        shown = [one for one in lists.LISTS.values() if one.is_personal]
+    else:
+        shown = [lists.CUSTOMERS_LIKE_YOU, lists.TRENDING]
+    given = {"customer": customer, "product": product, "request": request}
     return [
-        explain(
-            Ask(name=name, customer=customer, product=product, request=request, own_request=False)
-        )
-        for name in names
-        if name != "categories" or get_shop().schema.category
+        explain(ListRequest(list_type=one, own_request=False, **given))
+        for one in shown
+        if not one.holds_categories or get_shop().schema.category
     ]
 
 

@@ -17,8 +17,8 @@ from django.views.decorators.http import require_safe
 from django_recs.admin import naming
 from django_recs.models import Rule
 from django_recs.models.rules import LIST_NAMES
-from django_recs.serving.ask import product_keys
 from django_recs.shop import get_shop
+from django_recs.shop.arguments import product_keys
 
 KINDS = {"product": "product", "page_product": "product", "category": "category"}
 

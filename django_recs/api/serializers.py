@@ -6,7 +6,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from django_recs.conf import MAX_LIMIT, MAX_OFFSET, MAX_PRODUCTS
-from django_recs.serving.ask import LISTS
+from django_recs.lists import LISTS
 from django_recs.serving.recommendation import REASONS
 from django_recs.shop.keys import MAX_LENGTH
 

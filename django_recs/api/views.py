@@ -16,12 +16,14 @@ from django_recs import history, results
 from django_recs.api import serializers
 from django_recs.api.base import RecsView
 from django_recs.conf import EVENT_RATE
+from django_recs.lists import LISTS
 from django_recs.scope import scope_of
-from django_recs.serving.ask import PERSONAL_LISTS, Ask, BadArgument
 from django_recs.serving.caller import customer_of
 from django_recs.serving.recommendation import Recommendation
+from django_recs.serving.request import ListRequest
 from django_recs.serving.serve import serve
 from django_recs.shop import get_shop, keys
+from django_recs.shop.arguments import BadArgument
 from django_recs.shop.schema import ModelClass, key_field
 
 
@@ -47,16 +49,17 @@ class ListView(RecsView):
         extend_schema(parameters=[cls.parameters], responses=responses)(cls)
 
     def get(self, request: Request) -> Response:
-        if self.list_name in PERSONAL_LISTS and (scope := scope_of(self.shop_request)):
+        list_type = LISTS[self.list_name]
+        if list_type.is_personal and (scope := scope_of(self.shop_request)):
             scope.keep_private()
         parameters = self.parameters(data=request.query_params)
         parameters.is_valid(raise_exception=True)
         given = dict(parameters.validated_data)
-        if self.list_name in PERSONAL_LISTS:
+        if list_type.is_personal:
             given["own_request"] = "customer" not in given
             given["customer"] = self._customer(given.get("customer"))
         try:
-            filled = serve(Ask(name=self.list_name, request=self.shop_request, **given))
+            filled = serve(ListRequest(list_type=list_type, request=self.shop_request, **given))
         except BadArgument as error:
             raise ValidationError({"detail": str(error)}) from None
         schema = get_shop().schema

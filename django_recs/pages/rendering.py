@@ -4,7 +4,7 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
-from django_recs.pages.spec import Spec
+from django_recs.pages.spec import TagOptions
 from django_recs.serving.recommendation import Recommendation
 from django_recs.shop import get_shop
 
@@ -26,7 +26,7 @@ def has_own_cards() -> bool:
 
 
 def list_context(
-    spec: Spec, recommendations: list[Recommendation], *, is_cached: bool = False
+    spec: TagOptions, recommendations: list[Recommendation], *, is_cached: bool = False
 ) -> dict[str, Any]:
     shop = get_shop()
     return {

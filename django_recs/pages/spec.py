@@ -7,19 +7,13 @@ from django.core import signing
 from django.http import HttpRequest
 
 from django_recs.conf import MAX_PRODUCTS
+from django_recs.db.threads import off_the_event_loop
 from django_recs.scope import scope_of
 from django_recs.serving import caller
-from django_recs.serving.ask import (
-    PERSONAL_LISTS,
-    Ask,
-    BadArgument,
-    as_list,
-    item_key,
-    product_keys,
-)
 from django_recs.serving.recommendation import Recommendation
-from django_recs.serving.threads import off_the_event_loop
+from django_recs.serving.request import ListRequest, list_named
 from django_recs.shop import get_shop
+from django_recs.shop.arguments import BadArgument, as_list, item_key, product_keys
 
 _SALT = "django_recs.fragment"
 # As a tag's product: the caller's cart.
@@ -27,22 +21,33 @@ CART = object()
 
 
 @dataclass(frozen=True, kw_only=True)
-class Spec:
-    name: str
-    product: Any = None
-    exclude: Any = ()
-    category: Any = None
-    limit: int = 10
-    offset: int = 0
-    title: str | None = None
-    template: str = "django_recs/list.html"
+class TagOptions:
+    """The list that a tag asks for, and how it is to be shown."""
 
-    def __post_init__(self) -> None:
-        self._ask()  # Checks the arguments.
+    asked: ListRequest
+    title: str | None
+    template: str
+
+    @classmethod
+    def parse(
+        cls,
+        name: str,
+        title: str | None = None,
+        template: str = "django_recs/list.html",
+        **arguments: Any,
+    ) -> Self:
+        # These come from the page's request, and never from its template.
+        caller_unknown: dict[str, Any] = {"customer": None, "request": None, "own_request": False}
+        asked = ListRequest(list_type=list_named(name), **caller_unknown, **arguments)
+        return cls(asked=asked, title=title, template=template)
+
+    @property
+    def name(self) -> str:
+        return self.asked.list_type.name
 
     @property
     def is_personal(self) -> bool:
-        return self.name in PERSONAL_LISTS or self.product is CART
+        return self.asked.list_type.is_personal or self.asked.product is CART
 
     @off_the_event_loop
     def recommendations(
@@ -51,32 +56,32 @@ class Spec:
         """With ``personal`` false, the list that any visitor would get."""
         from django_recs.serving.serve import serve
 
-        customer = None
-        product: Any = () if self.product is CART else self.product
+        asked, customer = self.asked, None
+        product: Any = () if asked.product is CART else asked.product
         if self.is_personal and request is not None:
             if not personal:
                 request = caller.on_behalf(request)
-            elif self.product is not CART:
+            elif asked.product is not CART:
                 customer = caller.customer_of(request)
             elif (product := caller.cart_of(request)) and (scope := scope_of(request)):
                 scope.keep_private()
         # A page must render whatever its cart holds: the first products steer, all are left out.
         products = as_list(product)
-        surplus = products[MAX_PRODUCTS:] if self.name != "categories" else []
-        ask = replace(
-            self._ask(),
+        surplus = [] if asked.list_type.holds_categories else products[MAX_PRODUCTS:]
+        asked = replace(
+            asked,
             customer=customer,
             product=products[:MAX_PRODUCTS],
-            exclude=[*as_list(self.exclude), *surplus],
+            exclude=[*as_list(asked.exclude), *surplus],
             request=request,
             own_request=personal,
         )
-        return serve(ask).recommendations
+        return serve(asked).recommendations
 
     @off_the_event_loop
     def signed(self) -> str:
         """Signed, so that a browser cannot name a template or a title of its own."""
-        schema = get_shop().schema
+        asked, schema = self.asked, get_shop().schema
         category_model = schema.category.model if schema.category else None
 
         def categories(given: Any) -> list[str]:
@@ -85,12 +90,16 @@ class Spec:
         def products(given: Any) -> list[str]:
             return product_keys(schema, as_list(given))[:MAX_PRODUCTS]
 
+        items = categories if asked.list_type.holds_categories else products
         values = {
-            **vars(self),
-            "product": None if self.product is CART else products(self.product),
-            "exclude": (categories if self.name == "categories" else products)(self.exclude),
-            "category": next(iter(categories(self.category)), None),
+            "name": self.name,
+            "product": None if asked.product is CART else products(asked.product),
+            "exclude": items(asked.exclude),
+            "category": next(iter(categories(asked.category)), None),
+            "limit": asked.limit,
+            "offset": asked.offset,
             "title": None if self.title is None else str(self.title),
+            "template": self.template,
         }
         return signing.Signer(salt=_SALT).sign_object(values, compress=True)
 
@@ -100,9 +109,6 @@ class Spec:
             values = signing.Signer(salt=_SALT).unsign_object(text)
         except signing.BadSignature:
             raise BadArgument("The list's signature is not valid.") from None
-        return cls(
-            **{**values, "product": CART if values["product"] is None else values["product"]}
-        )
-
-    def _ask(self) -> Ask:
-        return Ask(name=self.name, category=self.category, limit=self.limit, offset=self.offset)
+        if values["product"] is None:
+            values["product"] = CART
+        return cls.parse(**values)

@@ -4,9 +4,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from django_recs.pages.rendering import list_context
-from django_recs.pages.spec import Spec
+from django_recs.pages.spec import TagOptions
 from django_recs.results import clicks
-from django_recs.serving.ask import BadArgument
+from django_recs.shop.arguments import BadArgument
 
 
 @require_safe
@@ -14,7 +14,7 @@ from django_recs.serving.ask import BadArgument
 def fragment(request: HttpRequest) -> HttpResponse:
     """The HTML of a deferred list, for the caller."""
     try:
-        spec = Spec.from_signed(request.GET.get("list", ""))
+        spec = TagOptions.from_signed(request.GET.get("list", ""))
     except BadArgument as error:
         return HttpResponseBadRequest(str(error), content_type="text/plain")
     if not (recommendations := spec.recommendations(request, personal=True)):

@@ -13,12 +13,13 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
 from django_recs.conf import conf
+from django_recs.db.threads import off_the_event_loop
+from django_recs.lists import LISTS
 from django_recs.results.counting import record_click
-from django_recs.serving.ask import LISTS, item_key
 from django_recs.serving.caller import customer_of
 from django_recs.serving.recommendation import Recommendation
-from django_recs.serving.threads import off_the_event_loop
 from django_recs.shop import get_shop
+from django_recs.shop.arguments import item_key
 
 START = SafeString("<!--recs-->")
 

@@ -10,12 +10,13 @@ from typing import Any
 from django.db import Error, connections
 
 from django_recs.conf import conf
+from django_recs.db.threads import off_the_event_loop
+from django_recs.lists import LISTS
 from django_recs.results.storing import Batch, store
 from django_recs.scheduling import runners
 from django_recs.serving import holdout
-from django_recs.serving.ask import LISTS, BadArgument, customer_key, product_keys
-from django_recs.serving.threads import off_the_event_loop
 from django_recs.shop import clock, get_shop
+from django_recs.shop.arguments import BadArgument, customer_key, product_keys
 
 logger = logging.getLogger("django_recs")
 

@@ -10,8 +10,8 @@ from django.db import router
 from django.http import HttpRequest
 
 from django_recs.db.guard import savepoint
-from django_recs.serving.ask import as_list, customer_key, product_keys
 from django_recs.shop import get_shop
+from django_recs.shop.arguments import as_list, customer_key, product_keys
 
 logger = logging.getLogger("django_recs")
 

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from django_recs.engine.data import History, Positions, Query
-from django_recs.serving.reading import Events, Reading, read_rows
+from django_recs.serving.reading import Events, ServingState, read_rows
 from django_recs.serving.snapshot import Snapshot
 from django_recs.shop import clock
 from django_recs.shop.keys import SEPARATOR
@@ -18,8 +18,8 @@ KeyedReason = tuple[str, str | None]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Question:
-    """An ``Ask`` in keys."""
+class ResolvedRequest:
+    """A ``ListRequest`` in keys."""
 
     name: str
     customer: str | None
@@ -41,10 +41,12 @@ class Candidates(Protocol):
     def reasons(self, keys: Sequence[str]) -> list[KeyedReason]: ...
 
 
-class Built:
+class ModelRanker:
     """Ranked from the live build and the caller's history as it is now."""
 
-    def __init__(self, question: Question, reading: Reading, snapshot: Snapshot) -> None:
+    def __init__(
+        self, question: ResolvedRequest, reading: ServingState, snapshot: Snapshot
+    ) -> None:
         keys = snapshot.keys
         self._products = keys.products
         of_categories = question.name == "categories"
@@ -76,7 +78,7 @@ class Built:
         ]
 
 
-def _query(question: Question, snapshot: Snapshot) -> Query:
+def _query(question: ResolvedRequest, snapshot: Snapshot) -> Query:
     """Products that are newer than the build are left out: it knows nothing of them."""
     keys = snapshot.keys
     anchors = _positions(question.anchors, keys.product_positions)

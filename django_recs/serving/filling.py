@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django_recs.db.bulk import KEYS_PER_QUERY
-from django_recs.serving.candidates import Candidates, Question
+from django_recs.serving.candidates import Candidates, ResolvedRequest
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.shelf import Shelf
 
@@ -28,7 +28,7 @@ class Filled:
 
 
 def fill(
-    question: Question,
+    question: ResolvedRequest,
     candidates: Candidates,
     shelf: Shelf,
     count: int,

@@ -4,8 +4,8 @@ from hashlib import blake2b
 from typing import Any
 
 from django_recs.conf import conf
-from django_recs.serving.ask import customer_key
 from django_recs.shop import get_shop
+from django_recs.shop.arguments import customer_key
 
 # The other lists are the same for everyone, or hold only the customer's own products.
 LISTS = ("customers_like_you", "categories")

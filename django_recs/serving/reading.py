@@ -50,7 +50,7 @@ class Events:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Reading:
+class ServingState:
     alias: str = ""
     snapshot: Snapshot | None = None
     revision: Revision = field(default_factory=Revision)
@@ -73,14 +73,14 @@ def choose_alias(scope: Scope | None) -> str:
     return scope.alias
 
 
-def read(customer: str | None, scope: Scope | None, alias: str | None = None) -> Reading:
+def read(customer: str | None, scope: Scope | None, alias: str | None = None) -> ServingState:
     """One query, for the live build and the history. A request keeps its first build and alias."""
     readings = scope.readings if scope else {}
     if customer in readings:
         return readings[customer]  # type: ignore[no-any-return]
-    pinned: Reading | None = next(iter(readings.values()), None)
+    pinned: ServingState | None = next(iter(readings.values()), None)
     if pinned and customer is None:
-        return Reading(alias=pinned.alias, snapshot=pinned.snapshot, revision=pinned.revision)
+        return ServingState(alias=pinned.alias, snapshot=pinned.snapshot, revision=pinned.revision)
     alias = pinned.alias if pinned else alias or choose_alias(scope)
     params = [] if customer is None else [customer, customer, clock.now() - INTEREST_LIFETIME]
     found = read_promptly(alias, *_state_sql(alias, customer is not None), params)
@@ -88,14 +88,14 @@ def read(customer: str | None, scope: Scope | None, alias: str | None = None) ->
     snapshot = pinned.snapshot if pinned else snapshot_of(manifest, alias)
     scheduling.nudge(snapshot.manifest if snapshot else None, due_at, wake_after)
     events = _events(*history) if history else Events()
-    reading = Reading(
+    reading = ServingState(
         alias=alias, snapshot=snapshot, revision=revision_of(token, alias), events=events
     )
     readings[customer] = reading
     return reading
 
 
-def read_rows(reading: Reading, products: Sequence[str], customer: str | None) -> Rows:
+def read_rows(reading: ServingState, products: Sequence[str], customer: str | None) -> Rows:
     """One query, for these subjects' ``Similarity`` rows in the reading's build."""
     if reading.snapshot is None or not (products or customer):
         return Rows(products={})

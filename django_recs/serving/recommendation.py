@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from django_recs.scope import inside_cached_fragment
 from django_recs.shop import title_of
+from django_recs.shop.arguments import Listed
 
 REASONS = {
     "customers_like_you": _("Bought by customers like you"),
@@ -29,9 +30,9 @@ _NAMING_A_PRODUCT = {
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Recommendation:
-    # The shop's own product, category or customer.
-    item: Any
+class Recommendation(Listed):
+    """One entry of a list: the ``item``, how well it suits, and why."""
+
     score: float
     # A stable code: a key of REASONS.
     reason: str

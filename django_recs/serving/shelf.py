@@ -8,14 +8,14 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest
 
 from django_recs.db.bulk import batched
-from django_recs.serving.candidates import Question
+from django_recs.serving.candidates import ResolvedRequest
 from django_recs.shop import Shop
 
 
 class Shelf:
     """The shop's products for one request, or its categories."""
 
-    def __init__(self, shop: Shop, request: HttpRequest | None, question: Question) -> None:
+    def __init__(self, shop: Shop, request: HttpRequest | None, question: ResolvedRequest) -> None:
         self._shop, self._request, self._category = shop, request, question.category
         self._subcategories = question.subcategories
         self.of_categories = question.name == "categories"

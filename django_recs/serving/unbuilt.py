@@ -9,14 +9,14 @@ from django.db import router
 from django_recs.db.bulk import batched
 from django_recs.engine.catalogue import MIN_BUYERS
 from django_recs.mirror.lines import counted_lines, line_values
-from django_recs.serving.candidates import KeyedReason, Question
+from django_recs.serving.candidates import KeyedReason, ResolvedRequest
 from django_recs.shop import Shop
 
 LATEST_LINES = 1000
 
 
-class Unbuilt:
-    def __init__(self, shop: Shop, question: Question) -> None:
+class FallbackRanker:
+    def __init__(self, shop: Shop, question: ResolvedRequest) -> None:
         bought = question.events.bought()
         if question.name == "buy_again":
             self._entries = {

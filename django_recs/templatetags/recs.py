@@ -12,15 +12,15 @@ from django.urls import NoReverseMatch, reverse
 from django.utils.safestring import SafeString
 
 from django_recs.conf import conf
+from django_recs.db.threads import off_the_event_loop
 from django_recs.pages.fragment_cache import PersonalList
 from django_recs.pages.rendering import has_own_cards, list_context
-from django_recs.pages.spec import CART, Spec
+from django_recs.pages.spec import CART, TagOptions
 from django_recs.results import clicks
 from django_recs.scope import inside_cached_fragment
-from django_recs.serving.ask import BadArgument
 from django_recs.serving.recommendation import Recommendation
-from django_recs.serving.threads import off_the_event_loop
 from django_recs.shop import title_of
+from django_recs.shop.arguments import BadArgument
 from django_recs.shop.schema import ShopError
 
 logger = logging.getLogger("django_recs")
@@ -83,14 +83,14 @@ def _nonce(context: Context) -> str:
     return "" if nonce is None else str(nonce)
 
 
-def _spec(name: str, arguments: dict[str, Any]) -> Spec:
+def _spec(name: str, arguments: dict[str, Any]) -> TagOptions:
     if name == "also_bought":
         arguments.setdefault("product", CART)
     for number in ("limit", "offset"):
         if isinstance(text := arguments.get(number), str) and text.isdecimal():
             arguments[number] = int(text)
     try:
-        return Spec(name=name, **arguments)
+        return TagOptions.parse(name, **arguments)
     except (BadArgument, TypeError) as error:
         raise TemplateSyntaxError(f"In the list {name!r}: {error}") from None
 

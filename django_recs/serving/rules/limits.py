@@ -9,7 +9,7 @@ from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 
 from django_recs.db.expressions import Joined
-from django_recs.serving.candidates import Question
+from django_recs.serving.candidates import ResolvedRequest
 from django_recs.serving.rules.book import EACH, Steering
 from django_recs.serving.shelf import Shelf
 from django_recs.shop import Shop, keys
@@ -44,7 +44,7 @@ class LimitedShelf(Shelf):
     """Reads each product's categories in the query that loads it."""
 
     def __init__(
-        self, shop: Shop, request: HttpRequest | None, question: Question, limits: Limits
+        self, shop: Shop, request: HttpRequest | None, question: ResolvedRequest, limits: Limits
     ) -> None:
         super().__init__(shop, request, question)
         assert shop.schema.category is not None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from operator import itemgetter
 
-from django_recs.serving.candidates import Candidates, KeyedReason, Question
+from django_recs.serving.candidates import Candidates, KeyedReason, ResolvedRequest
 from django_recs.serving.grouping import Grouping
 from django_recs.serving.rules.book import Steering
 from django_recs.serving.rules.limits import Limits
@@ -29,7 +29,7 @@ class Steered:
     def __init__(
         self,
         ranked: Candidates,
-        question: Question,
+        question: ResolvedRequest,
         steering: Steering,
         grouping: Grouping,
         limits: Limits,

@@ -1,21 +1,14 @@
-"""A request for a list, with its arguments checked. Light enough to import at start-up."""
+"""Turns what a caller passes, instances or keys, into the keys that we store."""
 
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Model
-from django.http import HttpRequest
 
-from django_recs.conf import MAX_LIMIT, MAX_OFFSET, MAX_PRODUCTS
 from django_recs.db.bulk import batched
-from django_recs.serving.recommendation import Recommendation
 from django_recs.shop import keys
 from django_recs.shop.schema import ModelClass, Schema, key_field, same_table
-
-PERSONAL_LISTS = ("customers_like_you", "buy_again", "categories")
-PRODUCT_LISTS = ("also_bought", "similar_products")
-LISTS = (*PERSONAL_LISTS, *PRODUCT_LISTS, "trending")
 
 
 class BadArgument(ValueError):
@@ -23,53 +16,25 @@ class BadArgument(ValueError):
 
 
 class WrongModel(BadArgument, TypeError):
-    pass
+    """An instance of another model than the one that the argument takes."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Ask:
-    name: str
-    customer: Any = None
-    # Instances or keys: one, many or none.
-    product: Any = None
-    exclude: Any = ()
-    category: Any = None
-    limit: int = 10
-    offset: int = 0
-    request: HttpRequest | None = None
-    # False when the request is not the customer's own: its cart and its views must not count.
-    own_request: bool = True
+class Listed:
+    """An entry of one of our lists. It may be passed back in place of its item."""
 
-    def __post_init__(self) -> None:
-        if self.name not in LISTS:
-            raise BadArgument(f"There is no list {self.name!r}; there are {', '.join(LISTS)}.")
-        check_range("limit", self.limit, 1, MAX_LIMIT)
-        check_range("offset", self.offset, 0, MAX_OFFSET)
-
-    @property
-    def is_personal(self) -> bool:
-        return self.name in PERSONAL_LISTS
-
-
-def check_range(name: str, value: Any, least: int, most: int) -> None:
-    if not isinstance(value, int) or not least <= value <= most:
-        raise BadArgument(f"{name} must be a whole number from {least} to {most}, not {value!r}.")
+    # The shop's own product, category or customer.
+    item: Any
 
 
 def as_list(given: Any) -> list[Any]:
+    """One item, many or none, as a list."""
     is_many = isinstance(given, Iterable) and not isinstance(given, str | bytes | Model)
     return [
-        one.item if isinstance(one, Recommendation) else one
+        one.item if isinstance(one, Listed) else one
         for one in (given if is_many else [given])
         if one is not None and one != ""
     ]
-
-
-def anchor_list(given: Any) -> list[Any]:
-    products = as_list(given)
-    if len(products) > MAX_PRODUCTS:
-        raise BadArgument(f"A list takes at most {MAX_PRODUCTS} products, not {len(products)}.")
-    return products
 
 
 def customer_key(schema: Schema, customer: Any) -> str | None:
