@@ -125,7 +125,7 @@ def _known_customer(customer: Model) -> str:
 
 
 def _similarities(row: Similarity | None) -> list[float]:
-    from django_recs.engine.packing import customer_similarities
+    from django_recs.engine.data.packing import customer_similarities
 
     return customer_similarities(bytes(row.data)).tolist() if row else []
 

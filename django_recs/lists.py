@@ -29,6 +29,8 @@ class ListType:
     product: Literal["no", "optional", "required"] = "no"
     # "own products" are those that the customer has bought before.
     ranks: Literal["products", "own products", "categories"] = "products"
+    # Whether it offers products instead of the given one, and not beside it.
+    finds_alternatives: bool = False
     # Whether its weights are learnt from the shop's past orders.
     learns: bool = False
 
@@ -60,6 +62,7 @@ SIMILAR_PRODUCTS = ListType(
     label=gettext_noop("Similar products"),
     description="Alternatives to a product.",
     product="required",
+    finds_alternatives=True,
 )
 BUY_AGAIN = ListType(
     name="buy_again",

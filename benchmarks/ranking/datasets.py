@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from django_recs.engine.clock import DAY
 from django_recs.engine.data import Dataset, Lines, Positions
+from django_recs.engine.data.clock import DAY
 
 
 @dataclass(frozen=True, slots=True)

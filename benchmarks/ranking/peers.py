@@ -10,8 +10,8 @@ from implicit.nearest_neighbours import CosineRecommender
 from threadpoolctl import threadpool_limits
 
 from django_recs.engine.data import Positions
-from django_recs.engine.metrics import LENGTH
-from django_recs.engine.replay import Case, Split
+from django_recs.engine.evaluation.metrics import LENGTH
+from django_recs.engine.training.replay import Case, Split
 
 # The strongest peer of each column, with its NDCG@10 under the same protocol. All but SASRec
 # were tuned on the test windows.
@@ -33,7 +33,7 @@ KNN_NEIGHBOURS = 100
 
 def run_implicit(split: Split, cases: Sequence[Case]) -> Iterator[tuple[str, list[Positions]]]:
     """ALS at its defaults and cosine item kNN, on who bought what."""
-    name = cases[0].query.name
+    name = cases[0].query.list_type.name
     if name == "buy_again":
         return
     pairs = split.pairs(name)

@@ -10,12 +10,13 @@ import numpy as np
 
 from benchmarks.ranking import peers
 from benchmarks.ranking.datasets import Shop, read_gowalla, read_shop
-from django_recs.engine.clock import DAY
-from django_recs.engine.data import Options, Query
-from django_recs.engine.evaluation import best_sellers
-from django_recs.engine.learning import learn
-from django_recs.engine.metrics import LENGTH, Metrics
-from django_recs.engine.replay import Case, Replay, Split
+from django_recs.engine.data import BuildOptions, Query
+from django_recs.engine.data.clock import DAY
+from django_recs.engine.evaluation.metrics import LENGTH, Metrics
+from django_recs.engine.evaluation.scores import best_sellers
+from django_recs.engine.training.learning import learn
+from django_recs.engine.training.replay import Case, Replay, Split
+from django_recs.lists import LISTS
 
 WINDOW_DAYS = {"online_retail": 7, "ta_feng": 7, "amazon_beauty": 28, "jewelry": 28}
 WINDOWS = 4
@@ -64,8 +65,8 @@ def run_gowalla(folder: Path, *, with_implicit: bool) -> Result:
 
 
 def _build(split: Split) -> Replay:
-    weights = learn(split.past, Options(), lambda _: None)
-    return Replay(split.past, Options(), weights, lambda: None)
+    weights = learn(split.past, BuildOptions(), lambda _: None)
+    return Replay(split.past, BuildOptions(), weights, lambda: None)
 
 
 def _score(
@@ -75,7 +76,7 @@ def _score(
     if with_implicit:
         ranked.update(peers.run_implicit(split, cases))
     answers = [case.answers for case in cases]
-    catalogue = split.pairs(cases[0].query.name).sold
+    catalogue = split.pairs(cases[0].query.list_type.name).sold
     for recommender, lists in ranked.items():
         yield recommender, Metrics.of(lists, answers, catalogue)
 
@@ -97,7 +98,9 @@ def _order_cases(shop: Shop, split: Split) -> list[Case]:
         if len(products) > 1 and sold:
             anchor = min(sold)[1]
             query = Query(
-                name="also_bought", now=split.past.now, anchors=np.array([anchor], np.int32)
+                list_type=LISTS["also_bought"],
+                now=split.past.now,
+                anchors=np.array([anchor], np.int32),
             )
             cases.append(Case(query, None, np.array(sorted(products - {anchor}), np.int32)))
     return cases

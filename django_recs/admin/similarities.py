@@ -68,7 +68,7 @@ class SimilarityAdmin(ReadOnlyAdmin):
 
     @admin.display(description=_("neighbours"))
     def nearest(self, row: Similarity) -> str:
-        from django_recs.engine import packing
+        from django_recs.engine.data import packing
         from django_recs.serving.reading import read
 
         reading = read(None, None)

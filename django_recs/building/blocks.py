@@ -15,9 +15,9 @@ from django.db.models import Sum
 from django_recs.building.writer import ROW_COLUMNS, Row, Writer
 from django_recs.conf import conf
 from django_recs.db.bulk import bulk_insert, primary
-from django_recs.engine.arrays import section
 from django_recs.engine.data import Arrays
-from django_recs.engine.rows import RowBuilder
+from django_recs.engine.data.arrays import section
+from django_recs.engine.training.rows import RowBuilder
 from django_recs.mirror.codes import text_hash
 from django_recs.models import Block, Similarity
 from django_recs.scheduling import celery_runner

@@ -17,8 +17,9 @@ from django_recs.building.sources import Sources, assemble
 from django_recs.building.writer import Writer
 from django_recs.conf import conf
 from django_recs.db.bulk import primary
-from django_recs.engine import training
-from django_recs.engine.data import Arrays, Options
+from django_recs.engine.data import Arrays, BuildOptions
+from django_recs.engine.training.learning import learn
+from django_recs.engine.training.prepare import prepare
 from django_recs.mirror.codes import Codebook
 from django_recs.mirror.ledger import Ledger, read_other_sources
 from django_recs.mirror.reconcile import reconcile
@@ -79,7 +80,7 @@ class _Rebuild:
         self.live = Manifest.loads(self.state.manifest)
         self.build = primary(Build).create(strategy=conf.strategy)
         self.writer = Writer(self.build, lease, self.live)
-        self.options = Options(strategy=conf.strategy, neighbours=conf.neighbours)
+        self.options = BuildOptions(strategy=conf.strategy, neighbours=conf.neighbours)
         self.stage_saved_at = 0.0
 
     def progress(self, stage: str) -> None:
@@ -108,12 +109,12 @@ class _Rebuild:
         learns = plan.must_learn(live, sources)
         if learns:
             self.progress("Learning from past orders")
-            weights = training.learn(sources.dataset, self.options, self.progress)
+            weights = learn(sources.dataset, self.options, self.progress)
             self.writer.replace_part("weights", parts.pack(weights))
         learning_seconds = time.monotonic() - learning_started
 
         self.progress("Fitting embeddings and trends" if base is None else "Updating trends")
-        prepared = training.prepare(sources.dataset, self.options, model)
+        prepared = prepare(sources.dataset, self.options, model)
         if base is None:
             self.writer.replace_part("model", parts.pack(prepared.model))
         self.writer.replace_part("trends", parts.pack(prepared.trends, compress=True))

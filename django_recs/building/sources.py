@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.building.catalogue import Catalogue
-from django_recs.engine.data import Dataset, Kind, Lines, Positions
+from django_recs.engine.data import Dataset, LineKind, Lines, Positions
 from django_recs.mirror.codes import NOBODY, Codebook, Codes, mix, text_hash
 from django_recs.mirror.ledger import Ledger
 from django_recs.shop import clock
@@ -52,7 +52,7 @@ def assemble(ledger: Ledger, catalogue: Catalogue, book: Codebook, kept: Keys | 
         order=order,
         time=ledger.timestamp,
         quantity=np.divide(ledger.thousandths.clip(1), 1000, dtype=np.float32),
-        kind=np.full(len(ledger), Kind.PURCHASE, np.int8),
+        kind=np.full(len(ledger), LineKind.PURCHASE, np.int8),
     )
     pairs = np.array(
         sorted(

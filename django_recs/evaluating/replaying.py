@@ -12,7 +12,7 @@ from django_recs.building.catalogue import read_catalogue
 from django_recs.building.sources import Sources, assemble
 from django_recs.conf import conf
 from django_recs.db.bulk import primary
-from django_recs.engine.evaluation import evaluate
+from django_recs.engine.evaluation.scores import evaluate
 from django_recs.evaluating.queue import installed_strategies
 from django_recs.mirror.codes import Codebook
 from django_recs.mirror.ledger import Ledger, read_other_sources

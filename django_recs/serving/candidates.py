@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from django_recs.engine.data import History, Positions, Query
+from django_recs.lists import LISTS
 from django_recs.serving.reading import Events, ServingState, read_rows
 from django_recs.serving.snapshot import Snapshot
 from django_recs.shop import clock
@@ -100,7 +101,7 @@ def _query(question: ResolvedRequest, snapshot: Snapshot) -> Query:
         members = snapshot.ranker.catalogue.memberships.members
         within = np.concatenate([np.empty(0, np.int32), *map(members, wanted[wanted >= 0])])
     return Query(
-        name=question.name,
+        list_type=LISTS[question.name],
         now=clock.now(),
         history=history,
         anchors=anchors[anchors >= 0],

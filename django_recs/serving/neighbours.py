@@ -6,7 +6,7 @@ from collections.abc import Collection
 from django.db import DatabaseError
 
 from django_recs.db.guard import savepoint
-from django_recs.engine.packing import customer_similarities
+from django_recs.engine.data.packing import customer_similarities
 from django_recs.scope import Scope
 from django_recs.serving.reading import choose_alias, read, read_rows
 from django_recs.serving.recommendation import Recommendation

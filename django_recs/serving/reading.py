@@ -13,7 +13,7 @@ from django_recs.conf import INTEREST_LIFETIME
 from django_recs.db.columns import joined_sql
 from django_recs.db.expressions import thousandths_sql
 from django_recs.db.guard import read_promptly
-from django_recs.engine.data import Kind
+from django_recs.engine.data import LineKind
 from django_recs.mirror.codes import Codes, numbers
 from django_recs.models import (
     ForgottenCustomer,
@@ -45,7 +45,7 @@ class Events:
         return Events(products, np.concatenate([self.numbers, added.T], axis=1))
 
     def bought(self) -> list[str]:
-        is_purchase = self.numbers[2] == Kind.PURCHASE
+        is_purchase = self.numbers[2] == LineKind.PURCHASE
         return [product for product, yes in zip(self.products, is_purchase, strict=True) if yes]
 
 
@@ -122,7 +122,7 @@ def _events(bought: str, dates: str, amounts: str, seen: str, seen_at: str, kind
     events = Events()
     if bought:
         times = numbers(dates)
-        columns = np.array([times, numbers(amounts), np.full_like(times, Kind.PURCHASE)])
+        columns = np.array([times, numbers(amounts), np.full_like(times, LineKind.PURCHASE)])
         events = Events(bought.split(SEPARATOR), columns)
     if seen:
         interests = zip(seen.split(SEPARATOR), numbers(kinds), numbers(seen_at), strict=True)

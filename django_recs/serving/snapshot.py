@@ -7,8 +7,8 @@ from typing import Any
 from django.db.models import DateTimeField, F, Value
 from django.db.models.functions import Cast
 
-from django_recs.engine.data import Arrays, Options
-from django_recs.engine.ranking import Ranker
+from django_recs.engine.data import Arrays, BuildOptions
+from django_recs.engine.ranking.ranker import Ranker
 from django_recs.models import ForgottenCustomer, Rule
 from django_recs.serving.rules.book import Entry, Rulebook
 from django_recs.shop import keys
@@ -75,7 +75,7 @@ def _load(text: str, manifest: Manifest, alias: str, previous: Snapshot | None) 
     changed = {name: part[0] for name, part in manifest.parts.items() if held.get(name) != part}
     arrays = {**(previous.arrays if previous else {}), **parts.load(changed, alias)}
     key_arrays = arrays.pop("keys", None)
-    options = Options(strategy=manifest.strategy, neighbours=manifest.neighbours)
+    options = BuildOptions(strategy=manifest.strategy, neighbours=manifest.neighbours)
     return Snapshot(
         text=text,
         manifest=manifest,

@@ -5,22 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from django_recs.engine.clock import DAY
-from django_recs.engine.data import Dataset, History, Kind, Lines, Options, Query
-from django_recs.engine.ranking import Ranker
-from django_recs.engine.rows import RowBuilder
-from django_recs.engine.training import prepare
+from django_recs.engine.data import BuildOptions, Dataset, History, LineKind, Lines, Query
+from django_recs.engine.data.clock import DAY
+from django_recs.engine.ranking.ranker import Ranker
+from django_recs.engine.training.prepare import prepare
+from django_recs.engine.training.rows import RowBuilder
+from django_recs.lists import LISTS
 
 NOW = 1_800_000_000
 STRATEGIES = ["blend", "neighbours", "svd", "wals", "neural"]
-LISTS = [
-    "customers_like_you",
-    "also_bought",
-    "similar_products",
-    "buy_again",
-    "trending",
-    "categories",
-]
 
 
 class Order(NamedTuple):
@@ -28,7 +21,7 @@ class Order(NamedTuple):
     # A list of products, or their quantities by product.
     products: list | dict
     days_ago: float = 1
-    kind: Kind = Kind.PURCHASE
+    kind: LineKind = LineKind.PURCHASE
 
 
 def shop(orders, *, products=0, texts=None, categories=(), now=NOW):
@@ -36,7 +29,7 @@ def shop(orders, *, products=0, texts=None, categories=(), now=NOW):
         (
             order.customer,
             product,
-            number if order.kind == Kind.PURCHASE else -1,
+            number if order.kind == LineKind.PURCHASE else -1,
             NOW - round(order.days_ago * DAY),
             order.products[product] if isinstance(order.products, dict) else 1,
             order.kind,
@@ -108,7 +101,7 @@ def positions(values):
 class Build:
     def __init__(self, dataset, strategy="blend", *, neighbours=10, weights=None, model=None):
         self.dataset = dataset
-        options = Options(strategy=strategy, neighbours=neighbours)
+        options = BuildOptions(strategy=strategy, neighbours=neighbours)
         self.prepared = prepare(dataset, options, model)
         self.builder = RowBuilder(self.prepared.inputs)
         self.product_rows = self.builder.product_rows(positions(range(len(dataset.texts))))
@@ -116,7 +109,9 @@ class Build:
         self.ranker = Ranker(self.prepared.model, self.prepared.trends, weights, options)
 
     def rank(self, name, customer=None, *, anchors=(), within=None, history=None):
-        query = Query(name=name, now=self.dataset.now, anchors=positions(anchors), history=history)
+        query = Query(
+            list_type=LISTS[name], now=self.dataset.now, anchors=positions(anchors), history=history
+        )
         row = None
         if customer is not None and customer < len(self.customer_rows):
             query = replace(query, history=history or history_of(self.dataset, customer))

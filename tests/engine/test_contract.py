@@ -5,15 +5,15 @@ from functools import cache
 import numpy as np
 import pytest
 
-from django_recs.engine.data import Kind
-from django_recs.engine.training import learn
+from django_recs.engine.data import LineKind
+from django_recs.engine.training.learning import learn
 from tests.engine.shops import LISTS, STRATEGIES, Build, Order, history, shop, tastes, vectors
 
 SHELVES = [(product, product // 3) for product in range(26)]
 SHOPS = {
     "no products": lambda: shop([]),
     "no orders": lambda: shop([], products=4, categories=SHELVES[:4]),
-    "only views": lambda: shop([Order(0, [0, 1], kind=Kind.VIEW)]),
+    "only views": lambda: shop([Order(0, [0, 1], kind=LineKind.VIEW)]),
     "one customer": lambda: shop([Order(0, [0, 1, 2])], categories=SHELVES[:3]),
     "three products": lambda: shop(vectors((3, 5, 1), (2, 0, 0), (9, 0, 4))),
     "no times": lambda: shop(tastes(days=0), products=26, categories=SHELVES),
@@ -55,7 +55,7 @@ def queries(name):
         yield {"customer": 0}
         yield {"customer": 0, "anchors": [2]}
         yield {"history": history()}
-        yield {"history": history(Order(0, [1, 999], -3), Order(0, [2], kind=Kind.VIEW))}
+        yield {"history": history(Order(0, [1, 999], -3), Order(0, [2], kind=LineKind.VIEW))}
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

@@ -60,7 +60,7 @@ def test_neural_gradients_agree_with_finite_differences(monkeypatch):
         neural.Layer(vectors=unit(rng.normal(size=(count, 3))), biases=rng.normal(size=count))
         for count in (4, 5)
     ]
-    pairs = neural.Pairs(
+    pairs = neural.Samples(
         customer=rng.integers(4, size=30),
         item=rng.integers(5, size=30),
         observed=rng.random(30) < 0.5,

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from django_recs.engine import fitting, replay
-from django_recs.engine.clock import DAY
-from django_recs.engine.data import Options
-from django_recs.engine.evaluation import evaluate
-from django_recs.engine.metrics import Metrics
-from django_recs.engine.scorer import Scorer
-from django_recs.engine.training import learn, prepare
+from django_recs.engine.data import BuildOptions
+from django_recs.engine.data.clock import DAY
+from django_recs.engine.evaluation.metrics import Metrics
+from django_recs.engine.evaluation.scores import evaluate
+from django_recs.engine.ranking.scorer import Scorer
+from django_recs.engine.training import fitting, replay
+from django_recs.engine.training.learning import learn
+from django_recs.engine.training.prepare import prepare
 from tests.engine.shops import NOW, Build, Order, history, positions, shop, tastes
 
 SERIES = 15
@@ -44,7 +45,7 @@ def test_learning_finds_that_the_sequel_is_what_comes_next(days):
     dataset = shop(sequels(days))
     messages = []
 
-    build = Build(dataset, weights=learn(dataset, Options(), messages.append))
+    build = Build(dataset, weights=learn(dataset, BuildOptions(), messages.append))
 
     for series in range(SERIES):
         ranking = build.rank("customers_like_you", history=history(Order(0, [series], 2)))
@@ -65,7 +66,7 @@ def test_learning_from_noise_does_not_bury_a_plain_pair_or_a_staple():
     orders += [Order(100 + number, [phone, case, number], 50 + 4 * number) for number in range(8)]
     orders += [Order(110, [0, 1, 9], 20), *(Order(110, [milk], 7 * week + 6) for week in range(12))]
     dataset = shop(orders)
-    weights = learn(dataset, Options(), quiet)
+    weights = learn(dataset, BuildOptions(), quiet)
 
     build = Build(dataset, weights=weights)
 
@@ -76,32 +77,32 @@ def test_learning_from_noise_does_not_bury_a_plain_pair_or_a_staple():
 
 
 def test_a_shop_with_little_history_keeps_the_default_weights():
-    weights = learn(shop(tastes(customers=20)), Options(), quiet)
+    weights = learn(shop(tastes(customers=20)), BuildOptions(), quiet)
 
     for name in ("customers_like_you", "also_bought", "buy_again", "categories"):
         assert np.array_equal(Scorer.load(name, weights).linear, Scorer.default(name).linear)
 
 
 def test_data_without_times_is_learnt_from_by_hiding_purchases():
-    weights = learn(shop(tastes(customers=300, days=0)), Options(), quiet)
+    weights = learn(shop(tastes(customers=300, days=0)), BuildOptions(), quiet)
 
     assert Scorer.load("customers_like_you", weights).output.any()
 
 
 def test_a_large_shop_learns_from_its_newest_lines(monkeypatch):
-    monkeypatch.setattr("django_recs.engine.learning.MAX_LINES", 500)
+    monkeypatch.setattr("django_recs.engine.training.learning.MAX_LINES", 500)
     orders = sequels()
     ancient = [Order(customer, [customer % 7, 40], 400 + customer) for customer in range(200)]
 
     with_past, without = (
-        learn(shop(rows), Options(), quiet) for rows in (orders + ancient, orders)
+        learn(shop(rows), BuildOptions(), quiet) for rows in (orders + ancient, orders)
     )
 
     assert all(np.array_equal(with_past[name], without[name]) for name in without)
 
 
 def test_the_same_data_gives_the_same_weights():
-    first, second = (learn(shop(sequels()), Options(), quiet) for _ in range(2))
+    first, second = (learn(shop(sequels()), BuildOptions(), quiet) for _ in range(2))
 
     assert all(np.array_equal(first[name], second[name]) for name in first)
 

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from django_recs.engine.data import Kind, Query
-from django_recs.engine.results import Reason
+from django_recs.engine.data import LineKind, Query
+from django_recs.engine.ranking.results import Reason
+from django_recs.lists import LISTS
 from tests.engine.shops import NOW, STRATEGIES, Build, Order, history, history_of, shop, tastes
 
 
@@ -83,7 +84,7 @@ def test_similar_products_do_not_reveal_a_sole_buyers_order():
 def test_a_weekly_staple_leads_buy_again():
     milk, kettle, flour = range(3)
     orders = [Order(0, [milk], 7 * week) for week in range(1, 9)]
-    orders += [Order(0, [kettle], 2), Order(0, [flour], 200), Order(0, [3], 1, Kind.VIEW)]
+    orders += [Order(0, [kettle], 2), Order(0, [flour], 200), Order(0, [3], 1, LineKind.VIEW)]
     build = Build(shop([*orders, Order(1, [kettle], 0)]))
 
     assert build.top("buy_again", 0) == [milk, kettle, flour]
@@ -144,7 +145,7 @@ def test_a_purchase_leaves_the_list_at_once(two_tastes):
 
 
 @pytest.mark.parametrize(
-    ("stronger", "weaker"), [(Kind.PURCHASE, Kind.CART), (Kind.CART, Kind.VIEW)]
+    ("stronger", "weaker"), [(LineKind.PURCHASE, LineKind.CART), (LineKind.CART, LineKind.VIEW)]
 )
 def test_views_and_carts_count_for_less(stronger, weaker):
     build = Build(shop(baskets((5, [0, 1]), (5, [2, 3]))))
@@ -158,7 +159,7 @@ def test_views_and_carts_count_for_less(stronger, weaker):
 def test_a_view_steers_a_visitor_and_says_so():
     build = Build(shop(baskets((3, [0, 1]), (20, [2, 3]))))
 
-    ranking = build.rank("customers_like_you", history=history(Order(0, [0], 0, Kind.VIEW)))
+    ranking = build.rank("customers_like_you", history=history(Order(0, [0], 0, LineKind.VIEW)))
 
     assert ranking.top(1)[0].tolist() == [1]
     assert ranking.reasons([1, 2]) == [Reason("because_you_viewed", 0), Reason("trending")]
@@ -176,7 +177,9 @@ def test_reasons_are_true(two_tastes):
 
 def test_what_only_similar_customers_lead_to_is_bought_by_customers_like_you():
     build = Build(shop(baskets((1, [0]), (4, [0, 1]), (9, [2]))))
-    query = Query(name="customers_like_you", now=NOW, history=history_of(build.dataset, 0))
+    query = Query(
+        list_type=LISTS["customers_like_you"], now=NOW, history=history_of(build.dataset, 0)
+    )
 
     ranking = build.ranker.plan(query).rank({}, build.customer_rows[0].data)
 
@@ -213,7 +216,9 @@ def test_a_list_narrows_to_the_given_products(two_tastes):
 
 def test_a_long_history_reads_few_rows():
     build = Build(shop([Order(0, list(range(5000)))]))
-    query = Query(name="customers_like_you", now=NOW, history=history_of(build.dataset, 0))
+    query = Query(
+        list_type=LISTS["customers_like_you"], now=NOW, history=history_of(build.dataset, 0)
+    )
 
     assert 0 < len(build.ranker.plan(query).rows_needed) <= 40
 

@@ -8,11 +8,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from django_recs.engine.clock import DAY, Clock
-from django_recs.engine.data import Kind, Options, Query
-from django_recs.engine.ranking import Ranker
-from django_recs.engine.rows import RowBuilder
-from django_recs.engine.training import prepare
+from django_recs.engine.data import BuildOptions, LineKind, Query
+from django_recs.engine.data.clock import DAY, Clock
+from django_recs.engine.ranking.ranker import Ranker
+from django_recs.engine.training.prepare import prepare
+from django_recs.engine.training.rows import RowBuilder
+from django_recs.lists import LISTS
 from tests.engine.shops import NOW, STRATEGIES, Build, Order, history, positions, shop, tastes
 
 SHELVES = [(product, product // 3) for product in range(24)]
@@ -51,7 +52,7 @@ def test_a_reseller_who_bought_everything_bends_no_list():
 
 
 def test_other_peoples_views_change_no_list():
-    views = [Order(customer, [3, 17], 0, Kind.VIEW) for customer in range(20, 60)]
+    views = [Order(customer, [3, 17], 0, LineKind.VIEW) for customer in range(20, 60)]
 
     assert all_lists(Build(shop([*tastes(), *views]))) == all_lists(Build(shop(tastes())))
 
@@ -111,7 +112,7 @@ def test_rows_newer_than_the_ranker_are_read_as_far_as_it_knows(strategy):
     old = Build(shop(tastes()), strategy)
     new = Build(shop([*tastes(), *[Order(customer, [0, 24]) for customer in range(20)]]), strategy)
     plan = old.ranker.plan(
-        Query(name="customers_like_you", now=NOW, history=history(Order(0, [0])))
+        Query(list_type=LISTS["customers_like_you"], now=NOW, history=history(Order(0, [0])))
     )
 
     items, _ = plan.rank(dict(enumerate(new.product_rows)), new.customer_rows[22].data).top(100)
@@ -128,7 +129,9 @@ def test_every_part_survives_being_stored_without_pickles(tmp_path):
             loaded[part] = dict(stored)
     expected = all_lists(build)
 
-    build.ranker = Ranker(loaded["model"], loaded["trends"], None, Options(strategy="neighbours"))
+    build.ranker = Ranker(
+        loaded["model"], loaded["trends"], None, BuildOptions(strategy="neighbours")
+    )
     build.customer_rows = RowBuilder(loaded["inputs"]).customer_rows(positions(range(60)))
 
     assert all_lists(build) == expected
@@ -139,7 +142,9 @@ def test_65000_products_need_no_dense_matrix():
     dataset = replace(dataset, texts=[f"thing k{product // 4}" for product in range(65_000)])
     tracemalloc.start()
     try:
-        rows = RowBuilder(prepare(dataset, Options()).inputs).product_rows(positions(range(65_000)))
+        rows = RowBuilder(prepare(dataset, BuildOptions()).inputs).product_rows(
+            positions(range(65_000))
+        )
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -151,7 +156,7 @@ def test_65000_products_need_no_dense_matrix():
 
 def test_serving_imports_neither_scipy_nor_django():
     code = (
-        "import sys, django_recs.engine.ranking, django_recs.engine.packing;"
+        "import sys, django_recs.engine.ranking.ranker, django_recs.engine.data.packing;"
         "print(sorted({'scipy', 'django'} & sys.modules.keys()))"
     )
 

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_matrix
 
-from django_recs.engine import sparse
-from django_recs.engine.arrays import best
-from django_recs.engine.evidence import Evidence
-from django_recs.engine.packing import (
+from django_recs.engine.data import sparse
+from django_recs.engine.data.arrays import best
+from django_recs.engine.data.packing import (
     MAX_PRODUCTS,
     Graph,
     customer_similarities,
@@ -15,7 +14,8 @@ from django_recs.engine.packing import (
     product_neighbours,
     unpack_links,
 )
-from django_recs.engine.text import word_vectors
+from django_recs.engine.features.evidence import Evidence
+from django_recs.engine.training.text import word_vectors
 from tests.engine.shops import Build, Order, shop, tastes
 
 # Strengths are stored in steps of 4.4%.

@@ -32,7 +32,7 @@ class Layer:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Pairs:
+class Samples:
     customer: Positions
     item: Positions
     observed: NDArray[np.bool_]
@@ -103,7 +103,7 @@ class Neural:
         """The log-odds of an observed pair, before anything is learnt."""
         return -math.log(self.negative_weight)
 
-    def _sample(self, batch: UserItems, pool: Positions, rng: np.random.Generator) -> Pairs:
+    def _sample(self, batch: UserItems, pool: Positions, rng: np.random.Generator) -> Samples:
         """The batch's observed pairs, and fresh unobserved ones for the same customers."""
         rows, columns = batch.shape
         customer = np.repeat(np.arange(rows, dtype=np.int32), np.diff(batch.indptr))
@@ -112,7 +112,7 @@ class Neural:
         taken, wanted = offsets + batch.indices, offsets + drawn
         unobserved = taken.take(np.searchsorted(taken, wanted), mode="clip") != wanted
         weight = unobserved * batch.data * self.negative_weight
-        return Pairs(
+        return Samples(
             customer=np.tile(customer, 2),
             item=np.concatenate([batch.indices, drawn]),
             observed=np.arange(2 * batch.nnz) < batch.nnz,
@@ -120,7 +120,7 @@ class Neural:
         )
 
 
-def gradients(customers: Layer, items: Layer, pairs: Pairs) -> tuple[Layer, Layer]:
+def gradients(customers: Layer, items: Layer, pairs: Samples) -> tuple[Layer, Layer]:
     """Of the pairs' weighted cross-entropy, where all vectors have unit length."""
     from scipy.sparse import coo_array
 

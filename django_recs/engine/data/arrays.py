@@ -1,0 +1,66 @@
+"""Small array routines that building and serving share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from django_recs.engine.data import Arrays, Floats, Indices
+
+
+def prefixed(prefix: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def section(prefix: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
+    """The reverse of ``prefixed``."""
+    start = f"{prefix}."
+    return {name.removeprefix(start): arrays[name] for name in arrays if name.startswith(start)}
+
+
+def run_starts(ordered: NDArray[Any]) -> Indices:
+    """Where each run of equal values begins."""
+    changed = np.ones(len(ordered), np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], out=changed[1:])
+    return changed.nonzero()[0]
+
+
+def pointers(groups: NDArray[Any], size: int) -> Indices:
+    """Where each group begins, and the last one ends, once sorted by group."""
+    return np.concatenate([[0], np.cumsum(np.bincount(groups, minlength=size))])
+
+
+def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> Indices:
+    """Several ranges, end to end."""
+    indices: Indices = np.arange(lengths.sum()) + np.repeat(
+        starts - (np.cumsum(lengths) - lengths), lengths
+    )
+    return indices
+
+
+def best(scores: NDArray[Any], count: int) -> Indices:
+    """The indices of the highest scores, in ascending order. Ties go to the lowest index."""
+    surplus = len(scores) - count
+    if surplus <= 0 or count <= 0:
+        return np.arange(min(len(scores), max(count, 0)))
+    lowest = np.partition(scores, surplus)[surplus]
+    chosen: Indices = (scores >= lowest).nonzero()[0]
+    if len(chosen) > count:
+        tied = (scores[chosen] == lowest).nonzero()[0]
+        keep = np.ones(len(chosen), np.bool_)
+        keep[tied[count - len(chosen) :]] = False
+        return chosen[keep]
+    return chosen
+
+
+def scaled(values: NDArray[Any]) -> Floats:
+    """Each row over its largest magnitude."""
+    largest = np.abs(values).max(axis=-1, keepdims=True, initial=1e-30)
+    return np.asarray(values / largest, np.float32)
+
+
+def padded(array: NDArray[Any], rows: int) -> NDArray[Any]:
+    """The array with rows of zeros added, for products newer than it."""
+    if len(array) >= rows:
+        return array
+    return np.concatenate([array, np.zeros((rows - len(array), *array.shape[1:]), array.dtype)])

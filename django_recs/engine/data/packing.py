@@ -1,0 +1,120 @@
+"""The bytes of a stored row.
+
+A link is one 32-bit word: 21 bits of position, 3 of graph and 8 of strength, on a log scale.
+A product's row is a run of links, so that many rows decode in one step.
+A change to these bytes, or to a stored array, needs a new ``FORMAT`` in ``storage.manifest``.
+"""
+
+import struct
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from django_recs.engine.data.values import Floats, Indices, Positions, no_positions
+
+Links: TypeAlias = NDArray[np.uint32]
+
+HEADER = struct.Struct("<3I")
+LINK = np.dtype("<u4")
+POSITION_SHIFT = 11
+GRAPH_SHIFT = 8
+MAX_PRODUCTS = 1 << (32 - POSITION_SHIFT)
+STEPS_PER_HALVING = 16
+STRENGTHS = np.exp2(-np.arange(256) / STEPS_PER_HALVING).astype(np.float32)
+
+
+class Graph(IntEnum):
+    # From a product
+    SAME_CUSTOMERS = 0
+    SAME_ORDER = 1
+    BOUGHT_NEXT = 2
+    SIMILAR_TEXT = 3
+    # From a customer
+    NEIGHBOURS_BOUGHT = 4
+
+
+PRODUCT_GRAPHS = tuple(Graph)[: Graph.NEIGHBOURS_BOUGHT]
+
+
+def pack_links(positions: NDArray[Any], strengths: NDArray[Any], graph: Graph) -> Links:
+    """Strengths are above zero and at most one."""
+    steps = np.rint(np.log2(strengths) * -STEPS_PER_HALVING).clip(0, 255).astype(LINK)
+    links: Links = positions.astype(LINK) << POSITION_SHIFT | graph.value << GRAPH_SHIFT | steps
+    return links
+
+
+def unpack_links(data: bytes) -> tuple[Indices, Indices, Floats]:
+    """Each link's position, graph and strength."""
+    links = np.frombuffer(data, LINK).astype(np.intp)
+    return links >> POSITION_SHIFT, links >> GRAPH_SHIFT & 7, STRENGTHS.take(links & 255)
+
+
+def product_neighbours(data: bytes) -> dict[str, tuple[Positions, Floats]]:
+    """A product's neighbours in each graph that has any, strongest first."""
+    positions, graphs, strengths = unpack_links(data)
+    order = np.lexsort((positions, -strengths))
+    return {
+        graph.name.lower(): (positions[chosen].astype(np.int32), strengths[chosen])
+        for graph in Graph
+        if len(chosen := order[graphs[order] == graph])
+    }
+
+
+@dataclass(frozen=True, slots=True)
+class Sums:
+    """What a customer's nearest neighbours bought, added up."""
+
+    positions: Positions = field(default_factory=no_positions)
+    totals: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class CustomerData:
+    """A customer's row: three lengths, then the fields in order, in 32-bit words."""
+
+    similarities: Floats
+    links: bytes = b""
+    products: Sums = field(default_factory=Sums)
+    categories: Sums = field(default_factory=Sums)
+
+    def pack(self) -> bytes:
+        lengths = [len(self.similarities), len(self.links) // 4, len(self.products.positions)]
+        parts = [HEADER.pack(*lengths), self.similarities.astype("<f4").tobytes()]
+        parts.append(self.links)
+        for sums in (self.products, self.categories):
+            if len(sums.positions):
+                parts.append(sums.positions.astype("<i4").tobytes())
+                parts.append(sums.totals.astype("<f4").tobytes())
+        return b"".join(parts)
+
+    @classmethod
+    def unpack(cls, data: bytes) -> Self:
+        similarities, links, products = HEADER.unpack_from(data or bytes(HEADER.size))
+        links_start = HEADER.size + 4 * similarities
+        products_start = links_start + 4 * links
+        categories_start = products_start + 8 * products
+        return cls(
+            similarities=np.frombuffer(data[HEADER.size : links_start], "<f4"),
+            links=data[links_start:products_start],
+            products=_unpack_sums(data[products_start:categories_start]),
+            categories=_unpack_sums(data[categories_start:]),
+        )
+
+
+def _unpack_sums(data: bytes) -> Sums:
+    middle = len(data) // 2
+    return Sums(np.frombuffer(data[:middle], "<i4"), np.frombuffer(data[middle:], "<f4"))
+
+
+def customer_links(data: bytes) -> bytes:
+    similarities, links, _ = HEADER.unpack_from(data)
+    start = HEADER.size + 4 * similarities
+    return data[start : start + 4 * links]
+
+
+def customer_similarities(data: bytes) -> Floats:
+    """The cosines of the row's neighbours, in their order."""
+    return CustomerData.unpack(data).similarities

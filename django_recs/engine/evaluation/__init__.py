@@ -1,0 +1,1 @@
+"""Measures lists against what the shop's customers really bought next."""

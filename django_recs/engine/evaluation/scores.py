@@ -1,0 +1,114 @@
+"""Replays the shop's last windows through the code that serves requests."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from django_recs.engine.data import BuildOptions, Dataset, LineKind, Positions
+from django_recs.engine.data.arrays import best
+from django_recs.engine.data.clock import Clock
+from django_recs.engine.evaluation.metrics import LENGTH, Metrics
+from django_recs.engine.training import learning
+from django_recs.engine.training.replay import Case, Progress, Replay, Split, dated_purchases
+
+BEST_SELLERS = "best_sellers"
+STRATEGY_LISTS = ("customers_like_you", "categories")
+LISTS = (*STRATEGY_LISTS, "also_bought", "buy_again")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ListScore:
+    """Means over cases, and then over windows, for lists of 1 to 20 items."""
+
+    list_name: str
+    strategy: str
+    cases: int
+    ndcg: list[float]
+    recall: list[float]
+    coverage: list[float]
+    hit_rate: list[float]
+
+
+def evaluate(
+    dataset: Dataset,
+    *,
+    strategies: Sequence[str],
+    neighbours: int,
+    windows: int = 4,
+    window_days: int | None = None,
+    sample: int | None = 2000,
+    progress: Progress,
+) -> list[ListScore]:
+    """Empty when the history is too short. ``sample`` bounds each list's cases in a window."""
+    dated = dated_purchases(dataset)
+    clock = Clock.fit(dataset.lines.time[dated], dataset.now)
+    days = window_days or learning.window_days(dataset, clock)
+    results: dict[tuple[str, str], list[tuple[int, Metrics]]] = defaultdict(list)
+    for number, split in enumerate(Split.windows(dataset, clock, days, windows), 1):
+        report = partial(progress, f"Window {number} of {windows}")
+        report()
+        cases = {name: found for name in LISTS if (found := split.cases(name, sample))}
+        for name, strategy, lists in _rank(split, cases, strategies, neighbours, report):
+            answers = [case.answers for case in cases[name]]
+            metrics = Metrics.of(lists, answers, split.pairs(name).sold)
+            results[name, strategy].append((len(lists), metrics))
+    return [
+        ListScore(
+            list_name=name,
+            strategy=strategy,
+            cases=sum(count for count, _ in scored),
+            **{
+                metric: np.mean([getattr(metrics, metric) for _, metrics in scored], 0).tolist()
+                for metric in ("ndcg", "recall", "coverage", "hit_rate")
+            },
+        )
+        for name in LISTS
+        for (listed, strategy), scored in results.items()
+        if listed == name
+    ]
+
+
+def _rank(
+    split: Split,
+    cases: dict[str, list[Case]],
+    strategies: Sequence[str],
+    neighbours: int,
+    report: "partial[None]",
+) -> Iterator[tuple[str, str, list[Positions]]]:
+    if not cases:
+        return
+    for strategy in dict.fromkeys([*strategies, "blend"]):
+        options = BuildOptions(strategy=strategy, neighbours=neighbours)
+        weights = None
+        if strategy == "blend":
+            weights = learning.learn(split.past, options, lambda _: report())
+        replay = Replay(split.past, options, weights, report)
+        for name, listed in cases.items():
+            if strategy in strategies if name in STRATEGY_LISTS else strategy == "blend":
+                yield name, strategy, replay.top(listed, LENGTH)
+    for name, listed in cases.items():
+        yield name, BEST_SELLERS, best_sellers(split, listed)
+
+
+def best_sellers(split: Split, cases: Sequence[Case]) -> list[Positions]:
+    """For each case, the items with the most buyers among those that its list may hold."""
+    name = cases[0].query.list_type.name
+    buyers = split.pairs(name).buyers
+    ranked = np.argsort(-buyers, kind="stable")[: np.count_nonzero(buyers)].astype(np.int32)
+    lists = []
+    for case in cases:
+        history, had = case.query.history, case.query.anchors
+        if history is not None:
+            had = np.unique(history.product[history.kind == LineKind.PURCHASE.value])
+        if name == "buy_again":
+            had = had[best(buyers[had], LENGTH)]
+            lists.append(had[np.argsort(-buyers[had], kind="stable")])
+            continue
+        seen = set(had.tolist())
+        seen = split.categories_of(seen) if name == "categories" else seen
+        fresh = [item for item in ranked[: LENGTH + len(seen)].tolist() if item not in seen]
+        lists.append(np.array(fresh[:LENGTH], np.int32))
+    return lists

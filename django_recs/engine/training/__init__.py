@@ -1,0 +1,1 @@
+"""What a rebuild computes: trends, embeddings, stored rows and learnt weights."""

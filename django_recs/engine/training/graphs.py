@@ -1,0 +1,91 @@
+"""Links between items. Each graph is a walk: item → its customers, orders or words → item."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from django_recs.engine.data import Floats, Indices, Positions, sparse
+from django_recs.engine.data.clock import recency
+from django_recs.engine.data.purchases import Baskets, CustomerItems
+from django_recs.engine.data.sparse import Matrix
+
+# These two bound the work for a best seller, and for a customer who bought a great deal.
+MAX_STEPS_OUT = 500
+MAX_STEPS_BACK = 200
+FOLLOWING_ORDERS = 3
+TEXT_LINKS = 30
+# Added to an item's total weight: a link that rests on one purchase stays weak.
+DOUBT = 0.5
+# The age at which a purchase counts half.
+RECENT_DAYS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Walk:
+    out: Matrix
+    back: Matrix
+    links: int
+    # A step between the two, from an order to later ones.
+    onward: "Matrix | None" = None
+
+    def rows(self, positions: Positions) -> Matrix:
+        out = self.out[positions] if self.onward is None else self.out[positions] @ self.onward
+        out = sparse.strongest(out, MAX_STEPS_OUT)
+        out = sparse.scale_rows(out, 1 / (sparse.row_sums(out) + DOUBT))
+        return sparse.without_self(sparse.top_product(out, self.back, self.links + 1), positions)
+
+
+def same_customers(pairs: CustomerItems) -> Walk:
+    """What else an item's buyers bought, with best sellers damped."""
+    bought = pairs.matrix(pairs.per_entry(pairs.trust) * recency(pairs.last_age, RECENT_DAYS))
+    out = sparse.scale_rows(bought, 1 / np.sqrt(pairs.lengths + 1))
+    back = sparse.scale_columns(bought, (sparse.column_sums(bought) + 1) ** -0.5)
+    del bought
+    out = sparse.transposed(out)
+    return Walk(out, sparse.strongest(back, MAX_STEPS_BACK), links=100)
+
+
+def same_order(baskets: Baskets, trust: Floats) -> Walk:
+    """The share of an item's orders that hold the other, with recent and small orders ahead."""
+    contents = baskets.matrix(np.ones(len(baskets.item), np.float32))
+    weights = (
+        trust[baskets.customer] * recency(baskets.age, RECENT_DAYS) / np.sqrt(baskets.lengths + 1)
+    )
+    return Walk(sparse.transposed(sparse.scale_rows(contents, weights)), contents, links=100)
+
+
+def bought_next(baskets: Baskets, trust: Floats) -> Walk:
+    """What the buyers of an item ordered soon afterwards."""
+    contents = baskets.matrix(np.ones(len(baskets.item), np.float32))
+    count = len(baskets.age)
+    weights = (
+        trust[baskets.customer] * recency(baskets.age, RECENT_DAYS) / np.sqrt(baskets.lengths + 1)
+    )
+    # Each order points to the customer's next few.
+    later: Indices = np.add.outer(np.arange(count), np.arange(1, FOLLOWING_ORDERS + 1))
+    own = (later < count) & (baskets.customer.take(later, mode="clip") == baskets.customer[:, None])
+    steps, later = own.sum(axis=1), later[own]
+    waits = baskets.age.repeat(steps) - baskets.age[later]
+    bounds = np.concatenate([[0], np.cumsum(steps)])
+    following = sparse.matrix(recency(waits, RECENT_DAYS) * weights[later], later, bounds, count)
+    sold = sparse.column_sums(
+        sparse.scale_rows(contents, trust[baskets.customer] * recency(baskets.age, RECENT_DAYS))
+    )
+    back = sparse.scale_columns(contents, (sold + 1) ** -0.5)
+    return Walk(sparse.transposed(contents), back, links=80, onward=following)
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    """The cosine of word vectors. A very common word links only the products it says most of."""
+
+    vectors: Matrix
+    postings: Matrix
+
+    def rows(self, positions: Positions) -> Matrix:
+        found = sparse.top_product(self.vectors[positions], self.postings, TEXT_LINKS + 1)
+        return sparse.without_self(found, positions)
+
+
+def similar_text(vectors: Matrix) -> Wording:
+    return Wording(vectors, sparse.strongest(sparse.transposed(vectors), MAX_STEPS_OUT))

@@ -1,0 +1,69 @@
+"""The slow-moving part of a build, which only a full build fits."""
+
+import numpy as np
+
+from django_recs.engine import embeddings
+from django_recs.engine.data import Arrays, Floats, sparse
+from django_recs.engine.data.arrays import prefixed
+from django_recs.engine.data.clock import recency
+from django_recs.engine.data.packing import Graph, pack_links
+from django_recs.engine.data.purchases import CustomerItems
+from django_recs.engine.data.sparse import Matrix
+from django_recs.engine.embeddings import Factors
+from django_recs.engine.training import graphs
+
+DIMENSIONS = 64
+# Customers at a time, so that no dense array grows with them.
+BLOCK = 131_072
+# Imagined buyers of average taste, who keep a few real ones from defining an audience.
+AUDIENCE_DOUBT = 5
+# Brings the signal to the size of the others.
+AUDIENCE_SCALE = 10
+
+
+def fit_model(products: CustomerItems, categories: CustomerItems, strategy: str) -> Arrays:
+    factors = _embed(_user_items(products), strategy)
+    audiences = _audiences(_user_items(products), factors, [products, categories])
+    # Categories are few, so their rows live in the model.
+    rows = graphs.same_customers(categories).rows(np.arange(categories.width, dtype=np.int32))
+    return {
+        **prefixed("products", factors),
+        **prefixed("categories", _embed(_user_items(categories), strategy)),
+        "products.audience": audiences[0],
+        "categories.audience": audiences[1],
+        "categories.links": pack_links(rows.indices, rows.data, Graph.SAME_CUSTOMERS),
+        "categories.link_bounds": rows.indptr,
+    }
+
+
+def _user_items(pairs: CustomerItems) -> Matrix:
+    weights = pairs.per_entry(pairs.trust) * np.sqrt(recency(pairs.last_age, 30))
+    user_items = pairs.matrix(weights)
+    return user_items if pairs.trust.all() else sparse.select(user_items, weights > 0)
+
+
+def _embed(user_items: Matrix, strategy: str) -> Arrays:
+    factors: Factors = {}
+    for name in sorted({"svd", strategy} & set(embeddings.NAMES)):
+        factors |= prefixed(name, embeddings.get(name).fit(user_items, dimensions=DIMENSIONS))
+    return factors
+
+
+def _audiences(user_items: Matrix, factors: Arrays, tables: list[CustomerItems]) -> list[Floats]:
+    """For each table: how the taste of each item's latest new buyers differs from the average."""
+    directions = factors["svd.items"] * factors["svd.scale"][:, None] ** 2
+    lately = [
+        pairs.matrix(pairs.per_entry(pairs.trust) * recency(pairs.first_age, 14))
+        for pairs in tables
+    ]
+    totals = [np.zeros((pairs.width, directions.shape[1]), np.float32) for pairs in tables]
+    for start in range(0, user_items.shape[0], BLOCK):
+        tastes = user_items[start : start + BLOCK] @ directions
+        tastes /= np.sqrt(np.einsum("ij,ij->i", tastes, tastes))[:, None] + 1e-12
+        for total, bought in zip(totals, lately, strict=True):
+            total += bought[start : start + BLOCK].T @ tastes
+    for total, bought in zip(totals, lately, strict=True):
+        buyers = sparse.column_sums(bought)[:, None]
+        total -= buyers * (total.sum(axis=0) / (buyers.sum() + 1e-9))
+        total *= AUDIENCE_SCALE / (buyers + AUDIENCE_DOUBT)
+    return list(totals)

@@ -1,0 +1,102 @@
+"""The stored row of each product and customer, a block at a time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from django_recs.engine.data import Arrays, Positions, sparse
+from django_recs.engine.data.arrays import section
+from django_recs.engine.data.packing import CustomerData, Graph, Sums
+from django_recs.engine.data.purchases import Baskets, CustomerItems
+from django_recs.engine.data.sparse import Matrix
+from django_recs.engine.training import graphs
+from django_recs.engine.training.neighbours import Cosines, Peers
+
+SHOWN_NEIGHBOURS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class CustomerRow:
+    # Nearest first. Their similarities are in the data.
+    neighbours: Positions
+    data: bytes
+
+
+class RowBuilder:
+    """A row depends on the inputs alone, never on the block that it is asked for in."""
+
+    def __init__(self, inputs: Arrays) -> None:
+        self._inputs = inputs
+        self._pairs = CustomerItems.load(section("pairs", inputs))
+        self._strategy = str(inputs["strategy"])
+        self._summed = int(inputs["neighbours"])
+
+    def product_rows(self, positions: Positions) -> list[bytes]:
+        if not len(positions):
+            return []
+        positions = np.asarray(positions, np.int32)
+        return sparse.packed_rows(
+            {name: graph.rows(positions) for name, graph in self._graphs.items()}
+        )
+
+    def customer_rows(self, positions: Positions) -> list[CustomerRow]:
+        if not len(positions):
+            return []
+        positions = np.asarray(positions, np.int32)
+        nearest = self._cosines.nearest(positions, max(SHOWN_NEIGHBOURS, self._summed))
+        links = [b""] * len(positions)
+        products = categories = [Sums()] * len(positions)
+        if self._strategy == "blend":
+            links = sparse.packed_rows({Graph.NEIGHBOURS_BOUGHT: self._peers.links(positions)})
+        elif self._strategy == "neighbours":
+            products = _split(self._cosines.sums(nearest, self._summed))
+            alike = self._category_cosines.nearest(positions, self._summed)
+            categories = _split(self._category_cosines.sums(alike, self._summed))
+        return [
+            CustomerRow(
+                nearest.indices[start:end],
+                CustomerData(
+                    similarities=nearest.data[start:end],
+                    links=links[row],
+                    products=products[row],
+                    categories=categories[row],
+                ).pack(),
+            )
+            for row, (start, end) in enumerate(pairwise(nearest.indptr.tolist()))
+        ]
+
+    @cached_property
+    def _graphs(self) -> dict[Graph, graphs.Walk | graphs.Wording]:
+        baskets = Baskets.load(section("baskets", self._inputs))
+        words = section("words", self._inputs)
+        vectors = sparse.matrix(
+            words["data"], words["indices"], words["indptr"], int(words["width"])
+        )
+        return {
+            Graph.SAME_CUSTOMERS: graphs.same_customers(self._pairs),
+            Graph.SAME_ORDER: graphs.same_order(baskets, self._pairs.trust),
+            Graph.BOUGHT_NEXT: graphs.bought_next(baskets, self._pairs.trust),
+            Graph.SIMILAR_TEXT: graphs.similar_text(vectors),
+        }
+
+    @cached_property
+    def _cosines(self) -> Cosines:
+        return Cosines(self._pairs, exact=self._strategy == "neighbours")
+
+    @cached_property
+    def _category_cosines(self) -> Cosines:
+        return Cosines(CustomerItems.load(section("category_pairs", self._inputs)), exact=True)
+
+    @cached_property
+    def _peers(self) -> Peers:
+        return Peers(self._pairs)
+
+
+def _split(rows: Matrix) -> list[Sums]:
+    rows.sort_indices()
+    return [
+        Sums(rows.indices[start:end], rows.data[start:end])
+        for start, end in pairwise(rows.indptr.tolist())
+    ]
