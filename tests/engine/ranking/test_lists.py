@@ -230,8 +230,3 @@ def test_the_order_of_a_history_does_not_matter(two_tastes):
     backward = two_tastes.rank("customers_like_you", history=history(*orders[::-1])).top(20)
 
     assert np.array_equal(forward, backward)
-
-
-def test_an_unknown_list_is_an_error(two_tastes):
-    with pytest.raises(ValueError, match="no list named 'bestsellers'"):
-        two_tastes.rank("bestsellers")

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, csr_matrix
 
 from django_recs.engine.embeddings import neural, svd
 from django_recs.engine.embeddings.wals import WeightedALS
-from tests.engine.test_embeddings import planted
+from tests.engine.embeddings.test_contract import planted
 
 ITEMS = np.array([0, 3, 7], np.int32)
 WEIGHTS = np.array([1, 0.2, 2], np.float32)
