@@ -1,7 +1,9 @@
-"""Inserts from plain tuples: several times faster than ``bulk_create``."""
+"""Inserts and deletes many rows. From plain tuples, inserts beat ``bulk_create`` several times."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -26,6 +28,26 @@ def primary(model: type[M]) -> QuerySet[M]:
 
 def batched(items: Sequence[T], size: int = KEYS_PER_QUERY) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def delete_in_batches(
+    rows: QuerySet[Any],
+    size: int = 5000,
+    transaction: Callable[[], AbstractContextManager[Any]] = nullcontext,
+) -> int:
+    """Deletes ``size`` rows in each ``transaction``, so that no lock is held for long."""
+    deleted = 0
+    while found := list(rows.values_list("pk", flat=True)[:size]):
+        started = time.monotonic()
+        with transaction():
+            for batch in batched(found):
+                deleted += primary(rows.model).filter(pk__in=batch).delete()[0]
+        if len(found) < size:
+            break
+        if connections[rows.db].vendor == "sqlite":
+            # SQLite has no queue of writers: without a pause, a waiting checkout would starve.
+            time.sleep((time.monotonic() - started) / 2)
+    return deleted
 
 
 def bulk_insert(
@@ -80,7 +102,11 @@ def _rows_per_insert(connection: Any, rows: Sequence[Sequence[Any]]) -> int:
     if connection.vendor == "sqlite":
         variables = connection.connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)
         return min(size, int(variables) // len(rows[0]))
-    for index, value in enumerate(rows[0]):
-        if isinstance(value, bytes):
-            size = min(size, _BYTES_PER_INSERT // max(1, *(len(row[index]) for row in rows)))
-    return max(1, size)
+    # A character takes up to four bytes, and a number about twenty.
+    widest_row = sum(
+        max(map(len, column)) * (4 if isinstance(column[0], str) else 1)
+        if isinstance(column[0], str | bytes)
+        else 20
+        for column in zip(*rows, strict=True)
+    )
+    return max(1, min(size, _BYTES_PER_INSERT // max(widest_row, 1)))
