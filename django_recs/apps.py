@@ -1,3 +1,5 @@
+import sys
+from importlib import import_module
 from typing import Any
 
 from django.apps import AppConfig
@@ -27,7 +29,9 @@ class RecsConfig(AppConfig):
         post_migrate.connect(_create_singletons, sender=self)
         build_finished.connect(_count_results)
         receivers.connect()
-        celery_runner.notice_project_app()
+        celery_runner.remember_current_app()
+        if "celery.app" in sys.modules:
+            import_module("django_recs.tasks")  # For workers that do not autodiscover.
         if MIDDLEWARE not in (settings.MIDDLEWARE or ()):
             settings.MIDDLEWARE = [MIDDLEWARE, *(settings.MIDDLEWARE or ())]
 

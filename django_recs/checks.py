@@ -10,10 +10,11 @@ from django.conf import settings
 from django.core.checks import CheckMessage, Error, Warning
 from django.db import connections, router
 
-from django_recs.conf import RUNNERS, STRATEGIES, conf
+from django_recs.conf import STRATEGIES, conf
 from django_recs.db.columns import is_in_memory
 from django_recs.models import State
-from django_recs.scheduling import runner_name
+from django_recs.scheduling import celery_runner
+from django_recs.scheduling.runners import RUNNERS, get_runner
 from django_recs.shop import Shop, get_shop
 from django_recs.shop.schema import ShopError, same_table
 
@@ -95,9 +96,7 @@ def _is_user_model(model: Any) -> bool:
 
 
 def _check_runner() -> Iterator[CheckMessage]:
-    from django_recs.scheduling import celery_runner
-
-    if conf.runner == "celery" and celery_runner.project_app() is None:
+    if get_runner().needs_broker and celery_runner.project_app() is None:
         yield Error(
             'RECS["RUNNER"] is "celery", but the project configures no broker.',
             hint='Set CELERY_BROKER_URL, or use the "local" runner.',
@@ -122,7 +121,11 @@ def _check_database(reachable: Container[str]) -> Iterator[CheckMessage]:
             hint="Use PostgreSQL, MariaDB or SQLite.",
             id="django_recs.E009",
         )
-    if connection.vendor != "sqlite" or is_in_memory(connection.alias) or runner_name() == "manual":
+    if (
+        connection.vendor != "sqlite"
+        or is_in_memory(connection.alias)
+        or not get_runner().automatic
+    ):
         return
     mode = connection.settings_dict["OPTIONS"].get("transaction_mode") or ""
     if mode.upper() not in ("IMMEDIATE", "EXCLUSIVE"):

@@ -6,7 +6,6 @@ from typing import Any, cast
 from django.conf import settings
 
 STRATEGIES = ("blend", "neighbours", "svd", "wals", "neural")
-RUNNERS = ("celery", "local", "manual")
 
 # Limits on one list or one caller. They protect the shop, so they are not settings.
 MAX_LIMIT = 100

@@ -10,7 +10,7 @@ from django.http import HttpRequest
 
 from django_recs import scope
 from django_recs.db.bulk import bulk_insert, primary
-from django_recs.db.guard import impatient, savepoint
+from django_recs.db.guard import lock_timeout, savepoint
 from django_recs.db.threads import off_the_event_loop
 from django_recs.mirror import receivers
 from django_recs.models import Interest, Purchase, Similarity
@@ -70,7 +70,7 @@ def record(
         return
     alias = router.db_for_write(Purchase)
     try:
-        with savepoint(alias, writing=True), impatient(alias):
+        with savepoint(alias, writing=True), lock_timeout(alias):
             if kind == "purchase":
                 _record_purchase(buyer or "", products)
             else:

@@ -27,6 +27,11 @@ def rebuild_when_due(woken_at: float) -> float | None:
     return min(wait, LONGEST_WAIT) if schedule.keep_waiting(woken_at) else None
 
 
+def stop_waiting() -> None:
+    """For a runner that gives up: the next order or page wakes another."""
+    State.change(wake_after=0)
+
+
 def compute_blocks(build: int) -> float | None:
     """Takes a share of a rebuild that another worker leads, and takes over if that one dies."""
     from django_recs.building.blocks import help_with

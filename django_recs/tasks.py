@@ -7,10 +7,23 @@ from celery import Task, shared_task
 from django_recs import jobs
 from django_recs.scheduling import celery_runner
 
-# The project's task class and time limits are made for its own tasks, not for a rebuild.
-_task = shared_task(
-    base=Task, ignore_result=True, time_limit=12 * 3600, soft_time_limit=12 * 3600 - 60
-)
+
+class _Job(Task):  # type: ignore[type-arg]
+    """The project's task class, limits and annotations are made for its tasks, not a rebuild."""
+
+    ignore_result = True
+    time_limit = 12 * 3600
+    soft_time_limit = time_limit - 60
+    rate_limit = "0/s"  # None would take the project's default.
+    # Brokers deliver a long task again if it is not acknowledged at its start.
+    acks_late = False
+
+    @classmethod
+    def annotate(cls) -> None:
+        """Celery applies ``task_annotations`` here."""
+
+
+_task = shared_task(base=_Job)
 
 
 @_task

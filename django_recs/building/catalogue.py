@@ -16,14 +16,14 @@ MAX_TEXT_LENGTH = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Catalogue:
+class ShopProducts:
     # Every product's key, hidden or not: hiding affects serving only.
     texts: dict[str, str]
     # A product's key and one of its categories' keys.
     categories: list[tuple[str, str]]
 
 
-def read_catalogue(schema: Schema) -> Catalogue:
+def read_catalogue(schema: Schema) -> ShopProducts:
     products = primary(schema.product_model).order_by()
     if schema.parent and schema.variants_share_table:
         products = products.filter(**{f"{schema.parent.lookup}__isnull": True})
@@ -38,7 +38,7 @@ def read_catalogue(schema: Schema) -> Catalogue:
                 texts[key] = " ".join([texts[key], *sorted(found)]).lstrip()
     pairs = _rows(products, schema.category.key_lookup) if schema.category else ()
     categories = {(str(key), str(value)) for key, value in pairs if value not in (None, "")}
-    return Catalogue(texts=texts, categories=[pair for pair in categories if pair[0] in texts])
+    return ShopProducts(texts=texts, categories=[pair for pair in categories if pair[0] in texts])
 
 
 def _rows(products: QuerySet[Any], *lookups: str) -> Iterator[tuple[Any, ...]]:

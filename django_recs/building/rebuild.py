@@ -149,7 +149,7 @@ class _Rebuild:
         catalogue = read_catalogue(shop.schema)
         if base is not None and plan.can_build_on(base, len(ledger)):
             kept = parts.load({name: base.parts[name][0] for name in ("keys", "model")})
-            keys = parts.Keys.from_arrays(kept["keys"])
+            keys = parts.ItemKeys.from_arrays(kept["keys"])
             return assemble(ledger, catalogue, self.book, keys), kept["model"]
         return assemble(ledger, catalogue, self.book, None), None
 

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from django_recs.building.catalogue import Catalogue
+from django_recs.building.catalogue import ShopProducts
 from django_recs.engine.data import Dataset, LineKind, Lines, Positions
 from django_recs.mirror.codes import NOBODY, Codebook, Codes, mix, text_hash
 from django_recs.mirror.ledger import Ledger
 from django_recs.shop import clock
 from django_recs.shop.keys import natural_order
-from django_recs.storage.parts import Keys
+from django_recs.storage.parts import ItemKeys
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sources:
     dataset: Dataset
-    keys: Keys
+    keys: ItemKeys
     # The code of each identified customer. They come first; guests follow.
     customers: Codes
     products: Codes
@@ -33,9 +33,11 @@ class Sources:
         return int(self.product_fingerprints.sum())
 
 
-def assemble(ledger: Ledger, catalogue: Catalogue, book: Codebook, kept: Keys | None) -> Sources:
+def assemble(
+    ledger: Ledger, catalogue: ShopProducts, book: Codebook, kept: ItemKeys | None
+) -> Sources:
     """``kept`` holds positions that must not move, as stored rows refer to them."""
-    keys = Keys(
+    keys = ItemKeys(
         _extended(kept.products if kept else [], catalogue.texts),
         _extended(kept.categories if kept else [], {pair[1] for pair in catalogue.categories}),
     )

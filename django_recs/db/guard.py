@@ -10,7 +10,7 @@ from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django_recs.db.columns import MARIADB_NO_TRUNCATION
 
 # How long one statement waits for a lock.
-PATIENCE_MS = 250
+LOCK_TIMEOUT_MS = 250
 
 
 def savepoint(alias: str, *, writing: bool = False) -> Any:
@@ -35,13 +35,17 @@ def read_promptly(alias: str, tables: str, sql: str, params: Sequence[Any]) -> l
             cursor.execute(f"SET STATEMENT {limits} FOR {sql}", params)
         else:
             # SQLite locks a whole file: in the shop's own, what stops us stops the page as well.
-            with nullcontext() if alias == DEFAULT_DB_ALIAS else impatient(alias, PATIENCE_MS // 2):
+            with (
+                nullcontext()
+                if alias == DEFAULT_DB_ALIAS
+                else lock_timeout(alias, LOCK_TIMEOUT_MS // 2)
+            ):
                 cursor.execute(sql, params)
         return list(cursor.fetchall())
 
 
 @contextmanager
-def impatient(alias: str, patience_ms: int = PATIENCE_MS) -> Iterator[None]:
+def lock_timeout(alias: str, milliseconds: int = LOCK_TIMEOUT_MS) -> Iterator[None]:
     """Makes each statement in the block give up on a lock, at no extra round trip."""
     connection: Any = connections[alias]
     with ExitStack() as stack:
@@ -49,12 +53,12 @@ def impatient(alias: str, patience_ms: int = PATIENCE_MS) -> Iterator[None]:
             connection.ensure_connection()
             driver = connection.connection
             (usual,) = driver.execute("PRAGMA busy_timeout").fetchone()
-            driver.execute(f"PRAGMA busy_timeout = {patience_ms}")
+            driver.execute(f"PRAGMA busy_timeout = {milliseconds}")
             stack.callback(driver.execute, f"PRAGMA busy_timeout = {usual}")
         else:
             if connection.vendor == "postgresql" and connection.in_atomic_block:
                 stack.enter_context(_keeping_lock_timeout(connection))
-            stack.enter_context(connection.execute_wrapper(partial(_with_timeout, patience_ms)))
+            stack.enter_context(connection.execute_wrapper(partial(_with_timeout, milliseconds)))
         yield
 
 
@@ -69,7 +73,7 @@ def _keeping_lock_timeout(connection: Any) -> Iterator[None]:
 
 
 def _with_timeout(
-    patience_ms: int,
+    milliseconds: int,
     execute: Callable[..., Any],
     sql: str,
     params: Any,
@@ -80,9 +84,9 @@ def _with_timeout(
     if many or not sql.lstrip("(").startswith(("SELECT", "INSERT", "UPDATE", "DELETE")):
         return execute(sql, params, many, context)
     if connection.vendor == "mysql":
-        limit = f"SET STATEMENT max_statement_time={patience_ms / 1000} FOR "
+        limit = f"SET STATEMENT max_statement_time={milliseconds / 1000} FOR "
         return execute(limit + sql, params, many, context)
-    limit = f"SET LOCAL lock_timeout = {patience_ms}; "
+    limit = f"SET LOCAL lock_timeout = {milliseconds}; "
     result = execute(limit + _composed(connection, sql, params), None, many, context)
     _skip_first_result(context["cursor"])
     return result

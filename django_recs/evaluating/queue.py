@@ -9,7 +9,6 @@ from django_recs import scheduling
 from django_recs.conf import STRATEGIES
 from django_recs.db.bulk import primary
 from django_recs.models import Evaluation
-from django_recs.scheduling.runners import can_run
 
 
 def installed_strategies() -> list[str]:
@@ -26,7 +25,7 @@ def latest_finished() -> Evaluation | None:
 
 def request() -> bool:
     """Returns False if this project has nowhere to run it."""
-    if not can_run():
+    if not scheduling.get_runner().can_start():
         return False
     last = latest()
     if last and last.is_under_way and last.status == Evaluation.Status.RUNNING:

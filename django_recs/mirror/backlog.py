@@ -16,6 +16,7 @@ from typing import Any
 from django.db import connections
 
 from django_recs import scheduling
+from django_recs.internals import under_test
 from django_recs.mirror.sync import sync_orders
 from django_recs.privacy import forgetting
 from django_recs.scheduling import runners
@@ -99,7 +100,7 @@ def _drain() -> None:
                 logger.debug("Our tables still cannot be written.", exc_info=True)
                 connections.close_all()
                 # A retry would write into the database of a later test.
-                if not runners.under_test():
+                if not under_test():
                     _add(work)
                     time.sleep(RETRY_EVERY)
                     continue

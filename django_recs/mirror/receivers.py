@@ -14,7 +14,7 @@ from django.db.models import Model
 from django.db.models.signals import ModelSignal, post_save, pre_delete
 
 from django_recs import scheduling, scope
-from django_recs.db.guard import PATIENCE_MS, impatient, savepoint
+from django_recs.db.guard import LOCK_TIMEOUT_MS, lock_timeout, savepoint
 from django_recs.mirror import backlog
 from django_recs.mirror.sync import sync_orders
 from django_recs.models import Purchase
@@ -82,10 +82,10 @@ def _done_promptly(work: Callable[[], None], alias: str, message: str) -> bool:
             return False
         with ExitStack() as stack:
             for used in {alias, router.db_for_write(Purchase)}:
-                stack.enter_context(impatient(used))
+                stack.enter_context(lock_timeout(used))
             work()
     except Exception:
-        if time.monotonic() - started >= PATIENCE_MS / 1000:
+        if time.monotonic() - started >= LOCK_TIMEOUT_MS / 1000:
             backlog.note_lock()
         logger.exception(message)
         return False

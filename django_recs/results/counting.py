@@ -11,6 +11,7 @@ from django.db import Error, connections
 
 from django_recs.conf import conf
 from django_recs.db.threads import off_the_event_loop
+from django_recs.internals import under_test
 from django_recs.lists import LISTS
 from django_recs.results.storing import Batch, store
 from django_recs.scheduling import runners
@@ -36,7 +37,7 @@ class _Buffer:
 
     def flush_soon(self) -> None:
         """Called with the lock held. A shop's tests get no thread: they flush for themselves."""
-        if self.timer is None and not runners.under_test() and not runners.in_memory():
+        if self.timer is None and not under_test() and not runners.in_memory():
             timer = threading.Timer(FLUSH_SECONDS, _flush_in_thread)
             timer.daemon = True
             # With no thread to be had, the list is still served, and the next one tries again.

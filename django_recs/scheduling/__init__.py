@@ -1,6 +1,13 @@
-"""When rebuilds run, and where. The database holds the truth; a message is only a nudge."""
+"""When rebuilds run, and where.
 
-from django_recs.scheduling.runners import runner_name, start_job
+The database records that a rebuild is due, so a lost Celery message only delays it.
+"""
+
+from django_recs.scheduling.runners import get_runner, start_job
 from django_recs.scheduling.schedule import nudge, request_rebuild, seconds_until_due
 
-__all__ = ["nudge", "request_rebuild", "runner_name", "seconds_until_due", "start_job"]
+__all__ = ["get_runner", "nudge", "request_rebuild", "seconds_until_due", "start_job"]
+
+
+def runner_name() -> str:
+    return get_runner().name

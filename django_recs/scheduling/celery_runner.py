@@ -1,41 +1,34 @@
 """Sends jobs to the project's Celery workers."""
 
 import os
-import sys
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 from django.conf import settings
+
+from django_recs.internals import celery_apps
 
 # Seconds for each step of talking to the broker. Celery's own defaults wait for minutes.
 TIMEOUT = 2.0
 
 _OWN_APP = "django_recs"
 
-_noticed_app: Any = None
+# Celery's current app is per thread, so the one that start-up made current is remembered.
+_startup_app: Any = None
 
 
-def notice_project_app() -> None:
-    """Celery's current app is per thread, so remember the one that start-up made."""
-    global _noticed_app
-    if "celery.app" in sys.modules:
-        _noticed_app = _current_app()
-        import_module("django_recs.tasks")  # For workers that do not autodiscover.
+def remember_current_app() -> None:
+    global _startup_app
+    _startup_app = next(filter(_is_current, celery_apps()), None)
 
 
 def project_app() -> Any:
     """The Celery app that has a broker, if there is one. Imports Celery only if it is used."""
-    global _noticed_app
-    if "celery.app" in sys.modules:
-        # The last: an app that a view's module made is current only on the thread that imported it.
-        others = list(import_module("celery._state")._get_active_apps())
-        for app in (_current_app(), _noticed_app, *others):
-            if app is not None and app.main not in ("default", _OWN_APP) and _is_real(app):
-                _noticed_app = app
-                return app
+    apps = [app for app in celery_apps() if app.main not in ("default", _OWN_APP)]
+    if usable := [app for app in apps if _has_broker(app)]:
+        return max(usable, key=lambda app: (_is_current(app), app is _startup_app))
     url = getattr(settings, "CELERY_BROKER_URL", None) or os.environ.get("CELERY_BROKER_URL")
-    return app if url and _is_real(app := _app_from_settings(str(url))) else None
+    return app if url and _has_broker(app := _app_from_settings(str(url))) else None
 
 
 def send(job: str, *args: Any, countdown: float | None = None) -> None:
@@ -43,6 +36,9 @@ def send(job: str, *args: Any, countdown: float | None = None) -> None:
     app = project_app()
     timeouts = {"socket_timeout": TIMEOUT, "socket_connect_timeout": TIMEOUT, "max_retries": 0}
     with app.connection_for_write(connect_timeout=TIMEOUT, transport_options=timeouts) as broker:
+        # Each retry goes to the next of the project's broker URLs.
+        retries = max(len(broker.alt) - 1, 0)
+        broker.ensure_connection(max_retries=retries, interval_start=0, interval_step=0)
         app.send_task(
             f"django_recs.tasks.{job}",
             args=args,
@@ -54,16 +50,16 @@ def send(job: str, *args: Any, countdown: float | None = None) -> None:
         )
 
 
-def _is_real(app: Any) -> bool:
+def _is_current(app: Any) -> bool:
+    from celery import current_app
+
+    return bool(current_app == app)
+
+
+def _has_broker(app: Any) -> bool:
     """No worker can read a broker in memory, which is the usual companion of eager mode."""
     url = app.conf.broker_write_url
     return bool(url) and not str(url).startswith("memory:")
-
-
-def _current_app() -> Any:
-    import celery
-
-    return celery.current_app._get_current_object()  # type: ignore[attr-defined]
 
 
 @cache

@@ -1,52 +1,97 @@
 """Starts a job of ``django_recs.jobs`` somewhere else, without making the caller wait."""
 
 import logging
-import sys
 import threading
 from collections.abc import Callable
 from typing import Any
 
 from django.db import connections, router
+from django.utils.translation import gettext_lazy as _
 
 from django_recs.conf import conf
+from django_recs.db import tenants
 from django_recs.db.columns import is_in_memory
+from django_recs.internals import under_test
 from django_recs.models import State
-from django_recs.scheduling import celery_runner
+from django_recs.scheduling import celery_runner, local_runner
 
 logger = logging.getLogger("django_recs")
 
 THREAD_NAME = "django_recs"
 
-
-def runner_name() -> str:
-    return conf.runner or ("celery" if celery_runner.project_app() else "local")
+OnError = Callable[[Exception], None]
 
 
-def can_run() -> bool:
-    name = runner_name()
-    return name == "celery" or (name == "local" and not under_test() and not in_memory())
+class Runner:
+    """Where jobs run. To add one, subclass this and list it in ``RUNNERS``."""
+
+    name: str
+    # Whether rebuilds follow orders by themselves, with no command.
+    automatic = True
+    needs_broker = False
+    # What the console advises when a job could not be started, and when it was never picked up.
+    if_not_started: Any = ""
+    if_not_picked_up: Any = ""
+
+    def can_start(self) -> bool:
+        return self.automatic
+
+    def start(self, job: str, args: tuple[Any, ...], on_error: OnError) -> None:
+        """Raises if the job cannot be started. ``on_error`` is for a failure after that."""
+        raise NotImplementedError
 
 
-def start_job(
-    job: str, *args: Any, on_error: Callable[[Exception], None] = lambda error: None
-) -> bool:
+class CeleryRunner(Runner):
+    name = "celery"
+    needs_broker = True
+    if_not_started = _("Check that Celery's broker is running and can be reached.")
+    if_not_picked_up = _("Start a Celery worker, and check that it reads the default queue.")
+
+    def start(self, job: str, args: tuple[Any, ...], on_error: OnError) -> None:
+        celery_runner.send(job, *args)
+
+
+class LocalRunner(Runner):
+    name = "local"
+    if_not_started = _(
+        "Run manage.py recs_rebuild to see whether it fails there too. If it works there, set "
+        'RECS["RUNNER"] to "manual" and run it from cron, or use Celery.'
+    )
+    if_not_picked_up = _("Check that the web server may start child processes and threads.")
+
+    def can_start(self) -> bool:
+        return not under_test() and not in_memory()
+
+    def start(self, job: str, args: tuple[Any, ...], on_error: OnError) -> None:
+        # A daemon: the caller's process may end before the child does.
+        _start_thread(local_runner.spawn(job, *args), on_error, daemon=True)
+
+
+class ManualRunner(Runner):
+    name = "manual"
+    automatic = False
+
+
+RUNNERS = {runner.name: runner for runner in (CeleryRunner(), LocalRunner(), ManualRunner())}
+
+
+def get_runner() -> Runner:
+    return RUNNERS[conf.runner or ("celery" if celery_runner.project_app() else "local")]
+
+
+def start_job(job: str, *args: Any, on_error: OnError = lambda error: None) -> bool:
     """``args`` must fit in JSON. Returns False if this project has nowhere to run jobs."""
-    if not can_run():
+    runner = get_runner()
+    if not runner.can_start():
         return False
-    use_celery = runner_name() == "celery"
 
     def report(error: Exception) -> None:
         logger.error("The job %s could not be run.", job, exc_info=error)
         on_error(error)
 
     def start() -> None:
-        from django_recs.scheduling import local_runner
-
         try:
-            if use_celery:
-                celery_runner.send(job, *args)
-            else:
-                local_runner.spawn(job, *args, on_error=lambda error: _run(lambda: report(error)))
+            runner.start(job, args, report)
         except Exception as error:
             report(error)
 
@@ -58,17 +103,8 @@ def in_background(work: Callable[[], None]) -> None:
     """Not a daemon: a script that places an order and exits must still send its message."""
     if threading.current_thread().name == THREAD_NAME:
         work()  # Nobody waits for this thread, and a process that is ending cannot start another.
-        return
-    try:
-        threading.Thread(target=_run, args=[work], name=THREAD_NAME, daemon=False).start()
-    except RuntimeError:
-        logger.exception("No thread could be started for background work.")
-
-
-def under_test() -> bool:
-    # Django's runner and pytest-django both call setup_test_environment, which leaves this mark.
-    state = getattr(sys.modules.get("django.test.utils"), "_TestState", None)
-    return hasattr(state, "saved_data")
+    else:
+        _start_thread(work, _log_failure, name=THREAD_NAME, daemon=False)
 
 
 def in_memory() -> bool:
@@ -81,10 +117,24 @@ def other_threads_see_our_data() -> bool:
     return not in_memory() and not (under_test() and connection.in_atomic_block)
 
 
-def _run(work: Callable[[], None]) -> None:
+def _start_thread(work: Callable[[], None], on_error: OnError, **options: Any) -> None:
+    schemas = tenants.current()
+
+    def run() -> None:
+        try:
+            tenants.activate(schemas)
+            work()
+        except Exception as error:
+            on_error(error)
+        finally:
+            connections.close_all()
+
     try:
-        work()
-    except Exception:
-        logger.exception("Background work failed.")
-    finally:
-        connections.close_all()
+        threading.Thread(target=run, **options).start()
+    except RuntimeError:
+        # The process is ending, or has too many threads. A later order or page tries again.
+        logger.warning("No thread could be started for background work.", exc_info=True)
+
+
+def _log_failure(error: Exception) -> None:
+    logger.error("Background work failed.", exc_info=error)

@@ -8,7 +8,7 @@ from django.db.models import F, Value
 from django.db.models.functions import Coalesce, Greatest
 
 from django_recs.conf import conf
-from django_recs.db.guard import impatient
+from django_recs.db.guard import lock_timeout
 from django_recs.models import State
 from django_recs.scheduling import runners
 from django_recs.storage.manifest import Manifest
@@ -37,7 +37,7 @@ def request_rebuild(*, at_once: bool = False, full: bool = False) -> None:
 
 
 def wake_runner() -> None:
-    if not runners.can_run():
+    if not runners.get_runner().can_start():
         return
     now = time.time()
     wake_after = Greatest(Coalesce("due_at", now), now) + WAKE_AGAIN_AFTER
@@ -52,7 +52,7 @@ def nudge(manifest: Manifest | None, due_at: float | None, wake_after: float) ->
     if now < max(_next_nudge, wake_after) or _due_at(manifest, due_at) > now:
         return
     _next_nudge = now + NUDGE_INTERVAL
-    if runners.can_run() and runners.other_threads_see_our_data():
+    if runners.get_runner().can_start() and runners.other_threads_see_our_data():
         runners.in_background(_wake_unless_locked)
 
 
@@ -100,11 +100,6 @@ def go_idle() -> bool:
     return bool(State.row().filter(due_at=None).update(wake_after=0))
 
 
-def stop_waiting() -> None:
-    """Leaves the waiting orders to whichever order or page comes next."""
-    State.change(wake_after=0)
-
-
 def _due_at(manifest: Manifest | None, requested_for: float | None) -> float:
     if requested_for is not None:
         return requested_for
@@ -118,7 +113,7 @@ def _due_at(manifest: Manifest | None, requested_for: float | None) -> float:
 
 def _wake_unless_locked() -> None:
     """Waiting threads would pile up, each with a connection. A later page nudges again."""
-    with impatient(router.db_for_write(State)):
+    with lock_timeout(router.db_for_write(State)):
         wake_runner()
 
 

@@ -22,7 +22,7 @@ class Snapshot:
 
     text: str
     manifest: Manifest
-    keys: parts.Keys
+    keys: parts.ItemKeys
     arrays: dict[str, Arrays]
     ranker: Ranker
 
@@ -81,7 +81,7 @@ def _load(text: str, manifest: Manifest, alias: str, previous: Snapshot | None) 
         manifest=manifest,
         keys=previous.keys
         if previous and not key_arrays
-        else parts.Keys.from_arrays(key_arrays or {}),
+        else parts.ItemKeys.from_arrays(key_arrays or {}),
         arrays=arrays,
         ranker=Ranker(arrays["model"], arrays["trends"], arrays["weights"], options),
     )

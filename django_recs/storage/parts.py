@@ -57,7 +57,7 @@ def unpack_texts(array: "np.typing.NDArray[np.uint8]") -> list[str]:
 
 
 @dataclass(frozen=True)
-class Keys:
+class ItemKeys:
     """The shop's key at each position of a build."""
 
     products: list[str]
