@@ -38,9 +38,9 @@ class RecsConfig(AppConfig):
 
 def _count_results(**kwargs: Any) -> None:
     if conf.results:
-        from django_recs.results.reckoning import reckon_if_due
+        from django_recs.results.attribution_run import run_if_due
 
-        reckon_if_due()
+        run_if_due()
 
 
 def _create_singletons(using: str, apps: Any = None, **kwargs: Any) -> None:

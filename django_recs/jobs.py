@@ -54,9 +54,9 @@ def rebuild_now(*, wake_next: bool = True) -> float | None:
 
 
 def count_results() -> None:
-    from django_recs.results.reckoning import reckon
+    from django_recs.results import attribution_run
 
-    reckon()
+    attribution_run.run()
 
 
 def evaluate() -> None:

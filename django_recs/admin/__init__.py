@@ -1,4 +1,4 @@
-"""The app's pages in the Django admin."""
+"""The app's pages in the Django admin. Importing a module registers its page."""
 
 from django_recs.admin import builds, overview, preview, purchases, results, rules, similarities
 

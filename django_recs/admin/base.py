@@ -1,3 +1,5 @@
+"""What the console's pages share: their permissions, their buttons and their paging."""
+
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -9,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
+from django.utils.text import capfirst
 from django.views.decorators.http import require_POST, require_safe
 
 # A list in the admin pages through at most this many rows; search finds the rest.
@@ -25,6 +28,8 @@ class CappedPaginator(Paginator):  # type: ignore[type-arg]
 
 
 class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    """Rows that staff may read but not edit, in a table that may be too large to sort or count."""
+
     paginator = CappedPaginator
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
@@ -36,21 +41,28 @@ class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         """A filter typed into the address could read the whole table."""
         return lookup.removesuffix("__exact") in self.list_filter
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
+    has_change_permission = has_delete_permission = has_add_permission
 
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
+    def button(self, name: str, act: Callable[[HttpRequest], None], back_to: str) -> URLPattern:
+        """The address of a button. Each starts work on the server, so each needs ``rebuild``."""
+
+        def view(request: HttpRequest) -> HttpResponse:
+            if not has_perm(request, "rebuild"):
+                raise PermissionDenied
+            act(request)
+            return redirect(f"{self.admin_site.name}:django_recs_{back_to}_changelist")
+
+        guarded = self.admin_site.admin_view(require_POST(view))
+        return path(f"{name}/", guarded, name=f"django_recs_{name}")
 
 
 class PageAdmin(ReadOnlyAdmin):
     """One page of the console, in the place of a model's list."""
 
     template: str
-    title: Any
 
     def get_urls(self) -> list[URLPattern]:
         name = f"django_recs_{self.opts.model_name}_changelist"
@@ -60,7 +72,8 @@ class PageAdmin(ReadOnlyAdmin):
         if not self.has_view_permission(request):
             raise PermissionDenied
         request.current_app = self.admin_site.name
-        context = {**self.admin_site.each_context(request), "title": self.title, "opts": self.opts}
+        title = capfirst(self.opts.verbose_name)
+        context = {**self.admin_site.each_context(request), "title": title, "opts": self.opts}
         return TemplateResponse(request, self.template, {**context, **self.get_context(request)})
 
     def get_context(self, request: HttpRequest) -> dict[str, Any]:
@@ -69,17 +82,3 @@ class PageAdmin(ReadOnlyAdmin):
 
 def has_perm(request: Any, codename: str) -> bool:
     return bool(request.user.has_perm(f"django_recs.{codename}"))
-
-
-def button_view(
-    site: admin.AdminSite, act: Callable[[HttpRequest], None], *, needs: str, back_to: str
-) -> Callable[..., HttpResponse]:
-    """A button's POST, which leads back to the page of the model ``back_to``."""
-
-    def view(request: HttpRequest) -> HttpResponse:
-        if not has_perm(request, needs):
-            raise PermissionDenied
-        act(request)
-        return redirect(f"{site.name}:django_recs_{back_to}_changelist")
-
-    return site.admin_view(require_POST(view))

@@ -5,41 +5,30 @@ from typing import Any
 from django.contrib import admin, messages
 from django.http import HttpRequest
 from django.template.defaultfilters import filesizeformat
-from django.urls import URLPattern, path
+from django.urls import URLPattern
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from django_recs import scheduling
-from django_recs.admin.base import ReadOnlyAdmin, button_view, has_perm
+from django_recs.admin.base import ReadOnlyAdmin, has_perm
 from django_recs.models import Build
 
 
 @admin.register(Build)
 class BuildAdmin(ReadOnlyAdmin):
+    """Every recent rebuild, with what it read and wrote."""
+
     change_list_template = "admin/django_recs/build_list.html"
     list_display = [
-        "name",
-        "state",
-        "started_at",
-        "took",
-        "full",
-        "purchases",
-        "customers",
-        "products",
-        "written",
-        "short_error",
+        *("__str__", "state", "started_at", "took", "full"),
+        *("purchases", "customers", "products", "written", "short_error"),
     ]
 
     def get_urls(self) -> list[URLPattern]:
-        view = button_view(self.admin_site, _rebuild, needs="rebuild", back_to="overview")
-        return [path("rebuild/", view, name="django_recs_rebuild"), *super().get_urls()]
+        return [self.button("rebuild", _rebuild, back_to="overview"), *super().get_urls()]
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return may_see_builds(request)
-
-    @admin.display(description=_("build"))
-    def name(self, build: Build) -> str:
-        return str(build)
 
     @admin.display(description=_("state"))
     def state(self, build: Build) -> str:

@@ -25,6 +25,8 @@ MIN_REPEAT_CUSTOMERS = 30
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """One thing that is wrong, and what to do about it."""
+
     code: str
     # As in Django's messages: "warning" or "error".
     level: str
@@ -34,6 +36,8 @@ class Diagnosis:
 
 
 class Health:
+    """The state of the builds and of whatever runs them, at one moment."""
+
     def __init__(self) -> None:
         self._state = State.load()
         self._now = time.time()
@@ -50,7 +54,7 @@ class Health:
 
     @property
     def due_at(self) -> datetime | None:
-        """Of a rebuild that is not due yet."""
+        """When the next rebuild will start, if that is still to come."""
         wait = (self._state.due_at or 0) - self._now
         return timezone.now() + timedelta(seconds=wait) if wait > 0 else None
 
@@ -60,7 +64,9 @@ class Health:
 
     @cached_property
     def diagnoses(self) -> list[Diagnosis]:
-        found = [*self._of_orders(), *self._of_runner(), *self._of_builds()]
+        found = [*self._of_orders()]
+        if not self.running:
+            found += [*self._of_runner(), *self._of_builds()]
         return sorted(found, key=lambda diagnosis: diagnosis.level != "error")
 
     def _of_orders(self) -> Iterator[Diagnosis]:
@@ -83,16 +89,14 @@ class Health:
                 _("Check get_lines() in %(shop)s, such as the statuses that it names.")
                 % {"shop": conf.shop},
             )
-        elif self.live and self.live.purchases:
-            yield from self._of_customers(self.live)
-
-    def _of_customers(self, live: Build) -> Iterator[Diagnosis]:
-        if live.repeat_customers < MIN_REPEAT_CUSTOMERS:
+        elif (
+            self.live and self.live.purchases and self.live.repeat_customers < MIN_REPEAT_CUSTOMERS
+        ):
             yield Diagnosis(
                 "few_repeat_customers",
                 "warning",
                 _("Too few repeat customers to personalise well: %(count)s so far.")
-                % {"count": live.repeat_customers},
+                % {"count": self.live.repeat_customers},
                 _(
                     "Lists lean on best sellers and on what is bought together meanwhile. Load "
                     "past orders with manage.py recs_import, and check that customer_field leads "
@@ -105,8 +109,6 @@ class Health:
         is_overdue = state.due_at is not None and state.due_at < long_ago
         is_wanted = self.live is None or state.due_at is not None
         is_ignored = is_wanted and state.woken_at < long_ago
-        if self.running:
-            return
         if self.runner == "manual":
             age = (timezone.now() - self.live.started_at).total_seconds() if self.live else 0
             if is_overdue or age > conf.max_age:
@@ -137,8 +139,6 @@ class Health:
             )
 
     def _of_builds(self) -> Iterator[Diagnosis]:
-        if self.running:
-            return
         retry = _("Lists stay as they were. Fix the cause, then rebuild.")
         if self.latest and self.latest.status == Build.Status.FAILED:
             problem = _("The last rebuild failed.")

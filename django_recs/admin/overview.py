@@ -4,12 +4,13 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.http import HttpRequest
-from django.urls import URLPattern, path
+from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
-from django_recs.admin.base import PageAdmin, button_view
+from django_recs.admin.base import PageAdmin
 from django_recs.admin.builds import may_see_builds
-from django_recs.evaluating import queue
+from django_recs.admin.health import Health
+from django_recs.evaluating import queue, report
 from django_recs.models import Overview
 
 TABLE_LENGTH = 10
@@ -17,21 +18,17 @@ TABLE_LENGTH = 10
 
 @admin.register(Overview)
 class OverviewAdmin(PageAdmin):
+    """Says whether anything is wrong, and how the lists did in the latest evaluation."""
+
     template = "admin/django_recs/overview.html"
-    title = _("Overview")
 
     def get_urls(self) -> list[URLPattern]:
-        view = button_view(self.admin_site, _evaluate, needs="rebuild", back_to="overview")
-        return [path("evaluate/", view, name="django_recs_evaluate"), *super().get_urls()]
+        return [self.button("evaluate", _evaluate, back_to="overview"), *super().get_urls()]
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return may_see_builds(request)
 
     def get_context(self, request: HttpRequest) -> dict[str, Any]:
-        # Here, as every manage.py command imports the admin.
-        from django_recs.admin.health import Health
-        from django_recs.evaluating import report
-
         finished, latest = queue.latest_finished(), queue.latest()
         return {
             "health": Health(),

@@ -15,6 +15,8 @@ from django_recs.models import Purchase
 
 @admin.register(Purchase)
 class PurchaseAdmin(ReadOnlyAdmin):
+    """Its permission, ``view_purchase``, is also what shows a customer on any other page."""
+
     list_display = ["order", "placed", "buyer", "product_title", "quantity", "origin"]
     list_display_links = None
     fields = readonly_fields = ("order", "line", "placed", "customer", "product", "quantity")

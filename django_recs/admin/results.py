@@ -4,16 +4,19 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.http import HttpRequest
-from django.urls import URLPattern, path
+from django.urls import URLPattern
+from django.utils.formats import date_format
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 
 from django_recs import scheduling
-from django_recs.admin.base import PageAdmin, button_view
+from django_recs.admin.base import PageAdmin
 from django_recs.conf import conf
-from django_recs.models import Reckoning, Tally
+from django_recs.evaluating.charts import Chart, Series
+from django_recs.models import AttributionRun, Tally
 from django_recs.models.rules import LIST_NAMES
 from django_recs.results import counting
+from django_recs.results.comparison import MIN_BUYERS, Comparison
+from django_recs.results.totals import PeriodTotals
 from django_recs.serving import holdout
 from django_recs.shop import clock, get_shop
 
@@ -22,22 +25,18 @@ PERIODS = {"7": 7, "30": 30, "90": 90, "365": 365}
 
 @admin.register(Tally)
 class ResultsAdmin(PageAdmin):
+    """Impressions, clicks, orders and revenue, and the hold-out's comparison."""
+
     template = "admin/django_recs/results.html"
-    title = gettext_lazy("Results")
 
     def get_urls(self) -> list[URLPattern]:
-        view = button_view(self.admin_site, _count, needs="view_tally", back_to="tally")
-        return [path("count/", view, name="django_recs_count"), *super().get_urls()]
+        return [self.button("count", _count, back_to="tally"), *super().get_urls()]
 
     def get_context(self, request: HttpRequest) -> dict[str, Any]:
-        # Here, as every manage.py command imports the admin.
-        from django_recs.results.comparison import MIN_BUYERS, Measure
-        from django_recs.results.summary import Summary
-
         counting.flush()
         days = PERIODS.get(request.GET.get("days", ""), 30)
         list_name = name if (name := request.GET.get("list")) in LIST_NAMES else ""
-        summary, last = Summary(days, list_name or ""), Reckoning.load()
+        period, last = PeriodTotals(days, list_name or ""), AttributionRun.load()
         is_current = holdout.share() in (0, last.share)
         return {
             "is_on": conf.results,
@@ -46,19 +45,32 @@ class ResultsAdmin(PageAdmin):
             "periods": PERIODS.values(),
             "list_name": list_name,
             "list_names": LIST_NAMES.items(),
-            "total": summary.total,
+            "total": period.total,
             "by_list": [
-                (title, summary.by_list[name])
+                (title, period.by_list[name])
                 for name, title in LIST_NAMES.items()
-                if name in summary.by_list
+                if name in period.by_list
             ],
-            "by_day": list(summary.by_day.items())[::-1],
-            "charts": summary.charts(),
+            "by_day": list(period.by_day.items())[::-1],
+            "charts": _charts(period),
             "counted_at": clock.to_datetime(last.timestamp) if last.timestamp else None,
             "held_out_percentage": 100 * holdout.share() / holdout.WHOLE,
-            "measures": [Measure.from_dict(one) for one in last.measures] if is_current else [],
+            "measures": [Comparison.from_dict(one) for one in last.measures] if is_current else [],
             "min_buyers": MIN_BUYERS,
         }
+
+
+def _charts(period: PeriodTotals) -> list[Chart]:
+    def chart(title: str, **names: str) -> Chart:
+        days = period.by_day.values()
+        lines = [Series(name=names[of], values=[getattr(day, of) for day in days]) for of in names]
+        labels = [date_format(day, "M j") for day in period.by_day]
+        return Chart(title=title, labels=labels, lines=lines)
+
+    return [
+        chart(_("Impressions by day"), impressions=_("impressions")),
+        chart(_("Clicks and orders by day"), clicks=_("clicks"), orders=_("orders")),
+    ]
 
 
 def _count(request: HttpRequest) -> None:

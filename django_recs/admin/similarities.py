@@ -25,6 +25,8 @@ GRAPHS = {
 
 @admin.register(Similarity)
 class SimilarityAdmin(ReadOnlyAdmin):
+    """Which products, and which customers, the live build holds to be alike."""
+
     list_display = ["subject", "kind", "key", "build"]
     list_filter = ["kind"]
     list_per_page = 50

@@ -6,14 +6,15 @@ from typing import Any
 from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 
-from django_recs.charts import Chart, Line
+from django_recs.evaluating.charts import Chart, Series
 from django_recs.models import Evaluation
 from django_recs.models.rules import LIST_NAMES
 
 BEST_SELLERS = "best_sellers"
 METRICS = {"ndcg": "NDCG", "recall": "Recall", "coverage": "Coverage", "hit_rate": "Hit rate"}
 
-Score = dict[str, Any]
+# One list's scores under one strategy, as ``Evaluation.scores`` holds them.
+StoredScore = dict[str, Any]
 
 
 def percent(share: float) -> str:
@@ -34,24 +35,17 @@ def charts(evaluation: Evaluation, *, only_ours: bool = False) -> list[Chart]:
         if only_ours and len(ours) > 1:
             scores = ours
         if scores:
-            found.append(
-                Chart(
-                    title=title,
-                    x_title=_("Items in the list"),
-                    labels=[str(n) for n, _rate in enumerate(scores[0]["hit_rate"], 1)],
-                    lines=[_line(score) for score in scores],
-                    format=percent,
-                    least_step=0.001,
-                )
-            )
+            labels = [str(length) for length, _rate in enumerate(scores[0]["hit_rate"], 1)]
+            axes: Any = {"x_title": _("Items in the list"), "format": percent, "least_step": 0.001}
+            found.append(Chart(title=title, labels=labels, lines=[*map(_line, scores)], **axes))
     return found
 
 
-def strategy_name(score: Score) -> str:
+def strategy_name(score: StoredScore) -> str:
     return _("best sellers") if score["strategy"] == BEST_SELLERS else str(score["strategy"])
 
 
-def rows(scores: Sequence[Score], length: int) -> list[dict[str, Any]]:
+def rows(scores: Sequence[StoredScore], length: int) -> list[dict[str, Any]]:
     """For the admin's table."""
     return [
         {
@@ -67,7 +61,7 @@ def rows(scores: Sequence[Score], length: int) -> list[dict[str, Any]]:
     ]
 
 
-def table(scores: Sequence[Score], lengths: Sequence[int]) -> Iterator[str]:
+def table(scores: Sequence[StoredScore], lengths: Sequence[int]) -> Iterator[str]:
     heads = "".join(f"{title:>10}" for title in METRICS.values())
     for name in dict.fromkeys(score["list_name"] for score in scores):
         listed = [score for score in scores if score["list_name"] == name]
@@ -80,6 +74,6 @@ def table(scores: Sequence[Score], lengths: Sequence[int]) -> Iterator[str]:
                 yield f"{'' if number else length:>8}  {strategy_name(score):<14}{values}"
 
 
-def _line(score: Score) -> Line:
+def _line(score: StoredScore) -> Series:
     is_baseline = score["strategy"] == BEST_SELLERS
-    return Line(name=strategy_name(score), values=score["hit_rate"], is_baseline=is_baseline)
+    return Series(name=strategy_name(score), values=score["hit_rate"], is_baseline=is_baseline)

@@ -3,11 +3,12 @@ from django_recs.models.evaluations import Evaluation
 from django_recs.models.imports import Import
 from django_recs.models.pages import Overview, Preview
 from django_recs.models.purchases import ForgottenCustomer, ForgottenOrder, Interest, Purchase
-from django_recs.models.results import Click, Earning, Erasure, Participant, Reckoning, Tally
+from django_recs.models.results import AttributionRun, Click, Earning, Erasure, Participant, Tally
 from django_recs.models.rules import Rule
 from django_recs.models.state import Lease, State
 
 __all__ = [
+    "AttributionRun",
     "Block",
     "Build",
     "Click",
@@ -24,7 +25,6 @@ __all__ = [
     "Participant",
     "Preview",
     "Purchase",
-    "Reckoning",
     "Rule",
     "Similarity",
     "State",

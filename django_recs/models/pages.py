@@ -6,6 +6,8 @@ from django_recs.models.builds import Build
 
 
 class Overview(Build):
+    """The page that shows the app's health and its latest evaluation."""
+
     class Meta:
         proxy = True
         verbose_name = verbose_name_plural = _("overview")
@@ -13,6 +15,8 @@ class Overview(Build):
 
 
 class Preview(Build):
+    """The page that shows each list as a customer would get it."""
+
     class Meta:
         proxy = True
         verbose_name = verbose_name_plural = _("preview")

@@ -90,13 +90,13 @@ class Erasure(models.Model):
         return self.digest
 
 
-class Reckoning(Singleton):
-    """The last count of orders, so that no page has to read them."""
+class AttributionRun(Singleton):
+    """When orders were last credited to clicks, and what the hold-out showed then."""
 
     timestamp = models.BigIntegerField(default=0)
     seconds = models.FloatField(default=0)
     share = models.IntegerField(default=0)
-    # Each is a results.comparison.Measure as a dict.
+    # Each is a results.comparison.Comparison as a dict.
     measures = models.JSONField(default=list)
 
     class Meta:

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from django_recs.db.bulk import batched, primary
 from django_recs.models import Click, Earning
-from django_recs.results.orders import DAY, Line, lines_of
+from django_recs.results.orders import DAY, PaidLine, lines_of
 from django_recs.results.storing import day_of
 from django_recs.shop import Shop
 
@@ -37,7 +37,7 @@ def earnings(shop: Shop, since: int) -> list[Earning]:
     ]
 
 
-def _credited(shop: Shop, customers: list[str], since: int) -> Iterator[tuple[Line, str]]:
+def _credited(shop: Shop, customers: list[str], since: int) -> Iterator[tuple[PaidLine, str]]:
     clicks: dict[tuple[str, str], list[tuple[int, str]]] = defaultdict(list)
     rows = primary(Click).filter(customer__in=customers).order_by("-timestamp", "-pk")
     for click in rows:

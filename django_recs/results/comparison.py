@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from django_recs.db.bulk import KEYS_PER_QUERY, primary
@@ -13,13 +13,13 @@ from django_recs.shop import Shop
 
 # With fewer buyers in either group, a mean is too far from normal for its interval to hold.
 MIN_BUYERS = 30
-# For 95%.
+# A normal value lies within this many standard deviations of its mean 95 times in 100.
 Z = 1.96
 
 
 @dataclass
-class Group:
-    """Running sums of one value for each customer."""
+class GroupSums:
+    """Sums over one group's customers of what each ordered; those who ordered nothing add zero."""
 
     customers: int = 0
     buyers: int = 0
@@ -42,21 +42,17 @@ class Group:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Measure:
-    """Orders for each customer; or, with a currency, revenue."""
+class Comparison:
+    """The two groups' orders for each customer or, with a currency, their revenue in it."""
 
     currency: str | None
-    served: Group
-    held_out: Group
+    served: GroupSums
+    held_out: GroupSums
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        served, held_out = Group(**stored["served"]), Group(**stored["held_out"])
+        served, held_out = GroupSums(**stored["served"]), GroupSums(**stored["held_out"])
         return cls(currency=stored["currency"], served=served, held_out=held_out)
-
-    @property
-    def is_revenue(self) -> bool:
-        return self.currency is not None
 
     @property
     def difference(self) -> float:
@@ -64,7 +60,7 @@ class Measure:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Welch's, for large samples."""
+        """Where the true difference lies with 95% confidence (Welch's, for large samples)."""
         margin = Z * math.sqrt(self.served.variance_of_mean + self.held_out.variance_of_mean)
         return self.difference - margin, self.difference + margin
 
@@ -76,10 +72,10 @@ class Measure:
         return "better" if low > 0 else "worse" if high < 0 else "unclear"
 
 
-def compare(shop: Shop, share: int, since: int) -> list[Measure]:
+def compare(shop: Shop, share: int, since: int) -> list[Comparison]:
     """Orders first. A customer's orders count from their first list, or from ``since``."""
-    groups: dict[str | None, tuple[Group, Group]] = defaultdict(lambda: (Group(), Group()))
-    groups[None] = (Group(), Group())
+    # By currency, and by whether the group is the one held out.
+    sums: dict[tuple[str | None, bool], GroupSums] = defaultdict(GroupSums)
     sizes: Counter[bool] = Counter()
     rows = primary(Participant).filter(share=share).order_by("customer")
     entries, after = rows.values_list("customer", "timestamp"), ""
@@ -87,12 +83,14 @@ def compare(shop: Shop, share: int, since: int) -> list[Measure]:
         after = next(reversed(entered))
         sizes.update(holdout.lot(customer) < share for customer in entered)
         for (customer, currency), value in _values(shop, entered, since).items():
-            groups[currency][holdout.lot(customer) < share].add_buyer(value)
-    for served, held_out in groups.values():
-        served.customers, held_out.customers = sizes[False], sizes[True]
+            sums[currency, holdout.lot(customer) < share].add_buyer(value)
     return [
-        Measure(currency=currency, served=groups[currency][0], held_out=groups[currency][1])
-        for currency in sorted(groups, key=lambda currency: (currency is not None, currency))
+        Comparison(
+            currency=currency,
+            served=replace(sums[currency, False], customers=sizes[False]),
+            held_out=replace(sums[currency, True], customers=sizes[True]),
+        )
+        for currency in [None, *sorted({name for name, _ in sums if name is not None})]
     ]
 
 

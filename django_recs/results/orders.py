@@ -13,7 +13,9 @@ from django_recs.shop import Shop
 DAY = 86_400
 
 
-class Line(NamedTuple):
+class PaidLine(NamedTuple):
+    """An order line with its price, which the app's own copy of the purchases lacks."""
+
     customer: str
     order: str
     product: str
@@ -22,7 +24,7 @@ class Line(NamedTuple):
     currency: str
 
 
-def lines_of(shop: Shop, customers: Collection[str], since: int) -> Iterator[Line]:
+def lines_of(shop: Shop, customers: Collection[str], since: int) -> Iterator[PaidLine]:
     """Found by customer and not by date, which may have no index."""
     schema = shop.schema
     values = line_values(schema)
@@ -42,7 +44,5 @@ def lines_of(shop: Shop, customers: Collection[str], since: int) -> Iterator[Lin
     for batch in batched(list(customers)):
         of_batch = rows.filter(**{f"{schema.customer.key_lookup}__in": batch})
         for customer, order, product, timestamp, paid, currency in of_batch.values_list(*columns):
-            amount = Decimal(str(paid or 0))
-            yield Line(
-                str(customer), str(order), str(product), timestamp + late, amount, currency or ""
-            )
+            keys = str(customer), str(order), str(product)
+            yield PaidLine(*keys, timestamp + late, Decimal(str(paid or 0)), currency or "")

@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 import pytest
 from django.core.management import CommandError, call_command
 
-from django_recs import charts, jobs, recommend
+from django_recs import jobs, recommend
 from django_recs.building.lease import HeldLease
-from django_recs.evaluating import queue
+from django_recs.evaluating import charts, queue
 from django_recs.models import Build, Evaluation, Part, Purchase, Similarity, State
 from django_recs.scheduling import celery_runner, runners
 from tests.shopping import order, product, titles
@@ -120,7 +120,7 @@ def test_with_no_runner_the_button_names_the_command(admin_client, recs):
 
 
 def test_text_stays_text_in_a_chart():
-    line = charts.Line(name="<b>&", values=[0])
+    line = charts.Series(name="<b>&", values=[0])
     chart = charts.Chart(title='"<i>', x_title="", labels=["<u>"], lines=[line], format=str)
     texts = [text.text for text in ElementTree.fromstring(chart.inline()).iter("text")]
     assert {"<b>&", '"<i>', "<u>"} <= set(texts)

@@ -16,10 +16,10 @@ from django.utils import timezone
 
 from django_recs import history, recommend, results
 from django_recs.checks import check_setup
-from django_recs.models import Click, Earning, Participant, Reckoning, Tally
-from django_recs.results import counting, reckoning
-from django_recs.results.comparison import Group, Measure
-from django_recs.results.summary import Summary
+from django_recs.models import AttributionRun, Click, Earning, Participant, Tally
+from django_recs.results import attribution_run, counting
+from django_recs.results.comparison import Comparison, GroupSums
+from django_recs.results.totals import PeriodTotals
 from django_recs.shop import clock
 from tests.shopping import customer, order, product, rebuild, titles
 from tests.store.models import Order, OrderLine
@@ -60,7 +60,7 @@ def click(buyer, title, list_name, days_ago=0):
 
 
 def earned():
-    summary = Summary(30)
+    summary = PeriodTotals(30)
     by_list = {name: (row.orders, dict(row.revenue)) for name, row in summary.by_list.items()}
     return by_list, (summary.total.orders, dict(summary.total.revenue))
 
@@ -159,8 +159,8 @@ def test_the_last_click_of_the_week_before_earns_the_line(on):
     click("gardener1", "pan9", "trending", days_ago=2)
     pay("cook0", days_ago=1, pan0=1, pan3=2, pan6=4, pan9=8)
 
-    reckoning.reckon()
-    reckoning.reckon()
+    attribution_run.run()
+    attribution_run.run()
 
     assert earned() == (
         {"also_bought": (1, {"GBP": 1}), "trending": (1, {"GBP": 2})},
@@ -173,9 +173,9 @@ def test_currencies_stay_apart_and_cancelled_orders_drop_out(on, admin_client):
     pay("cook0", "GBP", pan0=Decimal("10.10"))
     pay("cook0", "JPY", pan0=2000)
     cancelled = pay("cook0", "EUR", pan0=5)
-    reckoning.reckon()
+    attribution_run.run()
     Order.objects.filter(pk=cancelled.pk).update(status="cancelled")
-    reckoning.reckon()
+    attribution_run.run()
 
     html = admin_client.get("/admin/django_recs/tally/").text
     assert earned()[1] == (2, {"GBP": Decimal("10.10"), "JPY": 2000})
@@ -192,7 +192,7 @@ def test_old_rows_are_deleted_and_closed_days_kept(on):
         Earning.objects.create(day=day, list_name="trending", orders=1, revenue=1)
     Participant.objects.create(customer="1", share=500, timestamp=0)
 
-    reckoning.reckon()
+    attribution_run.run()
 
     counts = [model.objects.count() for model in (Click, Tally, Earning, Participant)]
     assert counts == [1, 1, 1, 0]
@@ -271,8 +271,8 @@ def simulate(rf, shoppers, uplift):
         user.buys = chance.random() < 0.2 + uplift * (shown.reason != "trending")
     orders = Order.objects.bulk_create(Order(user=user) for user in users if user.buys)
     OrderLine.objects.bulk_create(OrderLine(order=one, product=pan, amount=10) for one in orders)
-    reckoning.reckon()
-    return [Measure.from_dict(measure) for measure in Reckoning.load().measures]
+    attribution_run.run()
+    return [Comparison.from_dict(measure) for measure in AttributionRun.load().measures]
 
 
 @pytest.mark.parametrize(
@@ -294,13 +294,15 @@ def test_with_no_uplift_one_experiment_in_twenty_finds_one():
     chance = random.Random(2)
 
     def group(size):
-        sums = Group(customers=size)
+        sums = GroupSums(customers=size)
         for _ in range(size):
             if chance.random() < 0.3:
                 sums.add_buyer(chance.choice([1, 1, 1, 2, 4]))
         return sums
 
-    measures = [Measure(currency=None, served=group(900), held_out=group(200)) for _ in range(600)]
+    measures = [
+        Comparison(currency=None, served=group(900), held_out=group(200)) for _ in range(600)
+    ]
 
     assert 0.02 < sum(measure.verdict != "unclear" for measure in measures) / 600 < 0.08
 

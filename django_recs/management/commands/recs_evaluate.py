@@ -5,10 +5,9 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from django_recs import charts
 from django_recs.conf import STRATEGIES
 from django_recs.db.bulk import primary
-from django_recs.evaluating import queue, report
+from django_recs.evaluating import charts, queue, report
 from django_recs.management.base import ProgressCommand
 from django_recs.models import Evaluation
 

@@ -1,15 +1,11 @@
 """The stored counts of a period, by list and by day."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import Decimal
+from itertools import chain
 
-from django.utils.formats import date_format, number_format
-from django.utils.translation import gettext as _
-
-from django_recs.charts import Chart, Line
 from django_recs.db.bulk import primary
 from django_recs.models import Earning, Tally
 from django_recs.results.storing import day_of
@@ -18,6 +14,8 @@ from django_recs.shop import clock
 
 @dataclass
 class Totals:
+    """What some lists earned on some days."""
+
     impressions: int = 0
     clicks: int = 0
     orders: int = 0
@@ -41,8 +39,8 @@ class Totals:
             self.revenue[row.currency] += row.revenue
 
 
-class Summary:
-    """``by_day`` and ``total`` are of one list, or by default of all."""
+class PeriodTotals:
+    """The last days' totals. ``by_day`` and ``total`` are of one list, or by default of all."""
 
     def __init__(self, days: int, list_name: str = Earning.ALL_LISTS) -> None:
         today = day_of(clock.now())
@@ -50,31 +48,12 @@ class Summary:
         self.total = Totals()
         self.by_list: dict[str, Totals] = defaultdict(Totals)
         self.by_day: dict[date, Totals] = {day: Totals() for day in period}
-        within = {"day__range": (period[0], today)}
-        rows: list[Tally | Earning] = [
-            *primary(Tally).filter(**within),
-            *primary(Earning).filter(**within),
-        ]
-        for row in rows:
+        stored = (
+            primary(model).filter(day__range=(period[0], today)) for model in (Tally, Earning)
+        )
+        for row in chain.from_iterable(stored):
             if row.list_name:
                 self.by_list[row.list_name].add(row)
             if row.list_name == list_name or (not list_name and isinstance(row, Tally)):
                 self.total.add(row)
                 self.by_day[row.day].add(row)
-
-    def charts(self) -> Iterator[Chart]:
-        totals = self.by_day.values()
-        clicks = Line(name=_("clicks"), values=[day.clicks for day in totals])
-        orders = Line(name=_("orders"), values=[day.orders for day in totals])
-        impressions = Line(name=_("impressions"), values=[day.impressions for day in totals])
-        for title, lines in (
-            (_("Impressions by day"), [impressions]),
-            (_("Clicks and orders by day"), [clicks, orders]),
-        ):
-            yield Chart(
-                title=title,
-                x_title="",
-                labels=[date_format(day, "M j") for day in self.by_day],
-                lines=lines,
-                format=lambda count: number_format(round(count), force_grouping=True),
-            )

@@ -1,4 +1,4 @@
-"""Line charts as SVG, for a page or a file. Text takes the page's colour, light or dark."""
+"""Series charts as SVG, for a page or a file. Text takes the page's colour, light or dark."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from django.utils.formats import number_format
 from django.utils.safestring import SafeString
 
 WIDTH, HEIGHT = 520, 300
@@ -17,7 +18,9 @@ BASELINE_COLOUR = "#888888"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Line:
+class Series:
+    """One line of a chart."""
+
     name: str
     values: Sequence[float]
     # Drawn grey and dashed, as what the others are measured against.
@@ -26,12 +29,14 @@ class Line:
 
 @dataclass(frozen=True, kw_only=True)
 class Chart:
+    """A line chart with a legend, whose vertical axis starts at zero."""
+
     title: str
-    x_title: str
+    x_title: str = ""
     # One for each value of a line.
     labels: Sequence[str]
-    lines: Sequence[Line]
-    format: Callable[[float], str]
+    lines: Sequence[Series]
+    format: Callable[[float], str] = lambda count: number_format(round(count), force_grouping=True)
     # The least distance between two ticks: 1 for counts.
     least_step: float = 1
 
@@ -62,14 +67,14 @@ class Chart:
             _add(svg, "line", x1=LEFT, x2=WIDTH - RIGHT, y1=y, y2=y, **grid)
             _add(svg, "text", self.format(tick), x=LEFT - 8, y=y + 4, text_anchor="end")
         y = HEIGHT - BOTTOM + 17
+        # How many labels fit side by side, at about seven pixels a character.
         room = (WIDTH - LEFT - RIGHT) // (7 * max(map(len, self.labels)) + 24)
         for index in range(len(self.labels) - 1, -1, -math.ceil(len(self.labels) / room)):
             _add(svg, "text", self.labels[index], x=self._x(index), y=y, text_anchor="middle")
-        _add(
-            svg, "text", self.x_title, x=(LEFT + WIDTH - RIGHT) / 2, y=y + 18, text_anchor="middle"
-        )
+        middle = (LEFT + WIDTH - RIGHT) / 2
+        _add(svg, "text", self.x_title, x=middle, y=y + 18, text_anchor="middle")
 
-    def _draw_line(self, svg: Element, line: Line, colour: str, number: int, top: float) -> None:
+    def _draw_line(self, svg: Element, line: Series, colour: str, number: int, top: float) -> None:
         pen = {"stroke": colour, "stroke_width": 2, "fill": "none"}
         if line.is_baseline:
             pen["stroke_dasharray"] = "5 4"
@@ -93,12 +98,8 @@ def document(charts: Sequence[Chart]) -> str:
     margin = 16
     width = len(charts) * (WIDTH + margin) + margin
     height = max(chart.height for chart in charts) + 2 * margin
-    svg = Element(
-        "svg",
-        {"xmlns": "http://www.w3.org/2000/svg", "font-family": "sans-serif", "color": "#222222"},
-        width=str(width),
-        height=str(height),
-    )
+    style = {"xmlns": "http://www.w3.org/2000/svg", "font-family": "sans-serif", "color": "#222"}
+    svg = Element("svg", style, width=str(width), height=str(height))
     _add(svg, "rect", width=width, height=height, fill="white")
     for number, chart in enumerate(charts):
         x = margin + number * (WIDTH + margin)

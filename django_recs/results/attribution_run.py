@@ -8,39 +8,40 @@ from django.db import router, transaction
 from django.db.models import QuerySet
 
 from django_recs.db.bulk import KEYS_PER_QUERY, primary
-from django_recs.models import Click, Earning, Erasure, Participant, Reckoning, Tally
+from django_recs.models import AttributionRun, Click, Earning, Erasure, Participant, Tally
 from django_recs.results import attribution, comparison, counting
 from django_recs.results.orders import DAY
 from django_recs.results.storing import day_of
 from django_recs.serving import holdout
 from django_recs.shop import clock, get_shop
 
-# These days are counted afresh each time, so that a cancelled order drops out.
+# The latest days are counted afresh each time, so that a cancelled order drops out.
 OPEN_DAYS = 30
 COMPARED_DAYS = 90
 KEPT_DAYS = 400
 
 
-def reckon_if_due() -> None:
-    """Counting takes at most a twentieth of a core."""
-    last = Reckoning.load()
+def run_if_due() -> None:
+    """Waits twenty times as long as the last run took, so that runs use little of the server."""
+    last = AttributionRun.load()
     if clock.now() >= last.timestamp + int(20 * last.seconds):
-        reckon()
+        run()
 
 
-def reckon() -> None:
+def run() -> None:
+    """Credits recent orders to clicks, and compares the hold-out's two groups."""
     counting.flush()
     shop, now, started = get_shop(), clock.now(), time.monotonic()
     share, since = holdout.share(), now - OPEN_DAYS * DAY
     earnings = attribution.earnings(shop, since)
-    measures = comparison.compare(shop, share, now - COMPARED_DAYS * DAY) if share else None
+    compared = comparison.compare(shop, share, now - COMPARED_DAYS * DAY) if share else None
     summary: dict[str, Any] = {"timestamp": now, "seconds": time.monotonic() - started}
-    # With the hold-out ended, its last comparison stays.
-    if measures is not None:
-        summary.update(share=share, measures=[asdict(measure) for measure in measures])
+    # When the hold-out has ended, its last comparison stays on the page.
+    if compared is not None:
+        summary.update(share=share, measures=[asdict(one) for one in compared])
     with transaction.atomic(using=router.db_for_write(Earning)):
         # First, as its row's lock keeps two counts from both adding their earnings.
-        Reckoning.change(**summary)
+        AttributionRun.change(**summary)
         primary(Earning).filter(day__gt=day_of(since)).delete()
         primary(Earning).bulk_create(earnings)
     _delete(primary(Click).filter(timestamp__lt=since - attribution.WINDOW))
