@@ -4,7 +4,8 @@ import atexit
 import logging
 import os
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from django.db import Error, connections
@@ -12,12 +13,12 @@ from django.db import Error, connections
 from django_recs.conf import conf
 from django_recs.db.threads import off_the_event_loop
 from django_recs.internals import under_test
-from django_recs.lists import LISTS
-from django_recs.results.storing import Batch, store
+from django_recs.results.storing import PendingCounts, day_of, store
 from django_recs.scheduling import runners
 from django_recs.serving import holdout
+from django_recs.serving.request import list_named
 from django_recs.shop import clock, get_shop
-from django_recs.shop.arguments import BadArgument, customer_key, product_keys
+from django_recs.shop.arguments import customer_key, product_keys
 
 logger = logging.getLogger("django_recs")
 
@@ -27,23 +28,28 @@ MAX_WAITING = 50_000
 
 
 class _Buffer:
+    """This process's counts, and the timer that will store them."""
+
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
         self.lock = threading.Lock()
-        self.batch = Batch()
+        self.counts = PendingCounts()
         self.timer: threading.Timer | None = None
 
-    def flush_soon(self) -> None:
-        """Called with the lock held. A shop's tests get no thread: they flush for themselves."""
-        if self.timer is None and not under_test() and not runners.in_memory():
-            timer = threading.Timer(FLUSH_SECONDS, _flush_in_thread)
-            timer.daemon = True
-            # With no thread to be had, the list is still served, and the next one tries again.
-            with suppress(RuntimeError):
-                timer.start()
-                self.timer = timer
+    @contextmanager
+    def changing(self) -> Iterator[PendingCounts]:
+        """A shop's tests get no timer, as its thread would not see their database."""
+        with self.lock:
+            yield self.counts
+            if self.timer is None and not under_test() and not runners.in_memory():
+                timer = threading.Timer(FLUSH_SECONDS, _flush_in_thread)
+                timer.daemon = True
+                # If no thread can be started, the list is still served; the next one tries again.
+                with suppress(RuntimeError):
+                    timer.start()
+                    self.timer = timer
 
 
 _buffer = _Buffer()
@@ -51,57 +57,46 @@ _buffer = _Buffer()
 
 def count_impression(list_name: str, customer: str | None) -> None:
     now = clock.now()
-    with _buffer.lock:
-        batch = _buffer.batch
-        batch.impressions[now // Batch.PERIOD, list_name] += 1
-        takes_part = customer and list_name in holdout.LISTS and holdout.share()
-        if customer and takes_part and len(batch.participants) < MAX_WAITING:
-            batch.participants.setdefault(customer, now)
-        _buffer.flush_soon()
+    with _buffer.changing() as counts:
+        counts.impressions[day_of(now), list_name] += 1
+        takes_part = list_name in holdout.LISTS and holdout.share()
+        if customer and takes_part and len(counts.participants) < MAX_WAITING:
+            counts.participants.setdefault(customer, now)
 
 
 @off_the_event_loop
 def record_click(customer: Any, product: Any, list_name: str) -> None:
-    """Counts a click in a list. ``product`` is an instance or a key; for "categories", unused."""
-    if list_name not in LISTS:
-        raise BadArgument(f"There is no list {list_name!r}; there are {', '.join(LISTS)}.")
+    """Counts a click. ``product`` is an instance or a key, unused in a list of categories."""
+    list_type = list_named(list_name)
     if not conf.results:
         return
     schema, now = get_shop().schema, clock.now()
     key = customer_key(schema, customer)
-    products = product_keys(schema, [product]) if key and list_name != "categories" else []
-    with _buffer.lock:
-        batch = _buffer.batch
-        batch.clicks[now // Batch.PERIOD, list_name] += 1
-        if key and products and len(batch.clicked) < MAX_WAITING:
-            batch.clicked[key, products[0], list_name] = now
-        _buffer.flush_soon()
+    products = product_keys(schema, [product]) if key and not list_type.holds_categories else []
+    with _buffer.changing() as counts:
+        counts.clicks[day_of(now), list_name] += 1
+        if key and products and len(counts.clicked) < MAX_WAITING:
+            counts.clicked[key, products[0], list_name] = now
 
 
 def flush() -> None:
     """Stores what this process has counted. If it cannot, the counts wait for the next time."""
     with _buffer.lock:
-        batch, _buffer.batch = _buffer.batch, Batch()
-    if not (batch.impressions or batch.clicks):
-        return
+        counts, _buffer.counts = _buffer.counts, PendingCounts()
     try:
-        store(batch)
+        if counts.impressions or counts.clicks:
+            store(counts)
     except Error:
         logger.exception("Impressions and clicks could not be stored; they will be tried again.")
-        with _buffer.lock:
-            batch.absorb(_buffer.batch, MAX_WAITING)
-            _buffer.batch = batch
+        with _buffer.changing() as later:
+            counts.absorb(later, MAX_WAITING)
+            _buffer.counts = counts
 
 
 def _flush_in_thread() -> None:
-    try:
-        flush()
-    finally:
-        connections.close_all()
-        with _buffer.lock:
-            _buffer.timer = None
-            if _buffer.batch.impressions or _buffer.batch.clicks:
-                _buffer.flush_soon()
+    _buffer.timer = None  # First, so that whatever is counted from here on starts a new one.
+    flush()
+    connections.close_all()
 
 
 @atexit.register

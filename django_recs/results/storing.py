@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import islice
-from typing import ClassVar, Self
+from typing import Self
 
 from django.db import router, transaction
 from django.db.models import F
@@ -17,18 +17,18 @@ from django_recs.shop import clock, keys
 
 
 @dataclass
-class Batch:
-    # Every time zone's days begin at a multiple of this many seconds.
-    PERIOD: ClassVar[int] = 900
+class PendingCounts:
+    """What one process has counted and not stored yet."""
 
-    # By period and list.
-    impressions: Counter[tuple[int, str]] = field(default_factory=Counter)
-    clicks: Counter[tuple[int, str]] = field(default_factory=Counter)
-    # Timestamps: by customer, product and list; and by customer.
+    # By day and list.
+    impressions: Counter[tuple[date, str]] = field(default_factory=Counter)
+    clicks: Counter[tuple[date, str]] = field(default_factory=Counter)
+    # When a customer last clicked a product in a list, and first saw a list of the hold-out.
     clicked: dict[tuple[str, str, str], int] = field(default_factory=dict)
     participants: dict[str, int] = field(default_factory=dict)
 
     def absorb(self, later: Self, most: int) -> None:
+        """Keeps the first ``most`` clicks and participants."""
         self.impressions += later.impressions
         self.clicks += later.clicks
         self.clicked = dict(islice((self.clicked | later.clicked).items(), most))
@@ -43,32 +43,32 @@ def day_of(timestamp: float) -> date:
     return moment.date()
 
 
-def store(batch: Batch) -> None:
+def store(counts: PendingCounts) -> None:
     with transaction.atomic(using=router.db_for_write(Tally)):
         # In one order, so that two processes cannot each hold a row that the other needs.
-        for period, name in sorted(batch.impressions.keys() | batch.clicks.keys()):
-            which = {"day": day_of(period * Batch.PERIOD), "list_name": name}
+        for day, name in sorted(counts.impressions.keys() | counts.clicks.keys()):
+            which = {"day": day, "list_name": name}
             added = {
-                "impressions": F("impressions") + batch.impressions[period, name],
-                "clicks": F("clicks") + batch.clicks[period, name],
+                "impressions": F("impressions") + counts.impressions[day, name],
+                "clicks": F("clicks") + counts.clicks[day, name],
             }
             if not primary(Tally).filter(**which).update(**added):
                 primary(Tally).bulk_create([Tally(**which)], ignore_conflicts=True)
                 primary(Tally).filter(**which).update(**added)
-        if batch.clicked or batch.participants:
-            _store_customers(batch)
+        if counts.clicked or counts.participants:
+            _store_customers(counts)
 
 
-def _store_customers(batch: Batch) -> None:
-    oldest = min([*batch.clicked.values(), *batch.participants.values()])
+def _store_customers(counts: PendingCounts) -> None:
+    oldest = min([*counts.clicked.values(), *counts.participants.values()])
     erasures = primary(Erasure).filter(timestamp__gte=oldest).order_by("timestamp")
     erased = dict(erasures.values_list("digest", "timestamp"))
 
     def stands(customer: str, timestamp: int) -> bool:
         return not erased or erased.get(keys.forgotten_key(customer), 0) < timestamp
 
-    clicks = [(*click, at) for click, at in batch.clicked.items() if stands(click[0], at)]
+    clicks = [(*click, at) for click, at in counts.clicked.items() if stands(click[0], at)]
     bulk_insert(Click, ("customer", "product", "list_name", "timestamp"), clicks)
     share = holdout.share()
-    seen = [(key, share, at) for key, at in sorted(batch.participants.items()) if stands(key, at)]
+    seen = [(key, share, at) for key, at in sorted(counts.participants.items()) if stands(key, at)]
     bulk_insert(Participant, ("customer", "share", "timestamp"), seen, ignore_conflicts=True)

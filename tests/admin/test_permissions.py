@@ -1,5 +1,7 @@
 """Walks every address of the console, so that a new page or button is covered without a word."""
 
+import re
+
 import pytest
 from django.apps import apps
 from django.contrib import admin
@@ -66,7 +68,7 @@ def test_no_page_names_a_customer_without_view_purchase(staff):
 
     def naming_one(client):
         pages = ((url, client.get(url, query)) for url in addresses() for query in queries)
-        return {url.split("/")[3] for url, page in pages if "cook1" in page.text}
+        return {url.split("/")[3] for url, page in pages if re.search(r"cook\d", page.text)}
 
     assert naming_one(staff(*permissions() - {"view_purchase"})) == set()
     assert naming_one(staff(*permissions())) == {"preview", "purchase", "similarity"}

@@ -327,11 +327,12 @@ def test_several_processes_add_up(tmp_path):
     start("from django.core.management import call_command as c; c('migrate')").communicate()
     # Fifty are stored by the process's thread, and one more when it exits.
     count = """
+import threading
 from django_recs.results import counting
 counting.FLUSH_SECONDS = 0.5
 for _ in range(50): counting.count_impression("trending", None)
-while timer := counting._buffer.timer: timer.join()
-assert not counting._buffer.batch.impressions
+for thread in threading.enumerate()[1:]: thread.join()
+assert not counting._buffer.counts.impressions
 counting.count_impression("trending", None)
 """
     for process in [start(count), start(count)]:
