@@ -18,7 +18,7 @@ _NAME_FIELDS = ("title", "name", "sku", "upc", "username", "email", "first_name"
 
 
 def load(model: ModelClass, wanted: Collection[str]) -> dict[str, Any]:
-    """By key, hidden or not."""
+    """The rows that have these keys, also those that the shop hides."""
     parsed = [key for text in set(wanted) if text and (key := keys.parse(key_field(model), text))]
     rows = model._base_manager.order_by()
     return {str(row.pk): row for batch in batched(parsed) for row in rows.filter(pk__in=batch)}
@@ -30,6 +30,13 @@ def titles(kind: str, wanted: Collection[str]) -> dict[str, str]:
         return {key: key for key in wanted}
     found = load(model, wanted)
     return {key: title_of(found[key]) if key in found else _("(deleted)") for key in wanted}
+
+
+def attach_titles(rows: Collection[Any], **kinds: str) -> None:
+    """Gives each row ``titles``: for each named field, the title of the key that it holds."""
+    found = {name: titles(kinds[name], [getattr(row, name) for row in rows]) for name in kinds}
+    for row in rows:
+        row.titles = {name: (key := getattr(row, name)) and found[name][key] for name in kinds}
 
 
 def model_of(kind: str) -> ModelClass | None:

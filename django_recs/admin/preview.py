@@ -6,12 +6,12 @@ from django.contrib import admin
 from django.contrib.auth import get_user_model
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest
-from django.utils.translation import gettext_lazy as _
 
-from django_recs import lists, recommend, results
+from django_recs import recommend, results
 from django_recs.admin import naming
 from django_recs.admin.base import PageAdmin, has_perm
 from django_recs.db.bulk import primary
+from django_recs.lists import LISTS
 from django_recs.models import Preview, Purchase
 from django_recs.serving.caller import on_behalf
 from django_recs.serving.request import ListRequest
@@ -22,8 +22,9 @@ PURCHASES_SHOWN = 10
 
 @admin.register(Preview)
 class PreviewAdmin(PageAdmin):
+    """Choosing or seeing a customer also needs the permission ``view_purchase``."""
+
     template = "admin/django_recs/preview.html"
-    title = _("Preview")
 
     def get_context(self, request: HttpRequest) -> dict[str, Any]:
         sees_customers = has_perm(request, "view_purchase")
@@ -40,14 +41,9 @@ class PreviewAdmin(PageAdmin):
             "product_title": product and title_of(product),
         }
         if text:
-            return {
-                **context,
-                "found_products": naming.search("product", text).items(),
-                "found_customers": naming.search("customer", text).items()
-                if sees_customers
-                else (),
-                "customers_read": naming.CUSTOMERS_READ,
-            }
+            kinds = ["product", "customer"] if sees_customers else ["product"]
+            found = {kind: naming.search(kind, text).items() for kind in kinds}
+            return {**context, "found": found, "customers_read": naming.CUSTOMERS_READ}
         context["lists"] = _lists(_shop_request(request, customer), customer, product)
         return {**context, **(_about(customer) if customer else {})}
 
@@ -64,12 +60,14 @@ def _lists(request: HttpRequest, customer: Any, product: Any) -> list[Any]:
     from django_recs.admin.explaining import explain  # It loads NumPy.
 
     if product:
-        shown = [one for one in lists.LISTS.values() if one.product != "no"]
+        shown = [one for one in LISTS.values() if one.product != "no"]
         shown.sort(key=lambda one: one.is_personal)
     elif customer:
-        shown = [one for one in lists.LISTS.values() if one.is_personal]
+        shown = [one for one in LISTS.values() if one.is_personal]
     else:
-        shown = [lists.CUSTOMERS_LIKE_YOU, lists.TRENDING]
+        shown = [
+            one for one in LISTS.values() if one.product != "required" and one.ranks == "products"
+        ]
     given = {"customer": customer, "product": product, "request": request}
     return [
         explain(ListRequest(list_type=one, own_request=False, **given))

@@ -32,11 +32,7 @@ class PurchaseAdmin(ReadOnlyAdmin):
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         changelist = super().get_changelist_instance(request)
-        rows = changelist.result_list
-        products = naming.titles("product", [row.product for row in rows])
-        customers = naming.titles("customer", [row.customer for row in rows])
-        for row in rows:
-            row.titles = products[row.product], customers[row.customer]
+        naming.attach_titles(changelist.result_list, product="product", customer="customer")
         return changelist
 
     @admin.display(description=_("date"))
@@ -45,11 +41,11 @@ class PurchaseAdmin(ReadOnlyAdmin):
 
     @admin.display(description=_("product"))
     def product_title(self, purchase: Any) -> Any:
-        return purchase.titles[0]
+        return purchase.titles["product"]
 
     @admin.display(description=_("customer"))
     def buyer(self, purchase: Any) -> Any:
-        return purchase.titles[1] if purchase.customer else _("(a guest)")
+        return purchase.titles["customer"] or _("(a guest)")
 
     @admin.display(description=_("source"))
     def origin(self, purchase: Purchase) -> Any:

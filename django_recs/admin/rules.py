@@ -1,6 +1,5 @@
 """The merchant's rules. Products and categories are picked by search."""
 
-from datetime import datetime
 from typing import Any
 
 from django import forms
@@ -11,6 +10,7 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import URLPattern, path, reverse
 from django.utils import timezone
 from django.utils.formats import localize, number_format
+from django.utils.timezone import template_localtime  # type: ignore[attr-defined]
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
@@ -20,6 +20,7 @@ from django_recs.models.rules import LIST_NAMES
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import product_keys
 
+# The fields of a rule that hold a key, and what it is the key of.
 KINDS = {"product": "product", "page_product": "product", "category": "category"}
 
 
@@ -36,6 +37,8 @@ class SearchSelect(AutocompleteSelect):
 
 
 class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
+    """Checks that the shop has what a rule names, and replaces a variant by its parent."""
+
     class Media:
         js = ["django_recs/rule_form.js"]
 
@@ -61,6 +64,8 @@ class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
 
 @admin.register(Rule)
 class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    """Lists each rule in words, with titles in the place of keys."""
+
     form = RuleForm
     list_display = ["summary", "where", "when", "in_force", "note"]
     list_filter = ["action", "list_name"]
@@ -105,7 +110,7 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
-            _name([obj])
+            naming.attach_titles([obj], **KINDS)
             return [(None, {"fields": self.list_display})]
         return super().get_fieldsets(request, obj)
 
@@ -120,7 +125,7 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         changelist = super().get_changelist_instance(request)
-        _name(list(changelist.result_list))
+        naming.attach_titles(changelist.result_list, **KINDS)
         return changelist
 
     @admin.display(description=_("rule"))
@@ -147,7 +152,7 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     @admin.display(description=_("when"))
     def when(self, rule: Rule) -> Any:
-        start, end = _shown(rule.starts_at), _shown(rule.ends_at)
+        start, end = (localize(template_localtime(at)) for at in (rule.starts_at, rule.ends_at))
         if start and end:
             return _("From %(start)s until %(end)s") % {"start": start, "end": end}
         if start:
@@ -158,18 +163,3 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     def in_force(self, rule: Rule) -> bool:
         now = timezone.now()
         return (rule.starts_at or now) <= now and (rule.ends_at is None or now < rule.ends_at)
-
-
-def _shown(moment: datetime | None) -> str:
-    if moment is None:
-        return ""
-    return str(localize(timezone.localtime(moment) if timezone.is_aware(moment) else moment))
-
-
-def _name(rules: list[Any]) -> None:
-    titles = {
-        name: naming.titles(kind, [key for rule in rules if (key := getattr(rule, name))])
-        for name, kind in KINDS.items()
-    }
-    for rule in rules:
-        rule.titles = {name: titles[name].get(getattr(rule, name), "") for name in KINDS}

@@ -60,13 +60,12 @@ class SimilarityAdmin(ReadOnlyAdmin):
         changelist = super().get_changelist_instance(request)
         for kind in Similarity.Kind.values:
             rows = [row for row in changelist.result_list if row.kind == kind]
-            for row, title in zip(rows, _titles(kind, [row.key for row in rows]), strict=True):
-                row.title = title
+            naming.attach_titles(rows, key=kind)
         return changelist
 
     @admin.display(description=_("subject"))
-    def subject(self, row: Similarity) -> str:
-        return getattr(row, "title", None) or _titles(row.kind, [row.key])[0]
+    def subject(self, row: Any) -> Any:
+        return row.titles["key"] if hasattr(row, "titles") else _titles(row.kind, [row.key])[0]
 
     @admin.display(description=_("neighbours"))
     def nearest(self, row: Similarity) -> str:

@@ -5,9 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from django.db import router, transaction
-from django.db.models import QuerySet
 
-from django_recs.db.bulk import KEYS_PER_QUERY, primary
+from django_recs.db.bulk import delete_in_batches, primary
 from django_recs.models import AttributionRun, Click, Earning, Erasure, Participant, Tally
 from django_recs.results import attribution, comparison, counting
 from django_recs.results.orders import DAY
@@ -44,14 +43,11 @@ def run() -> None:
         AttributionRun.change(**summary)
         primary(Earning).filter(day__gt=day_of(since)).delete()
         primary(Earning).bulk_create(earnings)
-    _delete(primary(Click).filter(timestamp__lt=since - attribution.WINDOW))
-    _delete(primary(Erasure).filter(timestamp__lt=now - DAY))
-    _delete(primary(Participant).exclude(share=share))
-    for model in (Tally, Earning):
-        primary(model).filter(day__lt=day_of(now - KEPT_DAYS * DAY)).delete()
-
-
-def _delete(rows: QuerySet[Any]) -> None:
-    """In short statements, between which SQLite's other writers get their turn."""
-    while found := list(rows.values_list("pk", flat=True)[:KEYS_PER_QUERY]):
-        primary(rows.model).filter(pk__in=found).delete()
+    for outdated in (
+        primary(Click).filter(timestamp__lt=since - attribution.WINDOW),
+        primary(Erasure).filter(timestamp__lt=now - DAY),
+        primary(Participant).exclude(share=share),
+        primary(Tally).filter(day__lt=day_of(now - KEPT_DAYS * DAY)),
+        primary(Earning).filter(day__lt=day_of(now - KEPT_DAYS * DAY)),
+    ):
+        delete_in_batches(outdated)
