@@ -18,6 +18,8 @@ _NUMBER = re.compile(r"(\d+)(?:[.,]\d+)?")
 
 
 class DateReader:
+    """Reads one column's dates. ``column`` yields them all, to tell days from months."""
+
     def __init__(
         self, column: Callable[[], Iterable[str]], order: str | None, zone: tzinfo
     ) -> None:

@@ -10,6 +10,8 @@ REQUIRED = ("product", "date")
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Layout:
+    """What one exporter calls its columns."""
+
     # From a role to the headers it goes by, the best first.
     headers: Mapping[str, Sequence[str]]
     # How the number of a cancellation begins.

@@ -15,7 +15,7 @@ from django_recs.shop.schema import AnyField, ModelClass, Path, Schema, ShopErro
 
 
 class Matcher:
-    """From one field's values to keys. Letter case counts only where it tells two apart."""
+    """Finds primary keys by a field's value. Letter case counts only where it tells two apart."""
 
     def __init__(self, field: AnyField, pairs: Iterable[tuple[Any, Any]]) -> None:
         self.field = field
@@ -41,7 +41,7 @@ class Matcher:
 
 
 def product_matcher(schema: Schema, lookup: str | None) -> Matcher:
-    """A file names what was sold, as a line does. The keys found are the parents'."""
+    """A file names what was sold, as a line does. A variant is found as its parent."""
     model = schema.product.model
     path = _path(model, lookup, "--product-field")
     if schema.parent is None:

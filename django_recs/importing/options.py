@@ -20,6 +20,8 @@ class ImportRefused(CommandError):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ReadOptions:
+    """What a file does not say about itself. Each field has a flag in ``recs_import``."""
+
     # From a role to its column's header, for headers that are not known.
     columns: Mapping[str, str] = field(default_factory=dict)
     encoding: str = "utf-8"
@@ -33,23 +35,14 @@ class ReadOptions:
 
     @staticmethod
     def add_arguments(parser: ArgumentParser) -> None:
-        group = parser.add_argument_group("reading the file")
+        add = parser.add_argument_group("reading the file").add_argument
         for role in ROLES:
-            group.add_argument(
-                f"--{role}-column", metavar="HEADER", help=f"The column that holds the {role}."
-            )
-        group.add_argument("--encoding", default="utf-8", help="Such as cp1252 or utf-16.")
-        group.add_argument("--date-order", choices=DATE_ORDERS, help="How to read 01/02/2024.")
-        group.add_argument("--decimal", choices=DECIMAL_MARKS, help="The decimal mark.")
-        group.add_argument(
-            "--timezone", type=time_zone, help="Of dates that name none (default: TIME_ZONE)."
-        )
-        group.add_argument(
-            "--skip-status",
-            action="append",
-            metavar="VALUE",
-            help="One more status that is no purchase. May be repeated.",
-        )
+            add(f"--{role}-column", metavar="HEADER", help=f"The column that holds the {role}.")
+        add("--encoding", default="utf-8", help="Such as cp1252 or utf-16.")
+        add("--date-order", choices=DATE_ORDERS, help="How to read 01/02/2024.")
+        add("--decimal", choices=DECIMAL_MARKS, help="The decimal mark.")
+        add("--timezone", type=time_zone, help="Of dates that name none (default: TIME_ZONE).")
+        add("--skip-status", action="append", metavar="VALUE", help="Skip rows with this status.")
 
     @classmethod
     def from_arguments(cls, arguments: Mapping[str, Any], *, details: bool = True) -> Self:

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from django.utils.timezone import get_default_timezone
 
+from django_recs.importing.csvfile import CsvFile
 from django_recs.importing.dates import DateReader
 from django_recs.importing.layouts import SHOPIFY, simplify
 from django_recs.importing.options import ImportRefused, ReadOptions
-from django_recs.importing.table import Table
 from django_recs.importing.values import Convention, clean_id, is_blank, number_readings
 
 CACHE_SIZE = 65_536
@@ -29,6 +29,8 @@ VOID_STATUSES = {
 
 
 class OrderRow(NamedTuple):
+    """One purchase, in the file's own ids. ``line`` is its line number in the file."""
+
     # "" for a guest. An e-mail is in lower case.
     customer: str
     product: str
@@ -46,7 +48,7 @@ class OrderReader:
     """Iterate it for the purchases; ``skipped`` then counts the other rows by reason."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        self.table = Table(path, options)
+        self.table = CsvFile(path, options)
         self.skipped: Counter[str] = Counter()
         # The first few lines skipped for each reason.
         self.examples: defaultdict[str, list[str]] = defaultdict(list)
@@ -82,7 +84,7 @@ class OrderReader:
                 if cells[:3] != heading:
                     heading = cells[:3]
                     try:
-                        order, customer, date = self._heading(heading, order, customer, date)
+                        order, customer, date = self._read_order(heading, order, customer, date)
                     except ValueError:
                         if product:
                             raise
@@ -119,7 +121,7 @@ class OrderReader:
         if self.skipped[reason] <= EXAMPLE_COUNT:
             self.examples[reason].append(f"line {line} ({value})" if value else f"line {line}")
 
-    def _heading(
+    def _read_order(
         self, cells: tuple[str, ...], order: str, customer: str, date: datetime | None
     ) -> tuple[str, str, datetime | None]:
         """A row's order, customer and date. An order's later rows may leave the last two out."""

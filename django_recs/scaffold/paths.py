@@ -31,6 +31,8 @@ _LATER = ("updated", "modified", "shipped", "delivery", "delivered", "cancelled"
 
 @dataclass(frozen=True, kw_only=True)
 class Guess:
+    """One way to read a model as order lines. The higher ``score`` is, the likelier."""
+
     line_model: ModelClass
     # The line's own model, in a shop whose orders hold one product each.
     order_model: ModelClass
@@ -55,22 +57,19 @@ def guess_all() -> list[Guess]:
 
 def guess(line: ModelClass) -> Guess | None:
     """None if the model leads to no product, no customer or no date."""
-    readings = (_read(line, order) for order in [*foreign_keys(line), None])
-    return max(filter(None, readings), key=lambda found: found.score, default=None)
-
-
-def user_model() -> ModelClass | None:
-    try:
-        return apps.get_model(settings.AUTH_USER_MODEL)
-    except LookupError:
-        return None
+    guesses = (_guess_with_order(line, order) for order in [*foreign_keys(line), None])
+    return max(filter(None, guesses), key=lambda found: found.score, default=None)
 
 
 def is_user(model: ModelClass) -> bool:
-    return (user := user_model()) is not None and same_table(model, user)
+    try:
+        return same_table(model, apps.get_model(settings.AUTH_USER_MODEL))
+    except LookupError:
+        # The project does not use contrib.auth.
+        return False
 
 
-def _read(line: ModelClass, to_order: Any) -> Guess | None:
+def _guess_with_order(line: ModelClass, to_order: Any) -> Guess | None:
     """Takes ``to_order`` as the key to the order; with None, the line is its own order."""
     order = to_order.related_model if to_order else line
     prefix = f"{to_order.name}__" if to_order else ""

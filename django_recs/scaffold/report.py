@@ -10,20 +10,19 @@ from django_recs.db.guard import savepoint
 from django_recs.mirror.lines import counted_lines
 from django_recs.scaffold.paths import Guess
 from django_recs.scaffold.source import CLASS_NAME, write_class
-from django_recs.scaffold.statuses import Statuses, find_statuses
+from django_recs.scaffold.statuses import StatusField, find_status_field
 
 MAX_STATUSES_SHOWN = 30
 
 
 def write_module(guess: Guess, others: Sequence[Guess] = ()) -> str:
-    statuses = find_statuses(guess)
+    status = find_status_field(guess)
+    seen: dict[Any, int] = {}
     try:
         with savepoint(router.db_for_write(guess.line_model)):
-            seen = statuses.count_lines(guess) if statuses else {}
-            source = write_class(guess, statuses, statuses.not_sold(seen) if statuses else [])
-            notes = list(_counts(guess, source, statuses, seen))
+            seen = status.count_lines(primary(guess.line_model)) if status else {}
+            notes = list(_counts(guess, status, seen))
     except DatabaseError as error:
-        source = write_class(guess, statuses, statuses.not_sold({}) if statuses else [])
         notes = [f"The lines could not be counted: {' '.join(str(error).split())}"]
     if others:
         labels = ", ".join(other.line_model._meta.label for other in others)
@@ -35,25 +34,24 @@ def write_module(guess: Guess, others: Sequence[Guess] = ()) -> str:
         f"Save this as {app.replace('.', '/')}/recs.py, and add to your settings:",
         f'RECS = {{"SHOP": "{app}.recs.{CLASS_NAME}"}}',
     ]
-    return "".join(f"# {note}".rstrip() + "\n" for note in notes) + "\n" + source
+    comments = "".join(f"# {note}".rstrip() + "\n" for note in notes)
+    return f"{comments}\n{write_class(guess, status, seen)}"
 
 
-def _counts(
-    guess: Guess, source: str, statuses: Statuses | None, seen: dict[Any, int]
-) -> Iterator[str]:
+def _counts(guess: Guess, status: StatusField | None, seen: dict[Any, int]) -> Iterator[str]:
     # Counting with the printed class itself keeps the figures true to it.
     namespace: dict[str, Any] = {}
-    exec(source, namespace)
+    exec(write_class(guess, status, seen), namespace)
     counted = counted_lines(namespace[CLASS_NAME]())
     total = primary(guess.line_model).count()
     yield f"This class counts {counted.count():,} of {_lines(total)} as purchases."
-    if statuses is None:
+    if status is None:
         yield "Orders have no status field."
         return
-    yield f"Order statuses ({statuses.lookup}):{'' if seen else ' none yet.'}"
-    counted_statuses = statuses.count_lines(guess, counted)
+    yield f"Order statuses ({status.lookup}):{'' if seen else ' none yet.'}"
+    counted_statuses = status.count_lines(counted)
     for value, count in list(seen.items())[:MAX_STATUSES_SHOWN]:
-        label = statuses.labels.get(value, str(value))
+        label = status.labels.get(value, str(value))
         meaning = "" if label.lower() == str(value).lower() else f" ({label})"
         verdict = "" if value in counted_statuses else ", not counted"
         yield f"  {value!r}{meaning}: {_lines(count)}{verdict}"

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import models
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
-from django_recs.db.bulk import primary
 from django_recs.scaffold.names import best, fields_of
 from django_recs.scaffold.paths import Guess
 from django_recs.shop.schema import TEXTS
@@ -18,15 +17,15 @@ _NOT_SOLD = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Statuses:
-    # From the line.
+class StatusField:
+    """Where an order's status is kept. ``lookup`` is its path from the line."""
+
     lookup: str
     # What each value is called. A status may be stored as a code or as a row of its own.
     labels: dict[Any, str]
 
-    def count_lines(self, guess: Guess, lines: Any = None) -> dict[Any, int]:
-        """Commonest first."""
-        lines = primary(guess.line_model) if lines is None else lines
+    def count_lines(self, lines: QuerySet[Any]) -> dict[Any, int]:
+        """The number of lines with each status, commonest first."""
         counts = lines.order_by().values_list(self.lookup).annotate(recs_lines=Count("pk"))
         return dict(sorted(counts, key=lambda row: (-row[1], str(row[0]))))
 
@@ -39,7 +38,7 @@ class Statuses:
         ]
 
 
-def find_statuses(guess: Guess) -> Statuses | None:
+def find_status_field(guess: Guess) -> StatusField | None:
     candidates = fields_of(guess.order_model, *TEXTS, models.IntegerField, models.ForeignKey)
     # Alone, "state" is a status; beside another word it is mostly part of an address.
     field = best(candidates, ["status"]) or next((f for f in candidates if f.name == "state"), None)
@@ -48,7 +47,7 @@ def find_statuses(guess: Guess) -> Statuses | None:
     lookup = guess.from_order(field.name)
     if field.related_model:
         name = best(fields_of(field.related_model, *TEXTS), ["code", "slug", "name", "title"])
-        return Statuses(lookup=f"{lookup}__{name.name}", labels={}) if name else None
+        return StatusField(lookup=f"{lookup}__{name.name}", labels={}) if name else None
     # By its value, as an enum's member would not print as a literal.
     labels = {getattr(value, "value", value): str(label) for value, label in field.flatchoices}
-    return Statuses(lookup=lookup, labels=labels)
+    return StatusField(lookup=lookup, labels=labels)

@@ -26,7 +26,6 @@ BY_FIELDS = ("--product-field", "sku", "--customer-field", "email")
 def shop(db, monkeypatch):
     # Every file takes several batches.
     monkeypatch.setattr(importer, "BATCH_ROWS", 2)
-    monkeypatch.setattr(records, "ROWS_PER_DELETE", 2)
     monkeypatch.setattr(records, "SQLITE_PAUSE", 0)
     for pk, (sku, name) in enumerate([("MUG", "ann"), ("CUP", "bob"), ("POT", "cat")], 1):
         Product.objects.create(pk=pk, title=sku.title(), sku=sku)

@@ -12,7 +12,7 @@ from django.test.utils import isolate_apps
 
 from django_recs.scaffold.paths import guess
 from django_recs.scaffold.source import write_class
-from django_recs.scaffold.statuses import find_statuses
+from django_recs.scaffold.statuses import find_status_field
 from tests import shopping
 from tests.real_shops import paths, printed_shop, run, synced
 from tests.store.recs import VariantStore
@@ -134,8 +134,7 @@ def test_carts_among_the_orders_and_statuses_in_a_table_are_left_out():
     found = guess(
         model("OrderItem", order=key(order), wine=key(model("Wine", name=models.TextField())))
     )
-    statuses = find_statuses(found)
-    source = write_class(found, statuses, statuses.not_sold({"sent": 9, "VOID": 1}))
+    source = write_class(found, find_status_field(found), {"sent": 9, "VOID": 1})
     assert found.attributes["date_field"] == "order__date_ordered"
     assert '.exclude(order__status__code__in=["VOID"]).filter(order__ordered=True)' in source
     assert "def get_customer(self, request):" in source

@@ -15,18 +15,13 @@ class Command(ProgressCommand):
     help = "Adds past orders from a CSV file to the purchases that lists are built from."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("file", nargs="?", help="A .csv or .csv.gz file, a row per order line.")
-        parser.add_argument(
-            "--product-field", metavar="PATH", help="Match products by this, such as sku."
-        )
-        parser.add_argument(
-            "--customer-field", metavar="PATH", help="Match customers by this, such as email."
-        )
-        parser.add_argument("--dry-run", action="store_true", help="Report, and change nothing.")
-        parser.add_argument("--list", action="store_true", help="List the imports.")
-        parser.add_argument(
-            "--undo", action="store_true", help="Take back an import, named by its file or number."
-        )
+        add = parser.add_argument
+        add("file", nargs="?", help="A .csv or .csv.gz file, a row per order line.")
+        add("--product-field", metavar="PATH", help="Match products by this, such as sku.")
+        add("--customer-field", metavar="PATH", help="Match customers by this, such as email.")
+        add("--dry-run", action="store_true", help="Report, and change nothing.")
+        add("--list", action="store_true", help="List the imports.")
+        add("--undo", action="store_true", help="Take back an import, named by its file or number.")
         ReadOptions.add_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -93,6 +88,4 @@ class Command(ProgressCommand):
             if dry_run:
                 self.say(f"Would take back {record}: {record.rows:,} purchases.")
             else:
-                self.say(
-                    f"Took back {record}: {records.discard(record, self.progress):,} purchases."
-                )
+                self.say(f"Took back {record}: {records.discard(record):,} purchases.")

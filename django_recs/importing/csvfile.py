@@ -7,6 +7,7 @@ import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
@@ -19,10 +20,11 @@ DELIMITERS = ",;\t|"
 HEADER_LINES = 50
 HEADER_CHARACTERS = 65_536
 WORKBOOK_SUFFIXES = {".xlsx", ".xls", ".ods", ".numbers"}
+_split = partial(csv.reader, skipinitialspace=True)
 
 
-class Table:
-    """Each call of ``rows`` reads the file afresh, so one pass can look ahead of another."""
+class CsvFile:
+    """An export's cells. Each call of ``rows`` reads afresh, so one pass can run ahead."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         if not path.is_file():
@@ -34,11 +36,7 @@ class Table:
         with self._open() as (text, _):
             head = io.StringIO(text.read(HEADER_CHARACTERS), newline="")
         candidates = [
-            (
-                number,
-                delimiter,
-                next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)),
-            )
+            (number, delimiter, next(_split([line], delimiter=delimiter)))
             for number, line in enumerate(islice(head, HEADER_LINES), 1)
             for delimiter in DELIMITERS
             if line.strip()
@@ -65,9 +63,7 @@ class Table:
         size = self.path.stat().st_size
         with self._open() as (text, raw):
             lines = islice(text, self._header_line, None)
-            reader = csv.reader(
-                lines, delimiter=self._delimiter, skipinitialspace=True, strict=True
-            )
+            reader = _split(lines, delimiter=self._delimiter, strict=True)
             line = self._header_line + 1
             try:
                 for cells in reader:
