@@ -6,6 +6,8 @@
 import sys
 from typing import Any
 
+from django.db.models import ForeignObjectRel, QuerySet
+
 
 def under_test() -> bool:
     """Whether Django's test runner or pytest-django has set up the test environment.
@@ -24,3 +26,14 @@ def celery_apps() -> list[Any]:
     """
     state = sys.modules.get("celery._state")
     return list(state._get_active_apps()) if state else []
+
+
+def may_repeat_rows(rows: QuerySet[Any]) -> bool:
+    """Whether a queryset joins a to-many relation, or groups its rows.
+
+    Nothing public tells, and guarding every queryset against repeats would slow each rebuild.
+    """
+    query = rows.query
+    joins = (getattr(join, "join_field", None) for join in query.alias_map.values())
+    to_many = any(isinstance(join, ForeignObjectRel) and not join.one_to_one for join in joins)
+    return bool(to_many or query.distinct or query.group_by)

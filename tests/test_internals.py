@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from celery import Celery
 
 from django_recs import internals
+from tests.store.models import OrderLine
 
 
 def test_a_test_run_is_told_from_a_site_that_imports_the_test_tools():
@@ -22,3 +23,9 @@ def test_a_celery_app_that_another_thread_made_is_found():
     with ThreadPoolExecutor() as pool:
         app = pool.submit(Celery, "elsewhere").result()
     assert app in internals.celery_apps()
+
+
+def test_only_a_join_to_many_rows_may_repeat_a_line():
+    assert not internals.may_repeat_rows(OrderLine.objects.filter(order__user__username="c"))
+    assert internals.may_repeat_rows(OrderLine.objects.filter(order__lines__quantity=1))
+    assert internals.may_repeat_rows(OrderLine.objects.filter(order__user__groups__name="trade"))

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from django_recs.admin import naming
 from django_recs.admin.base import ReadOnlyAdmin, has_perm
 from django_recs.models import Similarity, State
-from django_recs.shop.keys import SEPARATOR
+from django_recs.shop.keys import unpack
 from django_recs.storage.manifest import Manifest
 
 GRAPHS = {
@@ -76,7 +76,7 @@ class SimilarityAdmin(ReadOnlyAdmin):
         groups: dict[Any, tuple[list[str], Any]] = {}
         if row.kind == Similarity.Kind.CUSTOMER:
             scores = packing.customer_similarities(bytes(row.data))
-            keys = row.neighbours.split(SEPARATOR)[: len(scores)]
+            keys = unpack(row.neighbours)[: len(scores)]
             keys = ["" if reading.revision.has_forgotten(key) else key for key in keys]
             groups[_("Similar customers")] = (keys, scores)
         elif reading.snapshot:

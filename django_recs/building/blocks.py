@@ -21,7 +21,7 @@ from django_recs.engine.training.rows import RowBuilder
 from django_recs.mirror.codes import text_hash
 from django_recs.models import Block, Similarity
 from django_recs.scheduling import celery_runner
-from django_recs.shop.keys import SEPARATOR
+from django_recs.shop.keys import pack
 from django_recs.storage import parts
 
 logger = logging.getLogger("django_recs")
@@ -76,9 +76,7 @@ class Work:
             self._builder.customer_rows(positions),
             strict=True,
         ):
-            neighbours = SEPARATOR.join(
-                [keys[n] if n < count else "" for n in row.neighbours.tolist()]
-            )
+            neighbours = pack([keys[n] if n < count else "" for n in row.neighbours.tolist()])
             if exact:
                 stored, fingerprint = fingerprint, text_hash(neighbours.encode() + row.data)
                 if fingerprint == stored:

@@ -10,7 +10,7 @@ from django_recs.building.sources import Sources
 from django_recs.conf import conf
 from django_recs.db.bulk import primary
 from django_recs.db.columns import in_chunks, read_columns
-from django_recs.mirror.codes import Codebook, Codes, numbers
+from django_recs.mirror.codes import Codes, KeyEncoder, numbers
 from django_recs.models import Similarity
 from django_recs.storage.manifest import Manifest
 
@@ -42,7 +42,7 @@ class Stored:
         return self.subjects.compress(~np.isin(self.subjects, subjects) & (self.fingerprints != 0))
 
 
-def read_stored(live: Manifest | None, kind: str, book: Codebook) -> Stored:
+def read_stored(live: Manifest | None, kind: str, encoder: KeyEncoder) -> Stored:
     if live is None:
         return Stored(subjects=np.empty(0, np.int64), fingerprints=np.empty(0, np.int64))
     rows = primary(Similarity).filter(build__range=(live.base, live.build), kind=kind)
@@ -51,7 +51,7 @@ def read_stored(live: Manifest | None, kind: str, book: Codebook) -> Stored:
     for chunk in in_chunks(rows) if live.purchases > 2_000_000 else [rows]:
         count, columns = read_columns(chunk, key=F("key"), build=F("build"), mark=F("fingerprint"))
         if count:
-            subjects = book.encode_joined(columns["key"], count)
+            subjects = encoder.encode_joined(columns["key"], count)
             found.append(np.stack([subjects, numbers(columns["build"]), numbers(columns["mark"])]))
     subjects, builds, fingerprints = np.concatenate(found, axis=1)
     newest_first = np.lexsort((-builds, subjects))

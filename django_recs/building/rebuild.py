@@ -20,8 +20,8 @@ from django_recs.db.bulk import primary
 from django_recs.engine.data import Arrays, BuildOptions
 from django_recs.engine.training.learning import learn
 from django_recs.engine.training.prepare import prepare
-from django_recs.mirror.codes import Codebook
-from django_recs.mirror.ledger import Ledger, read_other_sources
+from django_recs.mirror.arrays import PurchaseArrays, read_other_sources
+from django_recs.mirror.codes import KeyEncoder
 from django_recs.mirror.reconcile import reconcile
 from django_recs.models import Build, ForgottenCustomer, Similarity, State
 from django_recs.scheduling import schedule
@@ -73,7 +73,7 @@ class _Rebuild:
     def __init__(self, lease: HeldLease, progress: Progress) -> None:
         self.lease = lease
         self.report = progress
-        self.book = Codebook()
+        self.encoder = KeyEncoder()
         # Read before the purchases: whatever comes later causes another rebuild.
         self.state = State.load()
         self.forgotten = primary(ForgottenCustomer).order_by("pk").last()
@@ -142,20 +142,20 @@ class _Rebuild:
     def read_sources(self, base: Manifest | None) -> tuple[Sources, Arrays | None]:
         """Also returns the model of ``base``, if this can be a routine build on top of it."""
         shop = get_shop()
-        ledger = reconcile(shop, self.book, self.progress).ledger
+        ledger = reconcile(shop, self.encoder, self.progress).ledger
         self.progress("Reading the catalogue")
-        if others := list(read_other_sources(self.book)):
-            ledger = Ledger.joined([ledger, *others])
+        if others := list(read_other_sources(self.encoder)):
+            ledger = PurchaseArrays.joined([ledger, *others])
         catalogue = read_catalogue(shop.schema)
         if base is not None and plan.can_build_on(base, len(ledger)):
             kept = parts.load({name: base.parts[name][0] for name in ("keys", "model")})
             keys = parts.ItemKeys.from_arrays(kept["keys"])
-            return assemble(ledger, catalogue, self.book, keys), kept["model"]
-        return assemble(ledger, catalogue, self.book, None), None
+            return assemble(ledger, catalogue, self.encoder, keys), kept["model"]
+        return assemble(ledger, catalogue, self.encoder, None), None
 
     def write_rows(self, sources: Sources, inputs: Arrays, base: Manifest | None) -> None:
-        customers = plan.read_stored(base, Similarity.Kind.CUSTOMER, self.book)
-        products = plan.read_stored(base, Similarity.Kind.PRODUCT, self.book)
+        customers = plan.read_stored(base, Similarity.Kind.CUSTOMER, self.encoder)
+        products = plan.read_stored(base, Similarity.Kind.PRODUCT, self.encoder)
         stored = customers.of(sources.customers)
         # One order changes the exact neighbours of customers who did not place it.
         exact = self.options.strategy == "neighbours"
@@ -163,7 +163,7 @@ class _Rebuild:
             **{f"inputs.{name}": array for name, array in inputs.items()},
             "exact": np.array(exact),
             "customer.todo": _where((stored != sources.customer_fingerprints) | exact),
-            "customer.keys": parts.pack_texts(self.book.decode(sources.customers)),
+            "customer.keys": parts.pack_texts(self.encoder.decode(sources.customers)),
             "customer.fingerprints": stored if exact else sources.customer_fingerprints,
             "product.todo": _where(products.of(sources.products) != sources.product_fingerprints),
             "product.keys": parts.pack_texts(sources.keys.products),
@@ -176,7 +176,7 @@ class _Rebuild:
         else:
             blocks.write_alone(work, self.writer, self.progress)
         kind = Similarity.Kind.CUSTOMER.value
-        gone = self.book.decode(customers.gone(sources.customers))
+        gone = self.encoder.decode(customers.gone(sources.customers))
         self.writer.add_rows([(self.build.pk, kind, key, 0, "", b"") for key in gone])
 
     def publish(self, manifest: Manifest, sources: Sources, cost: float) -> None:

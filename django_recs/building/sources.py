@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from django_recs.building.catalogue import ShopProducts
 from django_recs.engine.data import Dataset, LineKind, Lines, Positions
-from django_recs.mirror.codes import NOBODY, Codebook, Codes, mix, text_hash
-from django_recs.mirror.ledger import Ledger
+from django_recs.mirror.arrays import PurchaseArrays
+from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, text_hash
 from django_recs.shop import clock
 from django_recs.shop.keys import natural_order
 from django_recs.storage.parts import ItemKeys
@@ -34,14 +34,14 @@ class Sources:
 
 
 def assemble(
-    ledger: Ledger, catalogue: ShopProducts, book: Codebook, kept: ItemKeys | None
+    ledger: PurchaseArrays, catalogue: ShopProducts, encoder: KeyEncoder, kept: ItemKeys | None
 ) -> Sources:
     """``kept`` holds positions that must not move, as stored rows refer to them."""
     keys = ItemKeys(
         _extended(kept.products if kept else [], catalogue.texts),
         _extended(kept.categories if kept else [], {pair[1] for pair in catalogue.categories}),
     )
-    product_codes = book.encode(keys.products)
+    product_codes = encoder.encode(keys.products)
     product = _positions(ledger.product, product_codes)
     if (product < 0).any():  # Imported lines may outlive their product.
         ledger, product = ledger[product >= 0], product[product >= 0]
@@ -65,7 +65,9 @@ def assemble(
     texts = [catalogue.texts.get(key, "") for key in keys.products]
     everyone = len(customers) + guests
     of_product = _totals(product, hashes, len(texts))
-    of_categories = _totals(pairs[:, 0], mix(book.encode(keys.categories))[pairs[:, 1]], len(texts))
+    of_categories = _totals(
+        pairs[:, 0], mix(encoder.encode(keys.categories))[pairs[:, 1]], len(texts)
+    )
     of_text = np.fromiter(map(text_hash, texts), np.int64, len(texts))
     return Sources(
         dataset=Dataset(
@@ -90,7 +92,7 @@ def _extended(kept: list[str], present: Iterable[str]) -> list[str]:
     return kept + natural_order(set(present).difference(kept))
 
 
-def _buyers(ledger: Ledger) -> tuple[Codes, Positions, int]:
+def _buyers(ledger: PurchaseArrays) -> tuple[Codes, Positions, int]:
     """The customers' codes, each line's buyer, and the number of guests."""
     buyer = np.empty(len(ledger), np.int32)
     customers, buyer[ledger.is_customer] = _distinct(ledger.buyer[ledger.is_customer])

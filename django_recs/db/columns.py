@@ -1,21 +1,18 @@
 """Reads a column as one string. A row at a time, the driver takes five times as long."""
 
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+import secrets
+from collections.abc import Iterator
+from string import ascii_letters
+from typing import Any
 
 from django.core.exceptions import EmptyResultSet
 from django.db import connections
 from django.db.models import QuerySet
 
-from django_recs.shop.keys import SEPARATOR
-
-T = TypeVar("T")
-
+# A shop's value may hold any fixed text, but not one that each process draws at random.
+SEPARATOR = "\x1f" + "".join(secrets.choice(ascii_letters) for _ in range(5))
 # Short statements keep memory flat, and let SQLite's writers in between them.
 ROWS_PER_READ = 100_000
-_READERS = 2
 MARIADB_NO_TRUNCATION = "group_concat_max_len=1000000000"
 
 
@@ -56,30 +53,6 @@ def in_chunks(rows: QuerySet[Any]) -> Iterator[QuerySet[Any]]:
         yield rows.filter(**after, pk__lte=last[0])
         after = {"pk__gt": last[0]}
     yield rows.filter(**after)
-
-
-def map_chunks(read: Callable[[QuerySet[Any]], T], rows: QuerySet[Any]) -> Iterator[T]:
-    """``read`` of each chunk in turn. Two are read at once: the time goes in the database."""
-    chunks = list(in_chunks(rows))
-    if len(chunks) == 1 or not is_shared(rows.db):
-        yield from map(read, chunks)
-        return
-
-    def read_and_close(chunk: QuerySet[Any]) -> T:
-        try:
-            return read(chunk)
-        finally:
-            connections.close_all()
-
-    with ThreadPoolExecutor(_READERS) as pool:
-        # Only a few ahead, so that a slow consumer does not hold the whole table.
-        ahead: deque[Future[T]] = deque()
-        for chunk in chunks:
-            ahead.append(pool.submit(read_and_close, chunk))
-            if len(ahead) > _READERS:
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()
 
 
 def is_shared(alias: str) -> bool:

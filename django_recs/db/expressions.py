@@ -1,36 +1,53 @@
 """Dates and quantities as integers, computed by the database."""
 
+from collections.abc import Callable
 from typing import Any
 
-from django.db.models import BigIntegerField, FloatField, Func, TextField
+from django.conf import settings
+from django.db.models import BigIntegerField, DateTimeField, FloatField, Func, TextField
 from django.db.models.functions import Cast
 
 from django_recs.db.columns import joined_sql
+from django_recs.shop import clock
 
 # Larger quantities are cut to this, so that their thousandths fit a 64-bit integer.
 MAX_QUANTITY = 10**12
 
 
 class Timestamp(Func):
-    """A date or a datetime as the seconds of ``django_recs.shop.clock``."""
+    """A date or a datetime as the seconds of ``shop.clock``. What is no date counts as 1970."""
 
     output_field = BigIntegerField()
 
+    def correction(self, connection: Any) -> Callable[[int], int] | None:
+        """For SQLite and MariaDB, which store the wall clock of the database's own time zone."""
+        zone = connection.settings_dict["TIME_ZONE"]
+        if not (zone and self._is_aware) or connection.vendor == "postgresql":
+            return None
+        return lambda seconds: clock.from_wall_clock(seconds, connection.timezone)
+
     def get_db_converters(self, connection: Any) -> list[Any]:
-        return []  # Every database returns an integer, and a converter slows each row.
+        # Every database returns an integer, and a converter slows each row.
+        correct = self.correction(connection)
+        return [lambda seconds, *_: correct(seconds)] if correct else []
 
     def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
         # julianday is a third faster than strftime; the half millisecond undoes float error.
-        template = "CAST((julianday(%(expressions)s) - 2440587.5) * 86400 + 0.0005 AS INTEGER)"
-        return self.as_sql(compiler, connection, template=template, **extra)
+        days = "IFNULL(julianday(%(expressions)s) - 2440587.5, 0)"
+        return self.as_sql(compiler, connection, template=f"CAST({days} * 86400 + 0.0005 AS INT)")
 
     def as_postgresql(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        template = "FLOOR(DATE_PART('epoch', (%(expressions)s)::timestamp))::bigint"
-        return self.as_sql(compiler, connection, template=template, **extra)
+        moment = "%(expressions)s" if self._is_aware else "(%(expressions)s)::timestamp"
+        seconds = f"NULLIF(NULLIF(DATE_PART('epoch', {moment}), 'Infinity'), '-Infinity')"
+        return self.as_sql(compiler, connection, template=f"FLOOR(COALESCE({seconds}, 0))::bigint")
 
     def as_mysql(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        template = "TIMESTAMPDIFF(SECOND, '1970-01-01', %(expressions)s)"
-        return self.as_sql(compiler, connection, template=template, **extra)
+        template = "IFNULL(TIMESTAMPDIFF(SECOND, '1970-01-01', %(expressions)s), 0)"
+        return self.as_sql(compiler, connection, template=template)
+
+    @property
+    def _is_aware(self) -> bool:
+        return settings.USE_TZ and isinstance(self.get_source_fields()[0], DateTimeField)
 
 
 class Thousandths(Func):

@@ -14,8 +14,8 @@ from django_recs.conf import conf
 from django_recs.db.bulk import primary
 from django_recs.engine.evaluation.scores import evaluate
 from django_recs.evaluating.queue import installed_strategies
-from django_recs.mirror.codes import Codebook
-from django_recs.mirror.ledger import Ledger, read_other_sources
+from django_recs.mirror.arrays import PurchaseArrays, read_other_sources
+from django_recs.mirror.codes import KeyEncoder
 from django_recs.mirror.reconcile import shop_purchases
 from django_recs.models import Evaluation
 from django_recs.shop import get_shop
@@ -64,9 +64,9 @@ def run(
 
 
 def _read_sources() -> Sources:
-    shop, book = get_shop(), Codebook()
-    ledger = Ledger.joined([*shop_purchases(shop, book), *read_other_sources(book)])
-    return assemble(ledger, read_catalogue(shop.schema), book, None)
+    shop, encoder = get_shop(), KeyEncoder()
+    ledger = PurchaseArrays.joined([*shop_purchases(shop, encoder), *read_other_sources(encoder)])
+    return assemble(ledger, read_catalogue(shop.schema), encoder, None)
 
 
 def _save(evaluation: Evaluation, **values: Any) -> None:

@@ -12,12 +12,11 @@ from django.db.models import F
 from numpy.typing import NDArray
 
 from django_recs.db.bulk import primary
-from django_recs.db.columns import in_chunks, read_columns
-from django_recs.mirror.codes import NOBODY, Codebook, Codes, mix, numbers
-from django_recs.mirror.ledger import read_shop
+from django_recs.db.columns import SEPARATOR, in_chunks, read_columns
+from django_recs.mirror.arrays import read_shop
+from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, numbers
 from django_recs.models import Import, Purchase
 from django_recs.shop import Shop
-from django_recs.shop.keys import SEPARATOR
 
 # The values of ``Purchase.COLUMNS``.
 Line: TypeAlias = tuple[str, str, str, str, str, str, int, float]
@@ -35,7 +34,7 @@ class Duplicates:
         )
         self._imported, self._same_file = _Marks(), _Marks()
         self._earliest, self._latest = np.inf, -np.inf
-        for lines in read_shop(shop, Codebook()):
+        for lines in read_shop(shop, KeyEncoder()):
             self._cover(lines.timestamp)
             self._shop_by_order.add(mix(lines.order, lines.product) + lines.timestamp)
             self._shop_by_second.add(mix(lines.product, lines.timestamp))
@@ -73,14 +72,16 @@ class Duplicates:
         digests = dict(finished.values_list("source", "digest"))
         if not digests:
             return
-        of_same_file = Codebook().encode(source for source in digests if digests[source] == digest)
+        of_same_file = KeyEncoder().encode(
+            source for source in digests if digests[source] == digest
+        )
         values = {name: F(name) for name in ("source", "order", "product", "timestamp", "line")}
         for chunk in in_chunks(primary(Purchase)):
             count, columns = read_columns(chunk.filter(source__in=digests), **values)
             if not count:
                 continue
             source, order, product = (
-                Codebook().encode_joined(columns[name], count)
+                KeyEncoder().encode_joined(columns[name], count)
                 for name in ("source", "order", "product")
             )
             timestamp = numbers(columns["timestamp"])
@@ -117,4 +118,4 @@ class _Marks:
 
 
 def _encode(keys: Sequence[str]) -> Codes:
-    return Codebook().encode_joined(SEPARATOR.join(keys), len(keys))
+    return KeyEncoder().encode_joined(SEPARATOR.join(keys), len(keys))

@@ -11,14 +11,13 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from django_recs.shop.keys import SEPARATOR
+from django_recs.db.columns import SEPARATOR
 
 Codes: TypeAlias = NDArray[np.int64]
 
 # The code of the empty key.
 NOBODY = 1
 _MAX_DIGITS = 17
-_DIGITS_AND_SEPARATOR = b"0123456789" + SEPARATOR.encode()
 
 
 def numbers(joined: str) -> Codes:
@@ -40,7 +39,7 @@ def text_hash(text: str | bytes) -> int:
     return int.from_bytes(blake2b(data, digest_size=8).digest()) >> 2
 
 
-class Codebook:
+class KeyEncoder:
     """Encodes keys, and remembers the hashed ones so that it can decode them."""
 
     def __init__(self) -> None:
@@ -53,15 +52,15 @@ class Codebook:
         self, joined: str, count: int, tidy: Callable[[str], str] | None = None
     ) -> Codes:
         """``tidy`` turns a value as the database prints it into our key."""
-        if len(joined) == count - 1:
+        if len(joined) == (count - 1) * len(SEPARATOR):
             return np.full(count, NOBODY)
-        if tidy is None and not joined.encode().translate(None, _DIGITS_AND_SEPARATOR):
-            codes = np.fromstring("1" + joined.replace(SEPARATOR, ",1"), np.int64, sep=",")
-            if len(codes) == count and codes.max() < 2 * 10**_MAX_DIGITS:
+        listed = "1" + joined.replace(SEPARATOR, ",1")
+        # All keys are digits if nothing is left without those but the commas between them.
+        if tidy is None and len(listed.encode().translate(None, b"0123456789")) == count - 1:
+            codes = np.fromstring(listed, np.int64, sep=",")
+            if codes.max() < 2 * 10**_MAX_DIGITS:
                 return codes
         values = joined.split(SEPARATOR)
-        if len(values) != count:
-            raise ValueError("A key or an e-mail holds the control character U+001F.")
         known = {
             value: self._code(tidy(value) if tidy and value else value) for value in set(values)
         }

@@ -1,22 +1,26 @@
 """The shop's order lines, as one query that every reader shares."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from django.db import router
-from django.db.models import Case, F, QuerySet, Value, When
-from django.db.models.functions import Coalesce
+from django.db.models import Case, Exists, F, FloatField, OuterRef, QuerySet, Value, When
+from django.db.models.functions import Cast, Coalesce, Length
+from django.db.models.lookups import Range
 
 from django_recs.db.expressions import Timestamp
-from django_recs.shop import Shop
-from django_recs.shop.schema import Schema
+from django_recs.internals import may_repeat_rows
+from django_recs.shop import Shop, keys
+from django_recs.shop.schema import TEXTS, Schema, key_field
 
 
 def counted_lines(shop: Shop, alias: str | None = None) -> QuerySet[Any]:
     """The lines that are purchases, each once. By default from the primary, which never lags."""
     schema = shop.schema
     lines = shop.get_lines()
-    if _may_repeat(lines):
-        lines = schema.line_model._base_manager.filter(pk__in=lines.order_by().values("pk"))
+    if may_repeat_rows(lines):
+        # Tied to the outer line, so that reading one order never reads the others.
+        lines = schema.line_model._base_manager.filter(Exists(lines.filter(pk=OuterRef("pk"))))
     product = schema.product.lookup
     if schema.parent and not schema.variants_share_table:
         product = f"{product}__{schema.parent.lookup}"
@@ -25,7 +29,22 @@ def counted_lines(shop: Shop, alias: str | None = None) -> QuerySet[Any]:
     }
     if schema.quantity:
         required[f"{schema.quantity.lookup}__gt"] = 0
-    return lines.using(alias or router.db_for_write(schema.line_model)).filter(**required)
+    lines = lines.using(alias or router.db_for_write(schema.line_model))
+    return lines.filter(*_keys_fit(schema), **required)
+
+
+def _keys_fit(schema: Schema) -> Iterator[Any]:
+    """A line is skipped if one of its keys is empty text, or longer than our columns."""
+    values = line_values(schema)
+    for key, field in (
+        (F("pk"), key_field(schema.line_model)),
+        (values["order"], schema.order.key_field),
+        (values["product"], key_field(schema.product_model)),
+    ):
+        if isinstance(field, TEXTS):
+            yield Range(Length(key), (1, keys.MAX_LENGTH))
+    if isinstance(schema.customer.key_field, TEXTS):
+        yield Range(Coalesce(Length(values["customer"]), 0), (0, keys.MAX_LENGTH))
 
 
 def line_values(schema: Schema) -> dict[str, Any]:
@@ -48,12 +67,5 @@ def line_values(schema: Schema) -> dict[str, Any]:
         "guest": guest,
         "product": product,
         "timestamp": Timestamp(schema.date.lookup),
-        "quantity": F(schema.quantity.lookup) if schema.quantity else Value(1),
+        "quantity": Cast(schema.quantity.lookup, FloatField()) if schema.quantity else Value(1.0),
     }
-
-
-def _may_repeat(lines: QuerySet[Any]) -> bool:
-    """Whether the shop's filter joins a to-many relation, or groups rows."""
-    query = lines.query
-    joins = (getattr(join, "join_field", None) for join in query.alias_map.values())
-    return bool(query.distinct or query.group_by or any(j and j.one_to_many for j in joins))

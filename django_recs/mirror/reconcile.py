@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.db.bulk import batched, primary
-from django_recs.mirror.codes import Codebook, Codes
-from django_recs.mirror.ledger import Ledger, read_mirror, read_orders, read_shop
+from django_recs.mirror.arrays import PurchaseArrays, read_mirror, read_shop
+from django_recs.mirror.codes import Codes, KeyEncoder
 from django_recs.mirror.sync import ORDERS_PER_SYNC, sync_orders
 from django_recs.models import ForgottenOrder, Purchase, State
 from django_recs.privacy import forgetting
@@ -24,35 +24,35 @@ _MAX_ORDERS_PATCHED = 10_000
 @dataclass(frozen=True, kw_only=True)
 class Reconciled:
     # The shop's purchases as they now stand.
-    ledger: Ledger
+    ledger: PurchaseArrays
     orders_synced: int
 
 
-def reconcile(shop: Shop, book: Codebook, progress: Callable[[str], None]) -> Reconciled:
+def reconcile(shop: Shop, encoder: KeyEncoder, progress: Callable[[str], None]) -> Reconciled:
     progress("Comparing purchases with the shop's lines")
-    mirrored = list(read_mirror(book))
-    differing = _differing_orders(mirrored, shop_purchases(shop, book))
-    orders = book.decode(differing)
+    mirrored = list(read_mirror(encoder))
+    differing = _differing_orders(mirrored, shop_purchases(shop, encoder))
+    orders = encoder.decode(differing)
     for part in mirrored if orders else ():
         buyers = part.buyer[part.is_customer & np.isin(part.order, differing)]
-        forgetting.forget_deleted(shop, book.decode(np.unique(buyers)))
+        forgetting.forget_deleted(shop, encoder.decode(np.unique(buyers)))
     _sync(shop, orders, progress)
     if len(orders) > _MAX_ORDERS_PATCHED:
         mirrored.clear()
-        mirrored.extend(read_mirror(book))
+        mirrored.extend(read_mirror(encoder))
     elif orders:
         for index, part in enumerate(mirrored):
             if (outdated := np.isin(part.order, differing)).any():
                 mirrored[index] = part[~outdated]
-        mirrored.extend(read_orders(book, batch) for batch in batched(orders))
-    return Reconciled(ledger=Ledger.joined(mirrored), orders_synced=len(orders))
+        mirrored.extend(read_mirror(encoder, orders))
+    return Reconciled(ledger=PurchaseArrays.joined(mirrored), orders_synced=len(orders))
 
 
-def shop_purchases(shop: Shop, book: Codebook) -> Iterable[Ledger]:
+def shop_purchases(shop: Shop, encoder: KeyEncoder) -> Iterable[PurchaseArrays]:
     """What the purchases should be: the shop's lines, with forgotten orders linked to nobody."""
     forgotten = primary(ForgottenOrder).filter(source=Purchase.SHOP)
-    unlinked = book.encode(forgotten.values_list("order", flat=True))
-    return (_without_buyers(lines, unlinked) for lines in read_shop(shop, book))
+    unlinked = encoder.encode(forgotten.values_list("order", flat=True))
+    return (_without_buyers(lines, unlinked) for lines in read_shop(shop, encoder))
 
 
 def _sync(shop: Shop, orders: list[str], progress: Callable[[str], None]) -> None:
@@ -66,18 +66,18 @@ def _sync(shop: Shop, orders: list[str], progress: Callable[[str], None]) -> Non
             sync_orders(shop, batch)
 
 
-def _without_buyers(lines: Ledger, orders: Codes) -> Ledger:
+def _without_buyers(lines: PurchaseArrays, orders: Codes) -> PurchaseArrays:
     if not len(orders):
         return lines
     unlinked = np.isin(lines.order, orders)
     return replace(
         lines,
-        buyer=np.where(unlinked, Codebook().encode([Purchase.FORGOTTEN]), lines.buyer),
+        buyer=np.where(unlinked, KeyEncoder().encode([Purchase.FORGOTTEN]), lines.buyer),
         is_customer=lines.is_customer & ~unlinked,
     )
 
 
-def _differing_orders(ours: Iterable[Ledger], theirs: Iterable[Ledger]) -> Codes:
+def _differing_orders(ours: Iterable[PurchaseArrays], theirs: Iterable[PurchaseArrays]) -> Codes:
     """An order's hashes, added on one side and subtracted on the other, cancel if it is equal."""
     totals = [
         _run_totals(part.order, sign * part.hashes())

@@ -33,7 +33,8 @@ def lines_of(shop: Shop, customers: Collection[str], since: int) -> Iterator[Pai
     rows = (
         counted_lines(shop)
         .alias(recs_timestamp=values["timestamp"])
-        .filter(recs_timestamp__gte=since - late)
+        # A day early: the database may keep the clock of another time zone.
+        .filter(recs_timestamp__gte=since - late - DAY)
         .order_by()
     )
     columns = [
@@ -44,5 +45,6 @@ def lines_of(shop: Shop, customers: Collection[str], since: int) -> Iterator[Pai
     for batch in batched(list(customers)):
         of_batch = rows.filter(**{f"{schema.customer.key_lookup}__in": batch})
         for customer, order, product, timestamp, paid, currency in of_batch.values_list(*columns):
-            keys = str(customer), str(order), str(product)
-            yield PaidLine(*keys, timestamp + late, Decimal(str(paid or 0)), currency or "")
+            if timestamp + late >= since:
+                keys = str(customer), str(order), str(product)
+                yield PaidLine(*keys, timestamp + late, Decimal(str(paid or 0)), currency or "")

@@ -12,7 +12,7 @@ from django_recs.lists import LISTS
 from django_recs.serving.reading import Events, ServingState, read_rows
 from django_recs.serving.snapshot import Snapshot
 from django_recs.shop import clock
-from django_recs.shop.keys import SEPARATOR
+from django_recs.shop.keys import unpack
 
 # A reason's code, and the key of the product that it names.
 KeyedReason = tuple[str, str | None]
@@ -59,7 +59,7 @@ class ModelRanker:
         rows = read_rows(reading, needed, customer)
         own_row = rows.customer
         if reading.revision.forgotten and any(
-            map(reading.revision.has_forgotten, [customer or "", *rows.neighbours.split(SEPARATOR)])
+            map(reading.revision.has_forgotten, [customer or "", *unpack(rows.neighbours)])
         ):
             own_row = None  # It holds what a forgotten customer bought.
         by_position = {keys.product_positions[key]: row for key, row in rows.products.items()}

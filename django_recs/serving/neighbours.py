@@ -10,7 +10,7 @@ from django_recs.engine.data.packing import customer_similarities
 from django_recs.scope import Scope
 from django_recs.serving.reading import choose_alias, read, read_rows
 from django_recs.serving.recommendation import Recommendation
-from django_recs.shop.keys import SEPARATOR
+from django_recs.shop.keys import unpack
 from django_recs.shop.schema import Schema
 from django_recs.storage.parts import MissingPart
 
@@ -34,7 +34,7 @@ def similar_customers(
     scores = customer_similarities(rows.customer).tolist()
     nearest = {
         key: score
-        for key, score in zip(rows.neighbours.split(SEPARATOR), scores, strict=False)
+        for key, score in zip(unpack(rows.neighbours), scores, strict=False)
         if key and key not in excluded and not reading.revision.has_forgotten(key)
     }
     found = schema.customer_model._default_manager.in_bulk(list(nearest))

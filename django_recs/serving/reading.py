@@ -10,7 +10,7 @@ from django.db import connections, router
 
 from django_recs import scheduling
 from django_recs.conf import INTEREST_LIFETIME
-from django_recs.db.columns import joined_sql
+from django_recs.db.columns import SEPARATOR, joined_sql
 from django_recs.db.expressions import thousandths_sql
 from django_recs.db.guard import read_promptly
 from django_recs.engine.data import LineKind
@@ -28,7 +28,6 @@ from django_recs.models import (
 from django_recs.scope import Scope
 from django_recs.serving.snapshot import Revision, Snapshot, revision_of, snapshot_of
 from django_recs.shop import clock
-from django_recs.shop.keys import SEPARATOR
 
 
 @dataclass(frozen=True, slots=True)

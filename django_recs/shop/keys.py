@@ -1,6 +1,7 @@
 """The shop's keys as we store them: ``str(pk)``, whatever its type."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -8,8 +9,6 @@ from django.db.models import Field
 from django.utils.crypto import salted_hmac
 
 MAX_LENGTH = 255
-# Joins keys in packed text: ASCII's unit separator.
-SEPARATOR = "\x1f"
 
 
 def parse(field: "Field[Any, Any]", value: object) -> str | None:
@@ -22,6 +21,15 @@ def parse(field: "Field[Any, Any]", value: object) -> str | None:
         return None
     key = str(parsed)
     return key if 0 < len(key) <= MAX_LENGTH and "\x00" not in key else None
+
+
+def pack(keys: Sequence[str]) -> str:
+    """Several keys as one stored text."""
+    return json.dumps(keys, separators=(",", ":"))
+
+
+def unpack(text: str) -> list[str]:
+    return json.loads(text) if text else []
 
 
 def natural_order(keys: Iterable[str]) -> list[str]:

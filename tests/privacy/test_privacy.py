@@ -7,7 +7,7 @@ from django_recs import history, recommend
 from django_recs.conf import INTEREST_LIFETIME, STRATEGIES
 from django_recs.models import ForgottenCustomer, Interest, Purchase, Similarity
 from django_recs.shop import clock
-from django_recs.shop.keys import SEPARATOR
+from django_recs.shop.keys import unpack
 from tests.shopping import customer, order, product, rebuild, titles, two_tastes
 from tests.store.models import Category, Order
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.django_db
 
 def neighbours_in_packed_rows():
     packed = Similarity.objects.values_list("neighbours", flat=True)
-    return {key for row in packed for key in row.split(SEPARATOR)}
+    return {key for row in packed for key in unpack(row)}
 
 
 @pytest.mark.parametrize("strategy", [None, *STRATEGIES])

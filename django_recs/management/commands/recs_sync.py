@@ -9,10 +9,10 @@ class Command(ProgressCommand):
     help = "Makes the purchases equal to the shop's order lines, past ones included."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        from django_recs.mirror.codes import Codebook
+        from django_recs.mirror.codes import KeyEncoder
         from django_recs.mirror.reconcile import reconcile
 
-        result = reconcile(get_shop(), Codebook(), self.progress)
+        result = reconcile(get_shop(), KeyEncoder(), self.progress)
         if result.orders_synced:
             request_rebuild()
         self.say(f"Synced {result.orders_synced:,} orders; {len(result.ledger):,} lines count.")

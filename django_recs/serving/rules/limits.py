@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 
+from django_recs.db.columns import SEPARATOR
 from django_recs.db.expressions import Joined
 from django_recs.serving.candidates import ResolvedRequest
 from django_recs.serving.rules.book import EACH, Steering
@@ -62,7 +63,7 @@ class LimitedShelf(Shelf):
             return []
         if not self._is_many:
             return [str(value)]
-        texts = filter(None, value.split(keys.SEPARATOR))
+        texts = filter(None, value.split(SEPARATOR))
         return list({keys.parse(self._path.key_field, text) or text for text in texts})
 
     def _holds_its_category(self, products: QuerySet[Any]) -> bool:

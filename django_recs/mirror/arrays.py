@@ -1,0 +1,138 @@
+"""Purchases and order lines, read into arrays of codes."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields
+from typing import Any, Self
+from uuid import UUID
+
+import numpy as np
+from django.db import connections
+from django.db.models import F, QuerySet, UUIDField
+from numpy.typing import NDArray
+
+from django_recs.db.bulk import batched, primary
+from django_recs.db.columns import in_chunks, read_columns
+from django_recs.db.expressions import Thousandths, Timestamp
+from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, numbers
+from django_recs.mirror.lines import counted_lines, line_values
+from django_recs.models import Import, Purchase
+from django_recs.shop import Shop, keys
+from django_recs.shop.schema import AnyField, key_field
+
+# Turns a value as the database prints it into our key.
+Tidy = Callable[[str], str] | None
+_PURCHASE_VALUES = {
+    name: F(name) for name in ("order", "customer", "guest", "product", "timestamp", "quantity")
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class PurchaseArrays:
+    """Order lines as columns, with one entry for each line."""
+
+    # For the shop's own lines, the code of the order's key.
+    order: Codes
+    # The customer's code, else the guest's, else NOBODY.
+    buyer: Codes
+    is_customer: NDArray[np.bool_]
+    product: Codes
+    timestamp: Codes
+    # The quantity times 1,000.
+    thousandths: Codes
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def __getitem__(self, chosen: NDArray[np.bool_]) -> Self:
+        return type(self)(**{f.name: getattr(self, f.name)[chosen] for f in fields(self)})
+
+    def hashes(self) -> Codes:
+        return mix(*(getattr(self, f.name) for f in fields(self)))
+
+    @classmethod
+    def joined(cls, pieces: Iterable[Self]) -> Self:
+        parts = list(pieces)
+        columns: dict[str, Any] = {}
+        for f in fields(cls):
+            empty = np.empty(0, bool if f.name == "is_customer" else np.int64)
+            columns[f.name] = np.concatenate([empty, *(getattr(part, f.name) for part in parts)])
+        return cls(**columns)
+
+
+def read_shop(
+    shop: Shop, encoder: KeyEncoder, orders: list[str] | None = None
+) -> Iterator[PurchaseArrays]:
+    """The shop's lines that count: of all orders, or of those given."""
+    schema = shop.schema
+    tidy: dict[str, Tidy] = {
+        "order": _tidier(schema.order.key_field),
+        "customer": _tidier(schema.customer.key_field),
+        "guest": keys.guest_key,
+        "product": _tidier(key_field(schema.product_model)),
+    }
+    values = line_values(schema)
+    if schema.guest is None:
+        del values["guest"]
+    chunks = _chunks(counted_lines(shop), schema.order.key_lookup, orders)
+    return _read(chunks, values, encoder, tidy)
+
+
+def read_mirror(encoder: KeyEncoder, orders: list[str] | None = None) -> Iterator[PurchaseArrays]:
+    """The purchases that stand for the shop's lines: of all orders, or of those given."""
+    purchases = primary(Purchase).filter(source=Purchase.SHOP)
+    if orders is None:
+        # As a negation, the filter cannot tempt a database off the range of the primary key.
+        purchases = primary(Purchase).exclude(source__gt=Purchase.SHOP)
+    return _read(_chunks(purchases, "order", orders), _PURCHASE_VALUES, encoder, {})
+
+
+def read_other_sources(encoder: KeyEncoder) -> Iterator[PurchaseArrays]:
+    """Imported and recorded purchases."""
+    if primary(Purchase).filter(source__gt=Purchase.SHOP).exists():
+        counted = primary(Purchase).exclude(source__in=Import.unfinished_sources())
+        chunks = in_chunks(counted.exclude(source=Purchase.SHOP))
+        yield from _read(chunks, {**_PURCHASE_VALUES, "source": F("source")}, encoder, {})
+
+
+def _chunks(rows: QuerySet[Any], lookup: str, orders: list[str] | None) -> Iterable[QuerySet[Any]]:
+    if orders is None:
+        return in_chunks(rows)
+    return (rows.filter(**{f"{lookup}__in": batch}) for batch in batched(orders))
+
+
+def _read(
+    chunks: Iterable[QuerySet[Any]],
+    values: dict[str, Any],
+    encoder: KeyEncoder,
+    tidy: dict[str, Tidy],
+) -> Iterator[PurchaseArrays]:
+    for rows in chunks:
+        count, texts = read_columns(rows, **{**values, "quantity": Thousandths(values["quantity"])})
+        if not count:
+            continue
+        seconds = _true_times(numbers(texts.pop("timestamp")), values["timestamp"], rows)
+        thousandths = numbers(texts.pop("quantity"))
+        codes = {name: encoder.encode_joined(texts[name], count, tidy.get(name)) for name in texts}
+        is_customer = codes["customer"] != NOBODY
+        yield PurchaseArrays(
+            order=mix(codes["source"], codes["order"]) if "source" in codes else codes["order"],
+            buyer=np.where(is_customer, codes["customer"], codes.get("guest", NOBODY)),
+            is_customer=is_customer,
+            product=codes["product"],
+            timestamp=seconds,
+            thousandths=thousandths,
+        )
+
+
+def _true_times(seconds: Codes, expression: Any, rows: QuerySet[Any]) -> Codes:
+    """Does for a joined column what Django's converters do for a row."""
+    resolved = expression.resolve_expression(rows.all().query)
+    if isinstance(resolved, Timestamp) and (correct := resolved.correction(connections[rows.db])):
+        distinct, places = np.unique(seconds, return_inverse=True)
+        return np.fromiter(map(correct, distinct.tolist()), np.int64)[places]
+    return seconds
+
+
+def _tidier(field: AnyField) -> Tidy:
+    """Some databases print a UUID without its dashes."""
+    return (lambda text: str(UUID(text))) if isinstance(field, UUIDField) else None
