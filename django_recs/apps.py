@@ -9,6 +9,7 @@ from django.db import router
 from django.db.models.signals import post_migrate
 from django.utils.translation import gettext_lazy as _
 
+from django_recs import cache_protection
 from django_recs.conf import conf
 from django_recs.signals import build_finished
 
@@ -29,6 +30,7 @@ class RecsConfig(AppConfig):
         post_migrate.connect(_create_singletons, sender=self)
         build_finished.connect(_count_results)
         receivers.connect()
+        cache_protection.install()
         celery_runner.remember_current_app()
         if "celery.app" in sys.modules:
             import_module("django_recs.tasks")  # For workers that do not autodiscover.

@@ -8,7 +8,7 @@ from django.db import DatabaseError, router, transaction
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
-from django_recs import scope
+from django_recs import request_memory
 from django_recs.db.bulk import bulk_insert, primary
 from django_recs.db.guard import lock_timeout, savepoint
 from django_recs.db.threads import off_the_event_loop
@@ -63,7 +63,7 @@ def record(
     schema = get_shop().schema
     buyer = customer_key(schema, customer)
     products = product_keys(schema, as_list(product))
-    scope.outdate_readings()
+    request_memory.outdate_readings()
     if buyer is None and kind != "purchase":
         for key in products:
             visit.add(request, key, _INTERESTS[kind].value)

@@ -4,9 +4,14 @@
 """
 
 import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import wraps
 from typing import Any
 
 from django.db.models import ForeignObjectRel, QuerySet
+from django.middleware.cache import FetchFromCacheMiddleware, UpdateCacheMiddleware
+from django.templatetags.cache import CacheNode
 
 
 def under_test() -> bool:
@@ -37,3 +42,41 @@ def may_repeat_rows(rows: QuerySet[Any]) -> bool:
     joins = (getattr(join, "join_field", None) for join in query.alias_map.values())
     to_many = any(isinstance(join, ForeignObjectRel) and not join.one_to_one for join in joins)
     return bool(to_many or query.distinct or query.group_by)
+
+
+def hook_page_cache(*, on_lookup: Callable[[Any], None], may_store: Callable[[Any], bool]) -> None:
+    """Shows each request that ``cache_page`` or the site-wide cache handles to two callbacks.
+
+    ``cache_page`` stores a page before any middleware sees it. It asks only the request object that
+    it was given, which may be a wrapper or a copy that we never meet, and it sends no signal.
+    """
+
+    def look_up(original: Any, middleware: Any, request: Any) -> Any:
+        on_lookup(request)
+        return original(middleware, request)
+
+    def should_store(original: Any, middleware: Any, request: Any, response: Any) -> Any:
+        return may_store(request) and original(middleware, request, response)
+
+    _wrap(FetchFromCacheMiddleware, "process_request", look_up)
+    _wrap(UpdateCacheMiddleware, "_should_update_cache", should_store)
+
+
+def hook_cache_tag(around: Callable[[], AbstractContextManager[None]]) -> None:
+    """Renders each ``{% cache %}`` block inside ``around()``.
+
+    The tag leaves no trace in the template's context, so an included template cannot tell.
+    """
+
+    def render(original: Any, node: Any, context: Any) -> Any:
+        with around():
+            return original(node, context)
+
+    _wrap(CacheNode, "render", render)
+    # Other packages' tags replace render() in a subclass, but templates enter them through this.
+    _wrap(CacheNode, "render_annotated", render)
+
+
+def _wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
+    original = getattr(owner, name)
+    setattr(owner, name, wraps(original)(lambda *args, **kw: wrapper(original, *args, **kw)))

@@ -5,51 +5,39 @@ from typing import Any
 
 from asgiref.sync import iscoroutinefunction, sync_to_async
 from django.http import HttpRequest, HttpResponseBase
-from django.utils.cache import add_never_cache_headers
 from django.utils.decorators import sync_and_async_middleware
 
+from django_recs import cache_protection
 from django_recs.mirror.receivers import sync_touched
-from django_recs.scope import Scope, current
-
-_SHARED_CACHE_HEADERS = ("Cache-Control", "Expires", "Surrogate-Control", "CDN-Cache-Control")
+from django_recs.request_memory import RequestMemory, current
 
 
 @sync_and_async_middleware
 def request_scope(get_response: Callable[[HttpRequest], Any]) -> Callable[[HttpRequest], Any]:
+    """Keeps personal pages out of caches, and syncs the orders that the request has saved."""
+
     def handle(request: HttpRequest) -> HttpResponseBase:
-        scope = Scope(request=request)
-        token = current.set(scope)
+        cache_protection.watch(request)
+        token = current.set(memory := RequestMemory())
         try:
-            return _finish(scope, get_response(request))
+            return cache_protection.protect(request, get_response(request))
         finally:
             current.reset(token)
-            _sync_orders(scope)
+            _sync_orders(memory)
 
     async def handle_async(request: HttpRequest) -> HttpResponseBase:
-        scope = Scope(request=request)
-        token = current.set(scope)
+        cache_protection.watch(request)
+        token = current.set(memory := RequestMemory())
         try:
-            return _finish(scope, await get_response(request))
+            return cache_protection.protect(request, await get_response(request))
         finally:
             current.reset(token)
-            if scope.touched_orders:
-                await sync_to_async(_sync_orders)(scope)
+            if memory.touched_orders:
+                await sync_to_async(_sync_orders)(memory)
 
     return handle_async if iscoroutinefunction(get_response) else handle
 
 
-def forbid_caching(response: HttpResponseBase) -> None:
-    for header in _SHARED_CACHE_HEADERS:
-        del response[header]
-    add_never_cache_headers(response)
-
-
-def _finish(scope: Scope, response: HttpResponseBase) -> HttpResponseBase:
-    if scope.private:
-        forbid_caching(response)
-    return response
-
-
-def _sync_orders(scope: Scope) -> None:
-    for alias, orders in scope.touched_orders.items():
+def _sync_orders(memory: RequestMemory) -> None:
+    for alias, orders in memory.touched_orders.items():
         sync_touched(alias, orders)

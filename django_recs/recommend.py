@@ -10,8 +10,9 @@ from asgiref.sync import sync_to_async
 from django.http import HttpRequest
 
 from django_recs import lists
+from django_recs.cache_protection import in_public_stream, keep_private
 from django_recs.db.threads import off_the_event_loop
-from django_recs.scope import scope_of
+from django_recs.request_memory import memory_of
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest, check_paging
 from django_recs.shop import get_shop
@@ -93,10 +94,11 @@ def similar_customers(
 
     check_paging(limit, offset)
     schema = get_shop().schema
-    if (key := customer_key(schema, customer)) is None:
+    if (key := customer_key(schema, customer)) is None or in_public_stream():
         return []
+    keep_private(request)
     excluded = {item_key(schema.customer_model, other) for other in as_list(exclude)}
-    return neighbours.similar_customers(schema, key, excluded, scope_of(request))[offset:][:limit]
+    return neighbours.similar_customers(schema, key, excluded, memory_of(request))[offset:][:limit]
 
 
 acustomers_like_you = sync_to_async(customers_like_you)

@@ -15,9 +15,9 @@ from rest_framework.throttling import SimpleRateThrottle
 from django_recs import history, results
 from django_recs.api import serializers
 from django_recs.api.base import RecsView
+from django_recs.cache_protection import keep_private
 from django_recs.conf import EVENT_RATE
 from django_recs.lists import LISTS
-from django_recs.scope import scope_of
 from django_recs.serving.caller import customer_of
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
@@ -50,8 +50,8 @@ class ListView(RecsView):
 
     def get(self, request: Request) -> Response:
         list_type = LISTS[self.list_name]
-        if list_type.is_personal and (scope := scope_of(self.shop_request)):
-            scope.keep_private()
+        if list_type.is_personal:
+            keep_private(self.shop_request)
         parameters = self.parameters(data=request.query_params)
         parameters.is_valid(raise_exception=True)
         given = dict(parameters.validated_data)

@@ -13,7 +13,7 @@ from django.db import Error, connections, router, transaction
 from django.db.models import Model
 from django.db.models.signals import ModelSignal, post_save, pre_delete
 
-from django_recs import scheduling, scope
+from django_recs import request_memory, scheduling
 from django_recs.db.guard import LOCK_TIMEOUT_MS, lock_timeout, savepoint
 from django_recs.mirror import backlog
 from django_recs.mirror.sync import sync_orders
@@ -55,7 +55,7 @@ def connect() -> None:
 
 def sync_touched(alias: str, orders: Collection[Any]) -> None:
     """Syncs orders that were just committed, and asks for a rebuild."""
-    scope.outdate_readings()
+    request_memory.outdate_readings()
     inline = orders if len(orders) <= MAX_ORDERS_INLINE else ()
     message = "An order could not be synced; the next rebuild will take it."
 
@@ -116,7 +116,7 @@ def _touch(alias: str, order: Any) -> None:
         transaction.on_commit(pending.sync, using=alias)
     elif not connection.get_autocommit():
         return  # Manual transactions have no commit hook; reconciling finds the order.
-    elif (request := scope.current.get()) is not None:
+    elif (request := request_memory.current.get()) is not None:
         request.touched_orders.setdefault(alias, set()).add(order)
     else:
         sync_touched(alias, [order])

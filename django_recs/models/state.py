@@ -5,7 +5,7 @@ from uuid import uuid4
 
 from django.db import models, router
 
-from django_recs import scope
+from django_recs import request_memory
 
 
 class Singleton(models.Model):
@@ -28,7 +28,7 @@ class Singleton(models.Model):
         if not cls.row().update(**values):
             cls.load()
             cls.row().update(**values)
-        scope.outdate_readings()
+        request_memory.outdate_readings()
 
 
 class State(Singleton):

@@ -6,9 +6,9 @@ from typing import Any, Self
 from django.core import signing
 from django.http import HttpRequest
 
+from django_recs.cache_protection import keep_private
 from django_recs.conf import MAX_PRODUCTS
 from django_recs.db.threads import off_the_event_loop
-from django_recs.scope import scope_of
 from django_recs.serving import caller
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest, list_named
@@ -63,8 +63,8 @@ class TagOptions:
                 request = caller.on_behalf(request)
             elif asked.product is not CART:
                 customer = caller.customer_of(request)
-            elif (product := caller.cart_of(request)) and (scope := scope_of(request)):
-                scope.keep_private()
+            elif product := caller.cart_of(request):
+                keep_private(request)
         # A page must render whatever its cart holds: the first products steer, all are left out.
         products = as_list(product)
         surplus = [] if asked.list_type.holds_categories else products[MAX_PRODUCTS:]

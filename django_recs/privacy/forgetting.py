@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from django.db import router, transaction
 
-from django_recs import scheduling, scope
+from django_recs import request_memory, scheduling
 from django_recs.db.bulk import batched, bulk_insert, primary
 from django_recs.models import (
     ForgottenCustomer,
@@ -52,7 +52,7 @@ def forget(
             primary(ForgottenCustomer).create(digest=keys.forgotten_key(customer))
             # After the commit: State's row must not stay locked for the shop's transaction.
             transaction.on_commit(announce, using=alias, robust=True)
-    scope.outdate_readings()
+    request_memory.outdate_readings()
 
 
 def forget_deleted(shop: Shop, customers: Sequence[str]) -> None:

@@ -7,7 +7,7 @@ from django.db import DatabaseError
 
 from django_recs.db.guard import savepoint
 from django_recs.engine.data.packing import customer_similarities
-from django_recs.scope import Scope
+from django_recs.request_memory import RequestMemory
 from django_recs.serving.reading import choose_alias, read, read_rows
 from django_recs.serving.recommendation import Recommendation
 from django_recs.shop.keys import unpack
@@ -18,13 +18,11 @@ logger = logging.getLogger("django_recs")
 
 
 def similar_customers(
-    schema: Schema, customer: str, excluded: Collection[str | None], scope: Scope | None
+    schema: Schema, customer: str, excluded: Collection[str | None], memory: RequestMemory | None
 ) -> list[Recommendation]:
-    if scope:
-        scope.keep_private()
     try:
-        with savepoint(alias := choose_alias(scope)):
-            reading = read(None, scope, alias)
+        with savepoint(alias := choose_alias(memory)):
+            reading = read(None, memory, alias)
             rows = read_rows(reading, [], customer)
     except (DatabaseError, MissingPart):
         logger.exception("Similar customers could not be read.")

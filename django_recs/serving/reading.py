@@ -25,7 +25,7 @@ from django_recs.models import (
     Similarity,
     State,
 )
-from django_recs.scope import Scope
+from django_recs.request_memory import RequestMemory
 from django_recs.serving.snapshot import Revision, Snapshot, revision_of, snapshot_of
 from django_recs.shop import clock
 
@@ -64,23 +64,25 @@ class Rows:
     neighbours: str = ""
 
 
-def choose_alias(scope: Scope | None) -> str:
+def choose_alias(memory: RequestMemory | None) -> str:
     """A router may answer differently each time, so a request asks it once."""
-    if scope is None:
+    if memory is None:
         return router.db_for_read(State)
-    scope.alias = scope.alias or router.db_for_read(State)
-    return scope.alias
+    memory.alias = memory.alias or router.db_for_read(State)
+    return memory.alias
 
 
-def read(customer: str | None, scope: Scope | None, alias: str | None = None) -> ServingState:
+def read(
+    customer: str | None, memory: RequestMemory | None, alias: str | None = None
+) -> ServingState:
     """One query, for the live build and the history. A request keeps its first build and alias."""
-    readings = scope.readings if scope else {}
+    readings = memory.readings if memory else {}
     if customer in readings:
         return readings[customer]  # type: ignore[no-any-return]
     pinned: ServingState | None = next(iter(readings.values()), None)
     if pinned and customer is None:
         return ServingState(alias=pinned.alias, snapshot=pinned.snapshot, revision=pinned.revision)
-    alias = pinned.alias if pinned else alias or choose_alias(scope)
+    alias = pinned.alias if pinned else alias or choose_alias(memory)
     params = [] if customer is None else [customer, customer, clock.now() - INTEREST_LIFETIME]
     found = read_promptly(alias, *_state_sql(alias, customer is not None), params)
     manifest, token, due_at, wake_after, *history = found[0] if found else ("", "", None, 0)

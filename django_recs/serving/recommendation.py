@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
-from django_recs.scope import inside_cached_fragment
+from django_recs.cache_protection import output_is_shared
 from django_recs.shop import title_of
 from django_recs.shop.arguments import Listed
 
@@ -41,7 +41,7 @@ class Recommendation(Listed):
 
     @property
     def reason_text(self) -> str:
-        if inside_cached_fragment():
+        if output_is_shared():
             # A card that is cached by its product would tell others what this caller bought.
             return str(_("Recommended") if self.reason in _PERSONAL else REASONS[self.reason])
         if self.because is not None and self.reason in _NAMING_A_PRODUCT:

@@ -1,13 +1,15 @@
 """From a ``ListRequest`` to its list."""
 
 import logging
+from dataclasses import replace
 
 from django.db import DatabaseError
 
+from django_recs.cache_protection import in_public_stream, keep_private
 from django_recs.conf import MAX_PRODUCTS, conf
 from django_recs.db.guard import savepoint
+from django_recs.request_memory import memory_of
 from django_recs.results.counting import count_impression
-from django_recs.scope import Scope, scope_of
 from django_recs.serving import caller, visit
 from django_recs.serving.arranging import arrange
 from django_recs.serving.candidates import ResolvedRequest
@@ -24,9 +26,11 @@ logger = logging.getLogger("django_recs")
 
 def serve(asked: ListRequest) -> Filled:
     """Raises only for a bad argument. After any other error the page gets the best list left."""
+    if in_public_stream():
+        asked = replace(asked, customer=None, own_request=False)
     try:
         shop = get_shop()
-        alias = choose_alias(scope_of(asked.request))
+        alias = choose_alias(memory_of(asked.request))
         try:
             with savepoint(alias):
                 return _serve(shop, asked, alias, use_our_tables=True)
@@ -44,12 +48,12 @@ def serve(asked: ListRequest) -> Filled:
 def prepare(
     shop: Shop, asked: ListRequest, alias: str | None = None, *, use_our_tables: bool = True
 ) -> tuple[ResolvedRequest, ServingState]:
-    scope = scope_of(asked.request)
+    memory = memory_of(asked.request)
     customer = customer_key(shop.schema, asked.customer) if asked.list_type.is_personal else None
     reading = (
-        read(customer, scope, alias) if use_our_tables else ServingState(revision=last_revision())
+        read(customer, memory, alias) if use_our_tables else ServingState(revision=last_revision())
     )
-    return _question(shop, asked, customer, reading, scope), reading
+    return _question(shop, asked, customer, reading), reading
 
 
 def _serve(shop: Shop, asked: ListRequest, alias: str, *, use_our_tables: bool) -> Filled:
@@ -57,13 +61,13 @@ def _serve(shop: Shop, asked: ListRequest, alias: str, *, use_our_tables: bool) 
     filled = arrange(shop, asked, question, reading).filled
     filled.anchors = question.anchors
     # Outside a request, as for an e-mail, nobody is known to see the list.
-    if conf.results and filled.recommendations and scope_of(asked.request):
+    if conf.results and filled.recommendations and memory_of(asked.request):
         count_impression(asked.list_type.name, question.customer)
     return filled
 
 
 def _question(
-    shop: Shop, asked: ListRequest, customer: str | None, reading: ServingState, scope: Scope | None
+    shop: Shop, asked: ListRequest, customer: str | None, reading: ServingState
 ) -> ResolvedRequest:
     schema = shop.schema
     category_model = schema.category.model if schema.category else None
@@ -76,8 +80,8 @@ def _question(
         cart = caller.cart_of(asked.request, known)
         if viewed := visit.read(asked.request):
             events = events.with_visit(viewed)
-    if scope and (customer or cart or events.products):
-        scope.keep_private()
+    if customer or cart or events.products:
+        keep_private(asked.request)
     anchors = list(dict.fromkeys([*product_keys(schema, given, known), *cart]))
     if asked.list_type.name == "categories":
         excluded = [item_key(category_model, item) or "" for item in as_list(asked.exclude)]

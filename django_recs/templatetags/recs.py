@@ -11,13 +11,12 @@ from django.template import Context, TemplateSyntaxError
 from django.urls import NoReverseMatch, reverse
 from django.utils.safestring import SafeString
 
+from django_recs.cache_protection import PersonalList, output_is_shared
 from django_recs.conf import conf
 from django_recs.db.threads import off_the_event_loop
-from django_recs.pages.fragment_cache import PersonalList
 from django_recs.pages.rendering import has_own_cards, list_context
 from django_recs.pages.spec import CART, TagOptions
 from django_recs.results import clicks
-from django_recs.scope import inside_cached_fragment
 from django_recs.serving.recommendation import Recommendation
 from django_recs.shop import title_of
 from django_recs.shop.arguments import BadArgument
@@ -32,7 +31,7 @@ register.filter("recs_title", title_of)
 @register.simple_tag(takes_context=True)
 def recs(context: Context, name: str, *, defer: bool = False, **arguments: Any) -> SafeString:
     spec = _spec(name, arguments)
-    is_cached = (spec.is_personal or defer or has_own_cards()) and inside_cached_fragment()
+    is_cached = (spec.is_personal or defer or has_own_cards()) and output_is_shared()
     request = _request(context)
     if (defer or is_cached) and (url := _fragment_url()):
         try:
@@ -60,7 +59,7 @@ def recs(context: Context, name: str, *, defer: bool = False, **arguments: Any) 
 @register.simple_tag(takes_context=True)
 def get_recs(context: Context, name: str, **arguments: Any) -> Sequence[Recommendation]:
     spec, request = _spec(name, arguments), _request(context)
-    if not spec.is_personal or inside_cached_fragment():
+    if not spec.is_personal or output_is_shared():
         return spec.recommendations(request, personal=False)
     own = spec.recommendations(request, personal=True)
     return PersonalList(own, lambda: spec.recommendations(request, personal=False))
@@ -75,7 +74,7 @@ def recs_clicks(context: Context, name: str, items: Sequence[Recommendation]) ->
 def _click_script(context: Context) -> SafeString:
     if not conf.results:
         return SafeString()
-    return clicks.script("" if inside_cached_fragment() else _nonce(context))
+    return clicks.script("" if output_is_shared() else _nonce(context))
 
 
 def _nonce(context: Context) -> str:
