@@ -55,7 +55,7 @@ def may_see_builds(request: HttpRequest) -> bool:
 
 def _rebuild(request: HttpRequest) -> None:
     scheduling.request_rebuild(at_once=True, full=True)
-    if scheduling.runner_name() == "manual":
+    if not scheduling.get_runner().automatic:
         messages.warning(request, _("A rebuild is due. Run manage.py recs_rebuild to do it."))
     else:
         messages.success(request, _("A rebuild has been requested."))

@@ -44,7 +44,7 @@ class Health:
         manifest = Manifest.loads(self._state.manifest)
         self.live = primary(Build).filter(pk=manifest.build).first() if manifest else None
         self.latest = primary(Build).order_by("pk").last()
-        self.runner = scheduling.runner_name()
+        self.runner = scheduling.get_runner()
         self.waiting = max(self._state.requested - self._state.built, 0)
 
     @cached_property
@@ -60,7 +60,7 @@ class Health:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self.running or (self.waiting and self.runner != "manual"))
+        return bool(self.running or (self.waiting and self.runner.automatic))
 
     @cached_property
     def diagnoses(self) -> list[Diagnosis]:
@@ -70,10 +70,10 @@ class Health:
         return sorted(found, key=lambda diagnosis: diagnosis.level != "error")
 
     def _of_orders(self) -> Iterator[Diagnosis]:
-        shop = get_shop()
+        shop, built = get_shop(), self.live if self.live and self.live.purchases else None
         newest = primary(shop.schema.line_model).order_by("-pk").values_list("pk", flat=True)
         tried = list(newest[:LINES_TRIED])
-        if not tried and not (self.live and self.live.purchases):
+        if not tried and not built:
             yield Diagnosis(
                 "no_orders",
                 "warning",
@@ -89,14 +89,12 @@ class Health:
                 _("Check get_lines() in %(shop)s, such as the statuses that it names.")
                 % {"shop": conf.shop},
             )
-        elif (
-            self.live and self.live.purchases and self.live.repeat_customers < MIN_REPEAT_CUSTOMERS
-        ):
+        elif built and built.repeat_customers < MIN_REPEAT_CUSTOMERS:
             yield Diagnosis(
                 "few_repeat_customers",
                 "warning",
                 _("Too few repeat customers to personalise well: %(count)s so far.")
-                % {"count": self.live.repeat_customers},
+                % {"count": built.repeat_customers},
                 _(
                     "Lists lean on best sellers and on what is bought together meanwhile. Load "
                     "past orders with manage.py recs_import, and check that customer_field leads "
@@ -109,7 +107,7 @@ class Health:
         is_overdue = state.due_at is not None and state.due_at < long_ago
         is_wanted = self.live is None or state.due_at is not None
         is_ignored = is_wanted and state.woken_at < long_ago
-        if self.runner == "manual":
+        if not self.runner.automatic:
             age = (timezone.now() - self.live.started_at).total_seconds() if self.live else 0
             if is_overdue or age > conf.max_age:
                 yield Diagnosis(
@@ -119,24 +117,11 @@ class Health:
                     _("Run manage.py recs_rebuild, or have cron run it with --if-due."),
                 )
         elif state.runner_error:
-            yield Diagnosis(
-                "runner_error",
-                "error",
-                _("The rebuild could not be started."),
-                _("Check that Celery's broker is running and can be reached.")
-                if self.runner == "celery"
-                else _("Run manage.py recs_rebuild to see whether it fails there too."),
-                state.runner_error,
-            )
+            problem, fix = _("The rebuild could not be started."), self.runner.if_not_started
+            yield Diagnosis("runner_error", "error", problem, fix, state.runner_error)
         elif state.woken_at > state.picked_up_at and (is_overdue or is_ignored):
-            yield Diagnosis(
-                "no_worker",
-                "error",
-                _("No worker has picked up the rebuild task."),
-                _("Start a Celery worker, and check that it reads the default queue.")
-                if self.runner == "celery"
-                else _("Check that the web server may start child processes and threads."),
-            )
+            problem = _("No worker has picked up the rebuild task.")
+            yield Diagnosis("no_worker", "error", problem, self.runner.if_not_picked_up)
 
     def _of_builds(self) -> Iterator[Diagnosis]:
         retry = _("Lists stay as they were. Fix the cause, then rebuild.")

@@ -35,4 +35,4 @@ class Evaluation(models.Model):
     @property
     def is_under_way(self) -> bool:
         is_open = self.status in (self.Status.WAITING, self.Status.RUNNING)
-        return is_open and timezone.now() - self.updated_at < self.PATIENCE
+        return is_open and abs(timezone.now() - self.updated_at) < self.PATIENCE

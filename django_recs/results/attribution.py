@@ -1,9 +1,8 @@
 """Credits an order line to the list in which its buyer last clicked the product."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
-from decimal import Decimal
 
 from django_recs.db.bulk import batched, primary
 from django_recs.models import Click, Earning
@@ -14,27 +13,22 @@ from django_recs.shop import Shop
 # A click earns an order that follows within this time.
 WINDOW = 7 * DAY
 
-Key = tuple[date, str, str]
-
 
 def earnings(shop: Shop, since: int) -> list[Earning]:
-    """For the days after that of ``since``."""
-    orders: Counter[Key] = Counter()
-    revenue: dict[Key, Decimal] = defaultdict(Decimal)
-    first_day = day_of(since)
+    """What each list, and all lists together, earned on each day after that of ``since``."""
+    found: dict[tuple[date, str, str], Earning] = {}
     clickers = primary(Click).order_by().values_list("customer", flat=True).distinct()
     for customers in batched(list(clickers)):
         counted = set()
-        for line, list_name in _credited(shop, list(customers), since):
-            if (day := day_of(line.timestamp)) > first_day:
-                for name in (list_name, Earning.ALL_LISTS):
-                    revenue[day, name, line.currency] += line.amount
-                    orders[day, name, line.currency] += (line.order, name) not in counted
-                    counted.add((line.order, name))
-    return [
-        Earning(day=key[0], list_name=key[1], currency=key[2], orders=orders[key], revenue=amount)
-        for key, amount in revenue.items()
-    ]
+        for line, clicked_in in _credited(shop, list(customers), since):
+            for name in (clicked_in, Earning.ALL_LISTS):
+                day, currency = day_of(line.timestamp), line.currency
+                empty = Earning(day=day, list_name=name, currency=currency, orders=0, revenue=0)
+                earning = found.setdefault((day, name, currency), empty)
+                earning.revenue += line.amount
+                earning.orders += (line.order, name) not in counted
+                counted.add((line.order, name))
+    return [earning for earning in found.values() if earning.day > day_of(since)]
 
 
 def _credited(shop: Shop, customers: list[str], since: int) -> Iterator[tuple[PaidLine, str]]:

@@ -23,7 +23,7 @@ KEPT_DAYS = 400
 def run_if_due() -> None:
     """Waits twenty times as long as the last run took, so that runs use little of the server."""
     last = AttributionRun.load()
-    if clock.now() >= last.timestamp + int(20 * last.seconds):
+    if abs(clock.now() - last.timestamp) >= int(20 * last.seconds):
         run()
 
 

@@ -7,7 +7,3 @@ from django_recs.scheduling.runners import get_runner, start_job
 from django_recs.scheduling.schedule import nudge, request_rebuild, seconds_until_due
 
 __all__ = ["get_runner", "nudge", "request_rebuild", "seconds_until_due", "start_job"]
-
-
-def runner_name() -> str:
-    return get_runner().name
