@@ -3,6 +3,7 @@ from importlib import import_module
 from typing import Any
 
 from django.apps import AppConfig
+from django.apps import apps as installed_apps
 from django.conf import settings
 from django.core import checks
 from django.db import router
@@ -11,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from django_recs import cache_protection
 from django_recs.conf import conf
+from django_recs.db.guard import stop_vacuum_truncating
 from django_recs.signals import build_finished
 
 MIDDLEWARE = "django_recs.middleware.request_scope"
@@ -27,7 +29,7 @@ class RecsConfig(AppConfig):
         from django_recs.scheduling import celery_runner
 
         checks.register(check_setup)
-        post_migrate.connect(_create_singletons, sender=self)
+        post_migrate.connect(_prepare_tables, sender=self)
         build_finished.connect(_count_results)
         receivers.connect()
         cache_protection.install()
@@ -45,10 +47,9 @@ def _count_results(**kwargs: Any) -> None:
         run_if_due()
 
 
-def _create_singletons(using: str, apps: Any = None, **kwargs: Any) -> None:
-    """Here and not in a migration, so that the rows return after a flush."""
-    from django.apps import apps as installed_apps
-
+def _prepare_tables(using: str, apps: Any = None, **kwargs: Any) -> None:
+    """Here and not in a migration, so that it covers later tables, and is redone after a flush."""
+    stop_vacuum_truncating(using)
     for name in ("State", "Lease"):
         try:
             model = (apps or installed_apps).get_model("django_recs", name)

@@ -1,12 +1,11 @@
 """What runners run. A job returns the seconds after which to call it again, or None when done.
 
-They import what they need when called, so that a web process never loads SciPy.
+The builder is imported only when it is called, so that a web process never loads SciPy.
 """
-
-import time
 
 from django_recs.db.bulk import primary
 from django_recs.models import Build, Lease, State
+from django_recs.results import attribution_run
 from django_recs.scheduling import schedule
 
 # A waiting job looks again this often: the admin's button or a command may have done its work.
@@ -39,7 +38,7 @@ def compute_blocks(build: int) -> float | None:
     help_with(build)
     if not primary(Build).filter(pk=build, status=Build.Status.RUNNING).exists():
         return None
-    return rebuild_now() if Lease.load().expires_at < time.time() else BUSY_WAIT
+    return BUSY_WAIT if Lease.is_held() else rebuild_now()
 
 
 def rebuild_now(*, wake_next: bool = True) -> float | None:
@@ -54,8 +53,6 @@ def rebuild_now(*, wake_next: bool = True) -> float | None:
 
 
 def count_results() -> None:
-    from django_recs.results import attribution_run
-
     attribution_run.run()
 
 

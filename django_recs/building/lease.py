@@ -9,13 +9,12 @@ from uuid import uuid4
 
 from django.db import DatabaseError, connections, router, transaction
 
+from django_recs.db import tenants
 from django_recs.db.columns import is_shared
 from django_recs.models import Lease
 
 logger = logging.getLogger("django_recs")
 
-# How long a killed builder keeps the next one waiting.
-LEASE_SECONDS = 15
 RENEW_EVERY = 2
 
 
@@ -30,17 +29,19 @@ class LeaseLost(Exception):
 
 
 class HeldLease:
+    """Holds the lease for a ``with`` block, in which a thread keeps renewing it."""
+
     def __init__(self) -> None:
         self._owner = uuid4().hex
         self._released = threading.Event()
         self._alias = router.db_for_write(Lease)
 
     def __enter__(self) -> "HeldLease":
-        Lease.load()
-        free = Lease.row().filter(expires_at__lt=time.time())
-        if not free.update(owner=self._owner, expires_at=time.time() + LEASE_SECONDS):
+        if not Lease.take(self._owner):
             raise Busy
-        self._heartbeat = threading.Thread(target=self._keep_renewing, daemon=True)
+        self._heartbeat = threading.Thread(
+            target=self._keep_renewing, args=[tenants.current()], daemon=True
+        )
         # Otherwise no other connection could see the lease, let alone take it.
         if is_shared(self._alias):
             self._heartbeat.start()
@@ -63,10 +64,16 @@ class HeldLease:
             yield
 
     def _renew(self) -> None:
-        if not Lease.row().filter(owner=self._owner).update(expires_at=time.time() + LEASE_SECONDS):
+        if not Lease.row().filter(owner=self._owner).update(expires_at=time.time() + Lease.SECONDS):
             raise LeaseLost
 
-    def _keep_renewing(self) -> None:
+    def _keep_renewing(self, schemas: dict[str, str]) -> None:
+        # This thread connects outside the project's pool, of which the builder may hold all.
+        own = connections[self._alias]
+        options = {**own.settings_dict["OPTIONS"]}
+        options.pop("pool", None)
+        own.settings_dict = {**own.settings_dict, "OPTIONS": options}
+        tenants.activate(schemas)
         try:
             while not self._released.wait(RENEW_EVERY):
                 try:

@@ -1,6 +1,5 @@
 """Decides how much a rebuild has to do."""
 
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +11,7 @@ from django_recs.db.bulk import primary
 from django_recs.db.columns import in_chunks, read_columns
 from django_recs.mirror.codes import Codes, KeyEncoder, numbers
 from django_recs.models import Similarity
-from django_recs.storage.manifest import Manifest
+from django_recs.storage.manifest import Manifest, age
 
 # A shop this small is built in full every time: it costs less than a second.
 SMALL_SHOP_LINES = 20_000
@@ -24,7 +23,7 @@ RELEARN_GROWTH = 1.25
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stored:
+class StoredFingerprints:
     """The fingerprints of the live build's rows of one kind, sorted by the subject's code."""
 
     subjects: Codes
@@ -42,9 +41,11 @@ class Stored:
         return self.subjects.compress(~np.isin(self.subjects, subjects) & (self.fingerprints != 0))
 
 
-def read_stored(live: Manifest | None, kind: str, encoder: KeyEncoder) -> Stored:
+def read_fingerprints(live: Manifest | None, kind: str, encoder: KeyEncoder) -> StoredFingerprints:
     if live is None:
-        return Stored(subjects=np.empty(0, np.int64), fingerprints=np.empty(0, np.int64))
+        return StoredFingerprints(
+            subjects=np.empty(0, np.int64), fingerprints=np.empty(0, np.int64)
+        )
     rows = primary(Similarity).filter(build__range=(live.base, live.build), kind=kind)
     found = [np.empty((3, 0), np.int64)]
     # Whole, the query is answered from an index; only a table too large for that is cut up.
@@ -56,14 +57,14 @@ def read_stored(live: Manifest | None, kind: str, encoder: KeyEncoder) -> Stored
     subjects, builds, fingerprints = np.concatenate(found, axis=1)
     newest_first = np.lexsort((-builds, subjects))
     subjects, first = np.unique(subjects[newest_first], return_index=True)
-    return Stored(subjects=subjects, fingerprints=fingerprints[newest_first][first])
+    return StoredFingerprints(subjects=subjects, fingerprints=fingerprints[newest_first][first])
 
 
 def can_build_on(live: Manifest, purchases: int) -> bool:
     """Whether a routine build may keep the live build's embeddings and untouched rows."""
     return (
         (live.strategy, live.neighbours) == (conf.strategy, conf.neighbours)
-        and time.time() - live.base_built_at < conf.max_age
+        and age(live.base_built_at) < conf.max_age
         and purchases > SMALL_SHOP_LINES
         and drift(live, purchases) <= MAX_DRIFT * purchases
     )
@@ -77,5 +78,5 @@ def must_learn(live: Manifest | None, sources: Sources) -> bool:
     if live is None or live.strategy != conf.strategy:
         return True
     smaller, larger = sorted((live.learnt_from, sources.purchases))
-    is_old = time.time() - live.learnt_at > RELEARN_AFTER
+    is_old = age(live.learnt_at) > RELEARN_AFTER
     return larger > RELEARN_GROWTH * smaller or is_old

@@ -11,6 +11,8 @@ from django_recs.db.columns import MARIADB_NO_TRUNCATION
 
 # How long one statement waits for a lock.
 LOCK_TIMEOUT_MS = 250
+# How long a list waits on PostgreSQL. A vacuum looks for waiting readers every 20 ms, and yields.
+BRIEF_LOCK_MS = 60
 
 
 def savepoint(alias: str, *, writing: bool = False) -> Any:
@@ -22,14 +24,19 @@ def savepoint(alias: str, *, writing: bool = False) -> Any:
 
 
 def read_promptly(alias: str, tables: str, sql: str, params: Sequence[Any]) -> list[Any]:
-    """The rows of a SELECT, or a ``DatabaseError`` at once if one of ``tables`` is locked."""
+    """The rows of a SELECT, or a ``DatabaseError`` if one of ``tables`` stays locked."""
     connection: Any = connections[alias]
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            # Unlike lock_timeout, this leaves no setting behind in the shop's transaction.
-            lock = f"LOCK TABLE {tables} IN ACCESS SHARE MODE NOWAIT"
-            cursor.execute(f"{lock}; {_composed(connection, sql, params)}")
-            _skip_first_result(cursor)
+            # One message, which leaves the shop's own lock_timeout as it was.
+            cursor.execute(
+                "SELECT set_config('django_recs.usual', current_setting('lock_timeout'), true);"
+                f"SET LOCAL lock_timeout = {BRIEF_LOCK_MS};"
+                f"LOCK TABLE {tables} IN ACCESS SHARE MODE;"
+                "SELECT set_config('lock_timeout', current_setting('django_recs.usual'), true);"
+                + _composed(connection, sql, params)
+            )
+            _skip_to_last_result(cursor)
         elif connection.vendor == "mysql":
             limits = f"lock_wait_timeout=0, {MARIADB_NO_TRUNCATION}"
             cursor.execute(f"SET STATEMENT {limits} FOR {sql}", params)
@@ -42,6 +49,21 @@ def read_promptly(alias: str, tables: str, sql: str, params: Sequence[Any]) -> l
             ):
                 cursor.execute(sql, params)
         return list(cursor.fetchall())
+
+
+def stop_vacuum_truncating(alias: str) -> None:
+    """PostgreSQL locks a table to cut off its empty end, which the next build would fill again."""
+    if connections[alias].vendor != "postgresql":
+        return
+    off = "vacuum_truncate=false"
+    with connections[alias].cursor() as cursor:
+        cursor.execute(
+            "SELECT oid::regclass::text FROM pg_class WHERE starts_with(relname, 'django_recs_')"
+            " AND relkind = 'r' AND pg_table_is_visible(oid) AND pg_has_role(relowner, 'USAGE')"
+            f" AND ('{off}' = ANY(reloptions)) IS NOT TRUE"
+        )
+        for (table,) in cursor.fetchall():
+            cursor.execute(f"ALTER TABLE {table} SET ({off}, toast.{off})")
 
 
 @contextmanager
@@ -88,7 +110,7 @@ def _with_timeout(
         return execute(limit + sql, params, many, context)
     limit = f"SET LOCAL lock_timeout = {milliseconds}; "
     result = execute(limit + _composed(connection, sql, params), None, many, context)
-    _skip_first_result(context["cursor"])
+    _skip_to_last_result(context["cursor"])
     return result
 
 
@@ -97,7 +119,7 @@ def _composed(connection: Any, sql: str, params: Any) -> str:
     return sql if params is None else str(connection.ops.compose_sql(sql, params))
 
 
-def _skip_first_result(cursor: Any) -> None:
+def _skip_to_last_result(cursor: Any) -> None:
     # psycopg2 keeps only the last result.
-    if cursor.db.Database.__name__ == "psycopg":
-        cursor.nextset()
+    while cursor.db.Database.__name__ == "psycopg" and cursor.nextset():
+        pass

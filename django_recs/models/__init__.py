@@ -1,4 +1,4 @@
-from django_recs.models.builds import Block, Build, Part, Similarity
+from django_recs.models.builds import Build, Part, Similarity
 from django_recs.models.evaluations import Evaluation
 from django_recs.models.imports import Import
 from django_recs.models.pages import Overview, Preview
@@ -9,7 +9,6 @@ from django_recs.models.state import Lease, State
 
 __all__ = [
     "AttributionRun",
-    "Block",
     "Build",
     "Click",
     "Earning",

@@ -29,6 +29,9 @@ class Build(models.Model):
     rows_written = models.BigIntegerField(_("rows written"), default=0)
     bytes_written = models.BigIntegerField(_("bytes written"), default=0)
     error = models.TextField(_("error"), blank=True)
+    # While it runs: the blocks of rows that are not stored yet, and the workers that have joined.
+    blocks_left = models.JSONField(default=list, editable=False)
+    helpers = models.IntegerField(default=0, editable=False)
 
     class Meta:
         verbose_name = _("build")
@@ -94,21 +97,3 @@ class Part(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name} {self.piece} of build {self.build}"
-
-
-class Block(models.Model):
-    """A share of a running build's rows, for whichever worker takes it."""
-
-    build = models.BigIntegerField()
-    number = models.IntegerField()
-    worker = models.CharField(max_length=100, blank=True)
-    done = models.BooleanField(default=False)
-    rows_written = models.BigIntegerField(default=0)
-    bytes_written = models.BigIntegerField(default=0)
-
-    class Meta:
-        default_permissions = ()
-        constraints = [models.UniqueConstraint(fields=["build", "number"], name="recs_block")]
-
-    def __str__(self) -> str:
-        return f"Block {self.number} of build {self.build}"

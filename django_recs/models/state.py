@@ -1,5 +1,6 @@
 """Two tables of one row each. Their times are ``time.time()``."""
 
+import time
 from typing import Any, Self
 from uuid import uuid4
 
@@ -66,6 +67,11 @@ class State(Singleton):
 class Lease(Singleton):
     """Who may build. Apart from State, so that a builder's transaction never blocks a checkout."""
 
+    # How long a killed builder keeps the next one waiting.
+    SECONDS = 15
+    # No renewal reaches further ahead than this, unless the builder's clock was wrong.
+    FURTHEST = SECONDS + 60
+
     owner = models.CharField(max_length=32, blank=True)
     expires_at = models.FloatField(default=0)
 
@@ -74,3 +80,14 @@ class Lease(Singleton):
 
     def __str__(self) -> str:
         return self.owner
+
+    @classmethod
+    def take(cls, owner: str) -> bool:
+        cls.load()
+        now = time.time()
+        free = cls.row().exclude(expires_at__range=(now, now + cls.FURTHEST))
+        return bool(free.update(owner=owner, expires_at=now + cls.SECONDS))
+
+    @classmethod
+    def is_held(cls) -> bool:
+        return 0 <= cls.load().expires_at - time.time() <= cls.FURTHEST

@@ -4,14 +4,14 @@ import time
 from typing import Any
 
 from django.db import router, transaction
-from django.db.models import F, Value
-from django.db.models.functions import Coalesce, Greatest
+from django.db.models import Case, F, Value, When
+from django.db.models.functions import Coalesce, Greatest, Least
 
 from django_recs.conf import conf
 from django_recs.db.guard import lock_timeout
 from django_recs.models import State
 from django_recs.scheduling import runners
-from django_recs.storage.manifest import Manifest
+from django_recs.storage.manifest import Manifest, age
 
 # A runner that has not finished this long after it was due may have been lost: wake another.
 WAKE_AGAIN_AFTER = 60
@@ -19,6 +19,8 @@ WAKE_AGAIN_AFTER = 60
 RETRY_AFTER = 15
 # Each process tries a nudge at most this often.
 NUDGE_INTERVAL = 5
+# The bounds of the delay, when it follows what a rebuild costs.
+MIN_DELAY, MAX_DELAY = 10, 3600
 
 _next_nudge = 0.0
 
@@ -27,7 +29,7 @@ def request_rebuild(*, at_once: bool = False, full: bool = False) -> None:
     """Returns without waiting for a broker or a build. Never rebuilds in the caller's process."""
     now = time.time()
     delay = F("delay") if conf.rebuild_delay is None else Value(float(conf.rebuild_delay))
-    changes: dict[str, Any] = {"due_at": Coalesce("due_at", delay + now)}
+    changes: dict[str, Any] = {"due_at": Least(Coalesce("due_at", delay + now), delay + now)}
     if at_once:
         changes = {"due_at": now, "wake_after": 0}
     if full:
@@ -40,8 +42,10 @@ def wake_runner() -> None:
     if not runners.get_runner().can_start():
         return
     now = time.time()
-    wake_after = Greatest(Coalesce("due_at", now), now) + WAKE_AGAIN_AFTER
-    if State.row().filter(wake_after__lte=now).update(wake_after=wake_after, woken_at=now):
+    ahead = (now, _horizon())
+    starts_at = Case(When(due_at__range=ahead, then="due_at"), default=now)
+    asleep = State.row().exclude(wake_after__range=ahead)
+    if asleep.update(wake_after=starts_at + WAKE_AGAIN_AFTER, woken_at=now, picked_up_at=0):
         transaction.on_commit(lambda: _start_runner(now), using=router.db_for_write(State))
 
 
@@ -49,9 +53,11 @@ def nudge(manifest: Manifest | None, due_at: float | None, wake_after: float) ->
     """Called with what a list has read anyway, so that a lost message heals."""
     global _next_nudge
     now = time.time()
-    if now < max(_next_nudge, wake_after) or _due_at(manifest, due_at) > now:
+    if now < wake_after <= _horizon() or _due_at(manifest, due_at) > now:
         return
-    _next_nudge = now + NUDGE_INTERVAL
+    if time.monotonic() < _next_nudge:
+        return
+    _next_nudge = time.monotonic() + NUDGE_INTERVAL
     if runners.get_runner().can_start() and runners.other_threads_see_our_data():
         runners.in_background(_wake_unless_locked)
 
@@ -72,7 +78,7 @@ def record_start(*, takes_full_request: bool) -> None:
 
 def record_success(requested: int, cost: float) -> None:
     """Part of publishing a build that holds the first ``requested`` requests."""
-    delay = min(max(20 * cost, 10), 3600)  # Rebuilds take at most a twentieth of a core.
+    delay = min(max(20 * cost, MIN_DELAY), MAX_DELAY)  # At most a twentieth of a core.
     wait = delay if conf.rebuild_delay is None else conf.rebuild_delay
     now = time.time()
     State.change(built=requested, delay=delay, due_at=now + wait, wake_after=0, runner_error="")
@@ -102,13 +108,16 @@ def go_idle() -> bool:
 
 def _due_at(manifest: Manifest | None, requested_for: float | None) -> float:
     if requested_for is not None:
-        return requested_for
-    if manifest is None or (manifest.strategy, manifest.neighbours) != (
-        conf.strategy,
-        conf.neighbours,
-    ):
+        return requested_for if requested_for <= _horizon() else 0
+    wanted = (conf.strategy, conf.neighbours)
+    if manifest is None or (manifest.strategy, manifest.neighbours) != wanted:
         return 0
-    return manifest.built_at + conf.max_age
+    return manifest.built_at + conf.max_age if age(manifest.built_at) < conf.max_age else 0
+
+
+def _horizon() -> float:
+    """No deadline lies beyond this, unless a wrong clock set it. Then it counts as passed."""
+    return time.time() + max(conf.rebuild_delay or 0, MAX_DELAY) + 2 * WAKE_AGAIN_AFTER
 
 
 def _wake_unless_locked() -> None:

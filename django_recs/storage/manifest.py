@@ -1,6 +1,7 @@
 """Describes a published build. Writing it to ``State`` is what makes the build live."""
 
 import json
+import time
 from dataclasses import asdict, dataclass
 from typing import Self
 
@@ -39,3 +40,13 @@ class Manifest:
             return None
         values["parts"] = {name: tuple(part) for name, part in values["parts"].items()}
         return cls(**values)
+
+
+def live_build(text: str) -> int:
+    """The build that a manifest in any format names, or 0 before the first."""
+    return int(json.loads(text or "{}").get("build", 0))
+
+
+def age(moment: float) -> float:
+    """Seconds since a manifest's time. One that a wrong clock set far ahead counts as old."""
+    return abs(time.time() - moment)

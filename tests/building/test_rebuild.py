@@ -1,14 +1,19 @@
+import json
 import time
 from dataclasses import replace
 from io import StringIO
 
 import pytest
 from django.core.management import call_command
+from django.db import transaction
 from django.db.models import Sum
 from django.db.models.functions import Length
 
 from django_recs import recommend, scheduling
-from django_recs.building import plan
+from django_recs.building import blocks, plan
+from django_recs.building.rebuild import rebuild as build
+from django_recs.building.rows import RowsToCompute
+from django_recs.building.writer import BuildWriter
 from django_recs.models import Build, Part, Similarity, State
 from django_recs.storage import manifest
 from django_recs.storage.manifest import Manifest
@@ -184,8 +189,6 @@ def test_a_build_in_another_format_is_not_served_but_replaced(built, monkeypatch
 
 @pytest.mark.parametrize("asks_again", [False, True])
 def test_a_request_for_a_full_build_is_met_once_and_at_once(busy_shop, asks_again):
-    from django_recs.building.rebuild import rebuild as build
-
     def meanwhile(stage):
         if stage == "Publishing":
             scheduling.request_rebuild(at_once=asks_again, full=asks_again)
@@ -194,3 +197,55 @@ def test_a_request_for_a_full_build_is_met_once_and_at_once(busy_shop, asks_agai
     assert build(progress=meanwhile).full
     assert (scheduling.seconds_until_due() == 0) == asks_again
     assert build().full == asks_again
+
+
+def stop_at(stage, error):
+    def progress(reached):
+        if reached.startswith(stage):
+            raise error
+
+    return progress
+
+
+@pytest.mark.parametrize("stage", ["Reading the catalogue", "Publishing"])
+@pytest.mark.parametrize("asked_by", ["the admin", "the command"])
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_full_build_is_owed_until_one_is_live(
+    busy_shop, monkeypatch, logged_errors, stage, asked_by, killed
+):
+    if asked_by == "the admin":
+        scheduling.request_rebuild(at_once=True, full=True)
+    if killed:
+        monkeypatch.setattr(BuildWriter, "fail", lambda self, error: None)
+    for full in (asked_by == "the command", False):
+        with pytest.raises(OSError, match="disk"):
+            build(full=full, progress=stop_at(stage, OSError("disk")))
+
+    assert build().full
+    assert not build().full
+
+
+def test_a_build_in_another_format_stays_until_the_next_is_live(built, logged_errors):
+    old = live().build
+    State.change(manifest=json.dumps({**json.loads(State.load().manifest), "format": 0}))
+
+    with pytest.raises(OSError, match="disk"):
+        build(progress=stop_at("Publishing", OSError("disk")))
+
+    assert set(Similarity.objects.values_list("build", flat=True)) == {old}
+    assert Part.objects.filter(build=old).exists()
+    assert len(recommend.trending()) == 10
+
+
+def test_a_block_that_two_workers_computed_is_stored_once(busy_shop, monkeypatch):
+    compute, helped = RowsToCompute.compute, []
+
+    def with_a_faster_helper(todo, block):
+        if not helped:
+            helped.append(block)
+            blocks._store(last_build().pk, todo, block, transaction.atomic)
+        return compute(todo, block)
+
+    monkeypatch.setattr(RowsToCompute, "compute", with_a_faster_helper)
+    done = build(full=True)
+    assert done.rows_written == Similarity.objects.filter(build=done.pk).count() == 84

@@ -8,7 +8,7 @@ from tests.processes.servers import kill_group
 from tests.processes.sites import READING_CATALOGUE
 from tests.processes.waiting import until
 
-CLAIMING_A_BLOCK = "UPDATE django_recs_block SET worker"
+PICKING_A_BLOCK = "SELECT django_recs_build.blocks_left"
 
 
 class Cluster:
@@ -17,7 +17,7 @@ class Cluster:
         self.workers = []
 
     def begin(self):
-        """Starts a rebuild. Returns the leader and the helper, each held with a claimed block."""
+        """Starts a rebuild. Returns the leader and the helper, held before their first block."""
         site = self.site
         self.workers += site.start_workers(2 - len(self.workers))
         site.forget_events()
@@ -25,7 +25,7 @@ class Cluster:
         reading = site.gate(READING_CATALOGUE)
         site.request("delay")
         leader = reading.reached()
-        gates = [site.gate(CLAIMING_A_BLOCK, pid) for pid in (leader, rf"(?!{leader} )\d+")]
+        gates = [site.gate(PICKING_A_BLOCK, pid) for pid in (leader, rf"(?!{leader} )\d+")]
         reading.open()
         for gate in gates:
             gate.reached()
@@ -43,9 +43,9 @@ class Cluster:
         assert self.site.builds("live") == [build["build"]]
         return build
 
-    def storers(self, build):
-        sql = "SELECT DISTINCT worker FROM django_recs_block WHERE done AND build = %s"
-        return {int(name.split(":")[1]) for (name,) in self.site.ours.run(sql, build["build"])}
+    def rows_written(self, status):
+        sql = "SELECT rows_written FROM django_recs_build WHERE status = %s"
+        return self.site.ours.value(sql, status)
 
 
 @pytest.fixture(scope="module")
@@ -72,26 +72,26 @@ def outcome(site):
 @pytest.mark.vendor
 def test_the_work_is_shared_and_equals_that_of_one_process(cluster, alone):
     leader, helper = cluster.begin()
-    both = {leader.reached(), helper.reached()}
 
     helper.open()
-    until(lambda: "Stored block" in (cluster.site.folder / "log").read_text())
+    until(lambda: cluster.rows_written("running"))
     leader.open()
 
-    assert cluster.storers(cluster.finished()) == both
+    cluster.finished()
+    assert cluster.rows_written("live") == len(alone[0])
     assert outcome(cluster.site) == alone
     assert not cluster.site.errors()
 
 
 @pytest.mark.vendor
-def test_the_leader_redoes_the_block_of_a_killed_helper(cluster, alone):
+def test_the_leader_does_the_share_of_a_killed_helper(cluster, alone):
     leader, helper = cluster.begin()
     survivor = leader.reached()
 
     cluster.kill(helper)
     leader.open()
 
-    assert cluster.storers(cluster.finished()) == {survivor}
+    assert cluster.finished()["pid"] == survivor
     assert outcome(cluster.site) == alone
 
 
