@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from uuid import uuid4
 
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.http import HttpRequest
 
-from demo_shop.models import Order, OrderLine, Product
+from demo_shop.models import Order, Product
 
 SESSION_KEY = "cart"
+ID_KEY = "cart_id"
 MAX_QUANTITY = 99
 
 
@@ -44,6 +46,17 @@ class Cart:
             if int(key) in on_sale
         ]
 
+    def drop_withdrawn(self) -> list[str]:
+        """Takes out the products that have left the shop, and returns their titles."""
+        gone = set(self.product_keys) - {line.product.pk for line in self.lines()}
+        known = Product.objects.in_bulk(gone)
+        for key in gone:
+            self._session[SESSION_KEY] = self._with(key, 0)
+        return [str(known.get(key, "A product in your cart")) for key in sorted(gone)]
+
+    def total(self) -> Decimal:
+        return sum((line.amount for line in self.lines()), Decimal(0))
+
     def count(self) -> int:
         return sum(line.quantity for line in self.lines())
 
@@ -51,19 +64,22 @@ class Cart:
         self.set(product, self._quantities.get(str(product.pk), 0) + quantity)
 
     def set(self, product: Product, quantity: int) -> None:
-        quantities = self._quantities | {str(product.pk): min(quantity, MAX_QUANTITY)}
-        self._session[SESSION_KEY] = {key: count for key, count in quantities.items() if count}
+        if not self._quantities:
+            self._session[ID_KEY] = uuid4().hex
+        self._session[SESSION_KEY] = self._with(product.pk, quantity)
+
+    def _with(self, product_key: int, quantity: int) -> dict[str, int]:
+        quantities = self._quantities | {str(product_key): min(quantity, MAX_QUANTITY)}
+        return {key: count for key, count in quantities.items() if count}
 
     def check_out(self, user: User | None) -> Order | None:
-        """Place the order and empty the cart. An empty cart places nothing."""
-        lines = self.lines()
+        """Places the order and empties the cart. Asked again, it returns the same order."""
+        cart_id, lines = self._session.setdefault(ID_KEY, uuid4().hex), self.lines()
         if not lines:
-            return None
+            return Order.objects.filter(cart_id=cart_id).first()
         with transaction.atomic():
-            order = Order.objects.create(user=user)
-            for line in lines:
-                OrderLine.objects.create(
-                    order=order, product=line.product, quantity=line.quantity, amount=line.amount
-                )
+            order, is_new = Order.objects.get_or_create(cart_id=cart_id, defaults={"user": user})
+            for line in lines if is_new else ():
+                order.lines.create(product=line.product, quantity=line.quantity, amount=line.amount)
         del self._session[SESSION_KEY]
         return order

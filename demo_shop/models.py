@@ -64,6 +64,8 @@ class Order(models.Model):
     )
     placed_at = models.DateTimeField(default=timezone.now, db_index=True)
     status = models.CharField(max_length=10, choices=Status, default=Status.PLACED)
+    # Unique, so that a double tap on "Place order" cannot make two orders of one cart.
+    cart_id = models.UUIDField(null=True, unique=True, editable=False)
 
     def __str__(self) -> str:
         return f"Order {self.pk}"

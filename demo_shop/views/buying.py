@@ -19,8 +19,9 @@ BAD_QUANTITY = f"Choose a whole quantity, up to {MAX_QUANTITY}."
 
 @require_safe
 def cart(request: HttpRequest) -> HttpResponse:
-    lines = Cart(request).lines()
-    context = {"lines": lines, "total": sum(line.amount for line in lines)}
+    _drop_withdrawn(request)
+    own = Cart(request)
+    context = {"lines": own.lines(), "total": own.total()}
     return render(request, "demo_shop/cart.html", context)
 
 
@@ -49,8 +50,14 @@ def set_quantity(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def checkout(request: HttpRequest) -> HttpResponse:
-    user = _customer(request)
-    order = Cart(request).check_out(user)
+    user, own = _customer(request), Cart(request)
+    # Nobody is sent an order other than the one that they saw.
+    has_lost_lines = _drop_withdrawn(request)
+    total = str(own.total())
+    if has_lost_lines or (own.lines() and request.POST.get("total", total) != total):
+        messages.error(request, "Your cart has changed, so no order was placed. Please check it.")
+        return redirect("cart")
+    order = own.check_out(user)
     if order is None:
         return redirect("cart")
     if user is None:
@@ -68,6 +75,13 @@ def orders(request: HttpRequest) -> HttpResponse:
     newest_first = own.order_by("-placed_at", "-pk").prefetch_related("lines__product")
     page = Paginator(newest_first, ORDERS_PER_PAGE).get_page(request.GET.get("page"))
     return render(request, "demo_shop/orders.html", {"page": page})
+
+
+def _drop_withdrawn(request: HttpRequest) -> bool:
+    titles = Cart(request).drop_withdrawn()
+    for title in titles:
+        messages.error(request, f"{title} is no longer on sale, and was removed from your cart.")
+    return bool(titles)
 
 
 def _customer(request: HttpRequest) -> User | None:

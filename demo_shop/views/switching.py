@@ -41,7 +41,7 @@ def switch(request: HttpRequest) -> HttpResponse:
     # The last shopper's cart and views would otherwise steer the next one's lists.
     auth.logout(request)
     if customer := form.cleaned_data["customer"]:
-        auth.login(request, customer)
+        _sign_in(request, customer)
     return redirect("home")
 
 
@@ -52,10 +52,19 @@ def enter_admin(request: HttpRequest) -> HttpResponse:
         username=ADMIN_USERNAME,
         defaults={"is_staff": True, "is_superuser": True, "password": make_password(None)},
     )
-    auth.login(request, admin)
+    _sign_in(request, admin)
     target = request.POST.get("next", "")
     is_own_page = target.startswith("/") and url_has_allowed_host_and_scheme(target, None)
     return redirect(target if is_own_page else "admin:index")
+
+
+def _sign_in(request: HttpRequest, user: User) -> None:
+    # Signing in renews the CSRF secret, and Django would then refuse every form that is reached
+    # with Back or stands in another tab. Here one person plays all customers, so it stays.
+    secret = request.META.get("CSRF_COOKIE")
+    auth.login(request, user)
+    if secret:
+        request.META["CSRF_COOKIE"] = secret
 
 
 def _require_loopback(request: HttpRequest) -> None:

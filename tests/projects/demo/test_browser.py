@@ -1,3 +1,6 @@
+from demo_shop.models import Product
+
+
 def test_buying_a_recommended_product_changes_the_list(live_server, regular, page):
     titles = page.locator("#customers_like_you h3")
     page.goto(live_server.url)
@@ -24,3 +27,16 @@ def test_buying_a_recommended_product_changes_the_list(live_server, regular, pag
     after = titles.all_inner_texts()
     assert len(after) == len(before)
     assert before[0] not in after
+
+
+def test_every_page_fits_a_narrow_phone(live_server, regular, page):
+    page.set_viewport_size({"width": 320, "height": 640})
+    page.goto(live_server.url + Product.objects.first().get_absolute_url())
+    page.get_by_label("Quantity").fill("12")
+    page.get_by_role("button", name="Add to cart").click()
+
+    for text in ("12", "Remove"):
+        assert page.locator(".cart").get_by_text(text, exact=True).bounding_box()["height"] < 30
+    for path in ("/cart/", "/", "/customers/", "/products/", "/orders/"):
+        page.goto(live_server.url + path)
+        assert page.evaluate("document.documentElement.scrollWidth") == 320, path

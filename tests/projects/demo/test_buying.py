@@ -1,11 +1,12 @@
 from decimal import Decimal
 
 import pytest
+from django.contrib.sessions.models import Session
 from django.db import DatabaseError
 from django.urls import reverse
 from pytest_django.asserts import assertContains, assertNotContains
 
-from demo_shop.models import Order, OrderLine
+from demo_shop.models import Order, OrderLine, Product
 from django_recs.models import Purchase
 
 
@@ -93,3 +94,43 @@ def test_a_customer_does_not_see_a_guests_order(client, customer):
     other = Order.objects.create()
     client.force_login(customer)
     assertNotContains(client.get("/orders/"), str(other))
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_product_that_goes_off_sale_stops_the_checkout_with_a_notice(
+    client, mug, tea, is_deleted
+):
+    add(client, mug)
+    add(client, tea)
+    mugs = Product.objects.filter(pk=mug.pk)
+    mugs.delete() if is_deleted else mugs.update(is_active=False)
+
+    response = client.post("/checkout/", follow=True)
+
+    assertContains(response, "is no longer on sale" if is_deleted else "Mug is no longer on sale")
+    assert not Order.objects.exists()
+    assertContains(client.post("/checkout/", follow=True), "Thank you")
+    assert OrderLine.objects.get().product == tea
+
+
+def test_a_total_other_than_the_one_shown_stops_the_checkout(client, mug):
+    add(client, mug)
+    Product.objects.update(price=15)
+    assertContains(client.post("/checkout/", {"total": "14.00"}, follow=True), "has changed")
+    assertContains(client.post("/checkout/", {"total": "15.00"}, follow=True), "Thank you")
+
+
+@pytest.mark.parametrize("at_once", [False, True])
+def test_a_double_tap_places_one_order_and_confirms_it(client, mug, at_once):
+    add(client, mug)
+    full = Session.objects.get()
+    client.post("/checkout/", {"total": "14.00"})
+    if at_once:  # The second request read the session before the first had emptied the cart.
+        full.save()
+
+    response = client.post("/checkout/", {"total": "14.00"}, follow=True)
+
+    assertContains(response, f"Thank you. {OrderLine.objects.get().order} is placed", count=1)
+    add(client, mug)
+    client.post("/checkout/")
+    assert Order.objects.count() == 2

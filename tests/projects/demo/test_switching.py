@@ -1,5 +1,6 @@
 import pytest
 from django.contrib.auth import get_user
+from django.test import Client
 from django.urls import reverse
 from pytest_django.asserts import assertContains, assertNotContains
 
@@ -60,3 +61,15 @@ def test_entering_the_admin_can_lead_to_the_apps_pages(client, db):
 @pytest.mark.parametrize("target", ["", "nonsense", "//example.com/", "https://example.com/"])
 def test_entering_the_admin_never_leads_off_the_site(client, db, target):
     assert client.post(ENTER_ADMIN, {"next": target}).url == "/admin/"
+
+
+@pytest.mark.parametrize("first", [SWITCH, ENTER_ADMIN])
+def test_a_form_reached_with_back_still_works_after_signing_in(customer, mug, first):
+    browser = Client(enforce_csrf_checks=True)
+    token = str(browser.get("/customers/").context["csrf_token"])
+    form = {"customer": customer.pk, "quantity": 1, "csrfmiddlewaretoken": token}
+
+    browser.post(first, form)
+
+    assertContains(browser.post(SWITCH, form, follow=True), "Welcome back, Customer 0001")
+    assert browser.post(reverse("add-to-cart", args=[mug.pk]), form).url == "/cart/"
