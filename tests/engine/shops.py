@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from django_recs.engine import strategies
 from django_recs.engine.data import BuildOptions, Dataset, History, LineKind, Lines, Query
 from django_recs.engine.data.clock import DAY
 from django_recs.engine.ranking.ranker import Ranker
@@ -13,7 +14,7 @@ from django_recs.engine.training.rows import RowBuilder
 from django_recs.lists import LISTS
 
 NOW = 1_800_000_000
-STRATEGIES = ["blend", "neighbours", "svd", "wals", "neural"]
+STRATEGIES = list(strategies.STRATEGIES)
 
 
 class Order(NamedTuple):

@@ -27,6 +27,8 @@ STRENGTHS = np.exp2(-np.arange(256) / STEPS_PER_HALVING).astype(np.float32)
 
 
 class Graph(IntEnum):
+    """The kinds of link that lead to an item."""
+
     # From a product
     SAME_CUSTOMERS = 0
     SAME_ORDER = 1
@@ -107,12 +109,6 @@ class CustomerData:
 def _unpack_sums(data: bytes) -> Sums:
     middle = len(data) // 2
     return Sums(np.frombuffer(data[:middle], "<i4"), np.frombuffer(data[middle:], "<f4"))
-
-
-def customer_links(data: bytes) -> bytes:
-    similarities, links, _ = HEADER.unpack_from(data)
-    start = HEADER.size + 4 * similarities
-    return data[start : start + 4 * links]
 
 
 def customer_similarities(data: bytes) -> Floats:

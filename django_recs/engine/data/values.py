@@ -22,6 +22,8 @@ def no_positions() -> Positions:
 
 
 class LineKind(IntEnum):
+    """What a customer did with a product."""
+
     PURCHASE = 0
     CART = 1
     VIEW = 2
@@ -66,6 +68,8 @@ class Dataset:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class BuildOptions:
+    """The settings that shape a build."""
+
     strategy: str = "blend"
     neighbours: int = 10
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.engine.data import Arrays, Floats, Positions
-from django_recs.engine.embeddings.base import Factors, UserItems
+from django_recs.engine.embeddings import Factors, UserItems
 
 BATCH_PAIRS = 262_144
 CACHED_PAIRS = 2048
@@ -33,6 +33,8 @@ class Layer:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Samples:
+    """Customer and item pairs to train on: real purchases, and others drawn at random."""
+
     customer: Positions
     item: Positions
     observed: NDArray[np.bool_]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from django_recs.engine.data import Arrays, Floats, Positions
-from django_recs.engine.embeddings.base import Factors, UserItems
+from django_recs.engine.embeddings import Factors, UserItems
 
 OVERSAMPLING = 8
 BLOCK_ROWS = 131_072

@@ -17,7 +17,9 @@ DISCOUNTS = 1 / np.log2(np.arange(LENGTH) + 2)
 class Metrics:
     """Means over cases. Index 0 is for lists of one item."""
 
+    # One if all that was bought leads the list; a hit counts less the further down it is.
     ndcg: NDArray[np.float64]
+    # The share of what was bought that the list held.
     recall: NDArray[np.float64]
     # The share of the sold catalogue that was recommended to anyone.
     coverage: NDArray[np.float64]

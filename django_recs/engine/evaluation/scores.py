@@ -11,12 +11,16 @@ from django_recs.engine.data import BuildOptions, Dataset, LineKind, Positions
 from django_recs.engine.data.arrays import best
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.evaluation.metrics import LENGTH, Metrics
+from django_recs.engine.strategies import BLEND, follows_strategy
 from django_recs.engine.training import learning
 from django_recs.engine.training.replay import Case, Progress, Replay, Split, dated_purchases
+from django_recs.lists import LISTS, ListType
 
 BEST_SELLERS = "best_sellers"
-STRATEGY_LISTS = ("customers_like_you", "categories")
-LISTS = (*STRATEGY_LISTS, "also_bought", "buy_again")
+# Those in which the strategy has a say come first.
+EVALUATED = sorted(
+    (each for each in LISTS.values() if each.learns), key=follows_strategy, reverse=True
+)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -46,18 +50,18 @@ def evaluate(
     dated = dated_purchases(dataset)
     clock = Clock.fit(dataset.lines.time[dated], dataset.now)
     days = window_days or learning.window_days(dataset, clock)
-    results: dict[tuple[str, str], list[tuple[int, Metrics]]] = defaultdict(list)
+    results: dict[tuple[ListType, str], list[tuple[int, Metrics]]] = defaultdict(list)
     for number, split in enumerate(Split.windows(dataset, clock, days, windows), 1):
         report = partial(progress, f"Window {number} of {windows}")
         report()
-        cases = {name: found for name in LISTS if (found := split.cases(name, sample))}
-        for name, strategy, lists in _rank(split, cases, strategies, neighbours, report):
-            answers = [case.answers for case in cases[name]]
-            metrics = Metrics.of(lists, answers, split.pairs(name).sold)
-            results[name, strategy].append((len(lists), metrics))
+        cases = {each: found for each in EVALUATED if (found := split.cases(each, sample))}
+        for list_type, strategy, lists in _rank(split, cases, strategies, neighbours, report):
+            answers = [case.answers for case in cases[list_type]]
+            metrics = Metrics.of(lists, answers, split.pairs(list_type).sold)
+            results[list_type, strategy].append((len(lists), metrics))
     return [
         ListScore(
-            list_name=name,
+            list_name=list_type.name,
             strategy=strategy,
             cases=sum(count for count, _ in scored),
             **{
@@ -65,50 +69,49 @@ def evaluate(
                 for metric in ("ndcg", "recall", "coverage", "hit_rate")
             },
         )
-        for name in LISTS
+        for list_type in EVALUATED
         for (listed, strategy), scored in results.items()
-        if listed == name
+        if listed == list_type
     ]
 
 
 def _rank(
     split: Split,
-    cases: dict[str, list[Case]],
+    cases: dict[ListType, list[Case]],
     strategies: Sequence[str],
     neighbours: int,
     report: "partial[None]",
-) -> Iterator[tuple[str, str, list[Positions]]]:
+) -> Iterator[tuple[ListType, str, list[Positions]]]:
     if not cases:
         return
-    for strategy in dict.fromkeys([*strategies, "blend"]):
+    weights = learning.learn(split.past, BuildOptions(), lambda _: report())
+    ranks = {strategy: list(filter(follows_strategy, cases)) for strategy in strategies}
+    ranks.setdefault(BLEND.name, []).extend(each for each in cases if not follows_strategy(each))
+    for strategy, list_types in ranks.items():
         options = BuildOptions(strategy=strategy, neighbours=neighbours)
-        weights = None
-        if strategy == "blend":
-            weights = learning.learn(split.past, options, lambda _: report())
         replay = Replay(split.past, options, weights, report)
-        for name, listed in cases.items():
-            if strategy in strategies if name in STRATEGY_LISTS else strategy == "blend":
-                yield name, strategy, replay.top(listed, LENGTH)
-    for name, listed in cases.items():
-        yield name, BEST_SELLERS, best_sellers(split, listed)
+        for list_type in list_types:
+            yield list_type, strategy, replay.top(cases[list_type], LENGTH)
+    for list_type, listed in cases.items():
+        yield list_type, BEST_SELLERS, best_sellers(split, listed)
 
 
 def best_sellers(split: Split, cases: Sequence[Case]) -> list[Positions]:
     """For each case, the items with the most buyers among those that its list may hold."""
-    name = cases[0].query.list_type.name
-    buyers = split.pairs(name).buyers
+    list_type = cases[0].query.list_type
+    buyers = split.pairs(list_type).buyers
     ranked = np.argsort(-buyers, kind="stable")[: np.count_nonzero(buyers)].astype(np.int32)
     lists = []
     for case in cases:
         history, had = case.query.history, case.query.anchors
         if history is not None:
             had = np.unique(history.product[history.kind == LineKind.PURCHASE.value])
-        if name == "buy_again":
+        if list_type.ranks == "own products":
             had = had[best(buyers[had], LENGTH)]
             lists.append(had[np.argsort(-buyers[had], kind="stable")])
             continue
         seen = set(had.tolist())
-        seen = split.categories_of(seen) if name == "categories" else seen
+        seen = split.categories_of(seen) if list_type.holds_categories else seen
         fresh = [item for item in ranked[: LENGTH + len(seen)].tolist() if item not in seen]
         lists.append(np.array(fresh[:LENGTH], np.int32))
     return lists

@@ -4,6 +4,8 @@ import numpy as np
 
 from django_recs.engine.data import Arrays, Floats, Indices, Positions
 from django_recs.engine.data.arrays import padded, pointers, ranges, section
+from django_recs.engine.data.clock import Clock
+from django_recs.engine.features.sales import SALES
 
 # With one buyer, showing an item would tell what that customer bought.
 MIN_BUYERS = 2
@@ -17,7 +19,10 @@ class BuiltItems:
         self.size = len(trends["buyers"])
         self.eligible = trends["buyers"] >= MIN_BUYERS
         self.trending: Floats = trends["trending"]
-        self.sales: Floats = trends["sales"].astype(np.float32)
+        # Shape (items, sales features). One that is newer than the build reads as zero.
+        absent = np.zeros(self.size)
+        columns = [trends.get(f"sales.{name}", absent) for name in SALES.names]
+        self.sales: Floats = np.stack(columns, axis=1, dtype=np.float32)
         ranked = np.argsort(-self.trending, kind="stable")
         self.by_trend: Indices = ranked[self.eligible[ranked]]
         self.trend_rank = np.empty(self.size, np.intp)
@@ -28,8 +33,11 @@ class BuiltItems:
         lengths = np.sqrt(np.einsum("ij,ij->i", self.svd["items"], self.svd["items"]))
         self.inverse_length: Floats = padded(1 / (lengths + 1e-6), self.size)
 
+    def known(self, positions: Positions) -> Indices:
+        return positions[(positions >= 0) & (positions < self.size)].astype(np.intp)
+
     def project(self, name: str, items: Indices, vectors: Floats) -> Floats:
-        """Shape (vectors, items): products with the model's array of that name."""
+        """Shape (vectors, items): dot products with the items' rows in the model's array."""
         if not self.fitted:
             return np.zeros((len(vectors), len(items)), np.float32)
         products: Floats = vectors @ self.model[name].take(items, axis=0, mode="clip").T
@@ -65,7 +73,10 @@ class Memberships:
 
 
 class BuiltCatalogue:
+    """The products and categories as one build knows them."""
+
     def __init__(self, model: Arrays, trends: Arrays) -> None:
+        self.clock = Clock.load(trends)
         self.products = BuiltItems(section("products", model), section("products", trends))
         self.categories = BuiltItems(section("categories", model), section("categories", trends))
         self.memberships = Memberships(trends["memberships"], self.products, self.categories.size)

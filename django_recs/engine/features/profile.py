@@ -57,7 +57,9 @@ class AgedHistory:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Profile:
-    # Ascending, each once.
+    """The items that a caller has bought, viewed or is looking at, and how much each says."""
+
+    # Ascending, each once. An anchor is the page's product, or in the cart.
     items: Indices
     bought: NDArray[np.bool_]
     anchor: NDArray[np.bool_]

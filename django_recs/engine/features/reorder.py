@@ -1,108 +1,138 @@
-"""The blend for ``buy_again``: a customer's own purchases, by their rhythm."""
+"""The features of a product that the caller has bought before, which ``buy_again`` scores."""
+
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from django_recs.engine.data import Floats, Indices
+from django_recs.engine.data import Floats
 from django_recs.engine.data.arrays import run_starts
+from django_recs.engine.features.caller import Caller
+from django_recs.engine.features.declaring import Feature, FeatureSet, certainty
 from django_recs.engine.features.profile import AgedHistory, Profile
-from django_recs.engine.features.signals import (
-    HALF_LIVES,
-    REORDER,
-    SALES_FLOOR,
-    VISIT_HALF_LIVES,
-    certainty,
-)
+from django_recs.engine.features.sales import COUNT_FLOOR, HALF_LIVES, SALES
 from django_recs.engine.features.taste import Taste
-from django_recs.engine.ranking.results import (
-    AllowedItems,
-    Explanation,
-    Picks,
-    Reason,
-    scores_of,
-    shares_of,
-)
-from django_recs.engine.ranking.scorer import Scorer
+from django_recs.lists import BUY_AGAIN
 
+VISIT_HALF_LIVES = (2, 8)
 DAILY_DECAY = -1 / np.array(HALF_LIVES, np.float32)[:, None]
 VISIT_DECAY = -1 / np.array(VISIT_HALF_LIVES, np.float32)[:, None]
-# The interval that is assumed of a product bought once.
+# The interval, in days, that is assumed of a product bought once.
 USUAL_INTERVAL = 30.0
 MAX_QUANTITY = 1000
 
 
 class Reorder:
-    """A customer's products, and their signals. A visit is a day with a purchase."""
+    """A customer's products, and the visits on which each was bought. A visit is a day.
 
-    def __init__(self, purchases: AgedHistory, scope: AllowedItems, order_share: Floats) -> None:
-        idle_days = float(purchases.age.min())
-        day = np.rint(purchases.age - idle_days).astype(np.intp)
+    ``quantity``, ``age`` and ``visit`` have an entry for each product and visit. A product's
+    entries run from ``latest`` to ``earliest``. Visits are numbered back from the last.
+    """
+
+    def __init__(self, caller: Caller, purchases: AgedHistory) -> None:
+        self.catalogue, self.purchases = caller.catalogue, purchases
+        self.idle_days = float(purchases.age.min())
+        day = np.rint(purchases.age - self.idle_days).astype(np.intp)
         visits = np.bincount(day).nonzero()[0]
-        own, habits = _habits(purchases, day, visits, idle_days)
-        allowed = scope.allows(own)
-        self.items, habits = own[allowed], habits[:, allowed]
-        usual = order_share[self.items]
-        products = scope.items
-        taste = Taste(Profile.of(purchases, own[:0]), products)
-        affinity = products.project("svd.items", self.items, taste.vectors)
-        caller = np.log([len(own), len(visits), idle_days + 1], dtype=np.float32)
-        # In the order of ``signals.REORDER``.
-        self.signals: Floats = np.concatenate(
-            [
-                np.log(habits),
-                certainty(habits[:1] / (len(visits) + 3) - usual, 0.5),
-                affinity * products.inverse_length[self.items],
-                products.sales.take(self.items, axis=0).T,
-                caller[:, None].repeat(len(self.items), axis=1),
-            ]
-        )
+        keys = purchases.item * (visits[-1] + 1) + day
+        order = keys.argsort()
+        entries = run_starts(keys[order])
+        item, day = purchases.item[order[entries]], day[order[entries]]
+        visit = visits.searchsorted(day)
+        self.visit_sizes, self.product_count = np.bincount(visit), len(run_starts(item))
+        allowed = caller.allowed.allows(item)
+        self.quantity = np.add.reduceat(purchases.quantity[order], entries)[allowed]
+        self.age, self.visit = (day[allowed] + self.idle_days).astype(np.float32), visit[allowed]
+        self.latest = run_starts(item[allowed])
+        self.items = item[allowed][self.latest]
+        self.times = np.diff(self.latest, append=len(self.visit))
+        self.earliest = self.latest + self.times - 1
+
+    def total(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Adds up each product's entries."""
+        return np.add.reduceat(values, self.latest, axis=-1)
 
 
-def _habits(
-    purchases: AgedHistory, day: Indices, visits: Indices, idle_days: float
-) -> tuple[Indices, Floats]:
-    """The distinct products, and positive measures of how each is bought."""
-    keys = purchases.item * (visits[-1] + 1) + day
-    order = keys.argsort()
-    # One entry for each product and visit; a product's latest comes first.
-    entries = run_starts(keys[order])
-    quantity = np.add.reduceat(purchases.quantity[order], entries).clip(0, MAX_QUANTITY)
-    item, day = purchases.item[order[entries]], day[order[entries]]
-    age, visit = (day + idle_days).astype(np.float32), visits.searchsorted(day)
-    starts = run_starts(item)
-    ends = np.append(starts[1:], len(item))
-
-    def decayed(exponents: Floats) -> Floats:
-        totals: Floats = np.add.reduceat(np.exp2(np.maximum(exponents, -60)), starts, axis=1)
-        return totals + SALES_FLOOR
-
-    times, since, since_first = ends - starts, age[starts], age[ends - 1]
-    interval = np.where(times > 1, (since_first - since) / np.maximum(times - 1, 1), USUAL_INTERVAL)
-    measures = [
-        times,
-        np.add.reduceat(np.log1p(quantity), starts) / times + SALES_FLOOR,
-        *decayed(DAILY_DECAY * age),
-        *decayed(VISIT_DECAY * visit.astype(np.float32)),
-        # A product that makes up much of a small order is what the customer came for.
-        np.add.reduceat(1 / np.bincount(visit)[visit], starts),
-        since + 1,
-        since_first + 1,
-        visit[starts] + 1,
-        times / (visit[ends - 1] + 2),
-        interval,
-        # Highest when the usual interval has just passed; a lapsed habit fades slowly.
-        np.minimum((since + 1) / (interval + 1), np.sqrt((interval + 1) / (since + 1))),
-    ]
-    return item[starts], np.array(measures, np.float32)
+REORDER: FeatureSet[Reorder] = FeatureSet()
 
 
-class ReorderPicks(Picks):
-    def __init__(self, found: Reorder, scorer: Scorer) -> None:
-        super().__init__(found.items, scores_of(scorer.logits(found.signals)))
-        self._found, self._scorer = found, scorer
+def _log(*rows: NDArray[Any]) -> Floats:
+    return np.log(np.array(rows, np.float32))
 
-    def reasons(self, slots: list[int]) -> list[Reason]:
-        return [Reason("buy_again")] * len(slots)
 
-    def explain(self, slot: int) -> Explanation:
-        shares = shares_of(self._scorer, REORDER, self._found.signals, slot)
-        return Explanation(shares, [(int(self.items[slot]), 1.0)])
+@REORDER.declare(
+    Feature("times_bought", "own purchases", {BUY_AGAIN: 1.0}), Feature("quantity", "own purchases")
+)
+def amounts(own: Reorder) -> Floats:
+    quantities = own.total(np.log1p(own.quantity.clip(0, MAX_QUANTITY)))
+    return _log(own.times, quantities / own.times + COUNT_FLOOR)
+
+
+@REORDER.declare(
+    *(
+        Feature(f"bought_{days}", "own purchases", {BUY_AGAIN: 0.5 if days == 64 else 0})
+        for days in HALF_LIVES
+    ),
+    *(Feature(f"bought_{visits}_visits", "own purchases") for visits in VISIT_HALF_LIVES),
+)
+def recent_purchases(own: Reorder) -> Floats:
+    """The times bought, where a purchase counts half after so many days, or visits."""
+    exponents = np.concatenate([DAILY_DECAY * own.age, VISIT_DECAY * own.visit.astype(np.float32)])
+    return np.log(own.total(np.exp2(np.maximum(exponents, -60))) + COUNT_FLOOR)
+
+
+@REORDER.declare(Feature("order_share", "own purchases"))
+def order_share(own: Reorder) -> Floats:
+    """A product that makes up much of a small order is what the customer came for."""
+    return _log(own.total(1 / own.visit_sizes[own.visit]))
+
+
+@REORDER.declare(
+    Feature("days_since", "own rhythm"),
+    Feature("days_since_first", "own rhythm"),
+    Feature("visits_since", "own rhythm"),
+    Feature("visit_share", "own rhythm"),
+)
+def last_bought(own: Reorder) -> Floats:
+    share = own.times / (own.visit[own.earliest] + 2)
+    return _log(
+        own.age[own.latest] + 1, own.age[own.earliest] + 1, own.visit[own.latest] + 1, share
+    )
+
+
+@REORDER.declare(Feature("interval", "own rhythm"), Feature("due", "own rhythm", {BUY_AGAIN: 0.5}))
+def rhythm(own: Reorder) -> Floats:
+    """A product is most due when its usual interval has just passed. A lapsed habit fades."""
+    since, gaps = own.age[own.latest], own.times - 1
+    interval = np.where(gaps, (own.age[own.earliest] - since) / np.maximum(gaps, 1), USUAL_INTERVAL)
+    due = np.minimum((since + 1) / (interval + 1), np.sqrt((interval + 1) / (since + 1)))
+    return _log(interval, due)
+
+
+@REORDER.declare(Feature("staple", "own purchases", {BUY_AGAIN: 1.0}))
+def staple(own: Reorder) -> Floats:
+    """Large if the product is in far more of this customer's visits than of all orders."""
+    share = own.times.astype(np.float32) / (len(own.visit_sizes) + 3)
+    return certainty(share - own.catalogue.order_share[own.items], 0.5)
+
+
+@REORDER.declare(
+    Feature("embedding_cosine", "embeddings"), Feature("fresh_embedding_cosine", "embeddings")
+)
+def closeness(own: Reorder) -> Floats:
+    """How typical the product is of the customer's taste."""
+    products = own.catalogue.products
+    taste = Taste(Profile.of(own.purchases, own.items[:0]), products)
+    affinity = products.project("svd.items", own.items, taste.vectors)
+    return affinity * products.inverse_length[own.items]
+
+
+@REORDER.declare(*SALES.features)
+def sales(own: Reorder) -> Floats:
+    return own.catalogue.products.sales.take(own.items, axis=0).T
+
+
+@REORDER.declare(*(Feature(name, None) for name in ("history_length", "visits", "idle_days")))
+def activity(own: Reorder) -> Floats:
+    counts = [own.product_count, len(own.visit_sizes), own.idle_days + 1]
+    return np.log(counts, dtype=np.float32)[:, None]

@@ -1,39 +1,80 @@
-"""How each item is selling. Customers are counted, never units, so no one can bend a trend."""
+"""Features of how an item sells. They are the same for every caller, so a build stores them.
+
+Customers are counted, never units, so that no one can bend a trend.
+"""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from django_recs.engine.data import Arrays, Floats
-from django_recs.engine.data.purchases import CustomerItems
-from django_recs.engine.features.signals import HALF_LIVES, SALES_FLOOR
+from django_recs import lists
+from django_recs.engine.data import Floats
+from django_recs.engine.features.declaring import Feature, FeatureSet
+
+if TYPE_CHECKING:
+    from django_recs.engine.data.purchases import CustomerItems
+
+# The days after which a purchase counts half, from "today" to "this year".
+HALF_LIVES = (1, 4, 16, 64, 256)
+# Added to a count before its logarithm is taken.
+COUNT_FLOOR = 0.1
 
 
-def summarise(pairs: CustomerItems) -> Arrays:
-    """Per item: its buyers, its trending score, and the columns of ``signals.SALES``."""
-    trust = pairs.per_entry(pairs.trust)
-    item = pairs.item.astype(np.intp)
+class Buyers:
+    """Counts each item's buyers, leaving out resellers."""
 
-    def total(weights: Floats) -> Floats:
-        return np.bincount(item, weights * trust, pairs.width).astype(np.float32)
+    def __init__(self, purchases: "CustomerItems") -> None:
+        self.purchases, self.items = purchases, np.arange(purchases.width)
+        self._item = purchases.item.astype(np.intp)
+        self._trust = purchases.per_entry(purchases.trust)
+        self.total = self.count(self._trust)
+        self.lately = self.decayed(purchases.last_age)
+        # A sum of daily rates: a brisk shop is led by its last days, a slow one by its last months.
+        rates = (count / max(days, 4) for count, days in zip(self.lately, HALF_LIVES, strict=True))
+        self.trending = np.asarray(sum(rates) + COUNT_FLOOR / HALF_LIVES[-1], np.float32)
 
-    def decayed(ages: Floats) -> list[Floats]:
-        # The bound keeps clear of subnormal numbers, which are slow.
-        return [total(np.exp2(np.maximum(ages / -life, -60))) for life in HALF_LIVES]
+    def count(self, weights: Floats) -> Floats:
+        return np.bincount(self._item, weights * self._trust, len(self.items)).astype(np.float32)
 
-    buyers = total(trust)
-    lately = decayed(pairs.last_age)
-    # A sum of rates: a brisk shop is led by its last days, a slow one by its last months.
-    trending = sum(count / max(life, 4) for count, life in zip(lately, HALF_LIVES, strict=True))
-    repeaters = total((pairs.first_age > pairs.last_age).astype(np.float32))
-    oldest = np.zeros(pairs.width, np.float32)
-    np.maximum.at(oldest, item, pairs.first_age)
-    columns = [
-        trending + SALES_FLOOR / HALF_LIVES[-1],
-        *(count + SALES_FLOOR for count in (buyers, *lately, *decayed(pairs.first_age))),
-        (repeaters + SALES_FLOOR) / (buyers + 5),
-        oldest + 1,
-    ]
-    return {
-        "buyers": pairs.buyers.astype(np.int32),
-        "trending": np.asarray(columns[0], np.float32),
-        "sales": np.log(np.column_stack(columns)).astype(np.float16),
-    }
+    def decayed(self, ages: Floats) -> Floats:
+        """Shape (half-lives, items). The bound keeps clear of subnormal numbers, which are slow."""
+        return np.array([self.count(np.exp2(np.maximum(ages / -days, -60))) for days in HALF_LIVES])
+
+
+SALES: FeatureSet[Buyers] = FeatureSet()
+TRENDING_WEIGHTS = {
+    lists.CUSTOMERS_LIKE_YOU: 0.5,
+    lists.CATEGORIES: 0.5,
+    lists.BUY_AGAIN: 0.25,
+    lists.ALSO_BOUGHT: 0.1,
+    lists.SIMILAR_PRODUCTS: 0.05,
+}
+
+
+@SALES.declare(Feature("trending", "sales", TRENDING_WEIGHTS), Feature("buyers", "sales"))
+def popularity(buyers: Buyers) -> Floats:
+    return np.log([buyers.trending, buyers.total + COUNT_FLOOR])
+
+
+@SALES.declare(*(Feature(f"buyers_{days}", "sales") for days in HALF_LIVES))
+def recent_buyers(buyers: Buyers) -> Floats:
+    return np.log(buyers.lately + COUNT_FLOOR)
+
+
+@SALES.declare(*(Feature(f"new_buyers_{days}", "sales") for days in HALF_LIVES))
+def first_time_buyers(buyers: Buyers) -> Floats:
+    return np.log(buyers.decayed(buyers.purchases.first_age) + COUNT_FLOOR)
+
+
+@SALES.declare(Feature("repeat_rate", "sales"))
+def repeat_rate(buyers: Buyers) -> Floats:
+    """The share of buyers who came back for it. Five imagined ones, who did not, steady it."""
+    came_back = buyers.purchases.first_age > buyers.purchases.last_age
+    return np.log((buyers.count(came_back.astype(np.float32)) + COUNT_FLOOR) / (buyers.total + 5))
+
+
+@SALES.declare(Feature("days_on_sale", "sales"))
+def days_on_sale(buyers: Buyers) -> Floats:
+    oldest = np.zeros(len(buyers.items), np.float32)
+    np.maximum.at(oldest, buyers.purchases.item, buyers.purchases.first_age)
+    return np.log(oldest + 1)

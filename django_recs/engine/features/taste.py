@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from django_recs.engine import embeddings
 from django_recs.engine.data.arrays import best
+from django_recs.engine.embeddings.svd import TruncatedSVD
 from django_recs.engine.features.catalogue import BuiltItems
 from django_recs.engine.features.profile import Profile
 
 MAX_ITEMS = 256
-SVD = embeddings.get("svd")
+SVD = TruncatedSVD()
 
 
 class Taste:

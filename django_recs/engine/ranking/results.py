@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from django_recs.engine.data import Floats, Indices, Positions
 from django_recs.engine.data.arrays import best
-from django_recs.engine.features.catalogue import BuiltItems
-from django_recs.engine.features.signals import Signal
-from django_recs.engine.ranking.scorer import Scorer
+from django_recs.engine.features.caller import AllowedItems
 
 
 @dataclass(frozen=True, slots=True)
 class Reason:
+    """Why an item is on a list, as a code that the shop turns into words."""
+
     code: str
     # The position of the product that the reason names.
     because: int | None = None
@@ -22,7 +21,9 @@ class Reason:
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    # By family of signals; they sum to one.
+    """What an item's score is made of, for the merchant's console."""
+
+    # By family of features; they sum to one.
     shares: dict[str, float]
     # The caller's own products behind the item, with their shares, largest first.
     sources: list[tuple[int, float]] = field(default_factory=list)
@@ -47,50 +48,8 @@ class Picks:
         return Explanation({self.family: 1.0})
 
 
-def scores_of(logits: Floats) -> Floats:
-    """Positive, and one for the best."""
-    scores: Floats = np.exp(np.maximum(logits - logits.max(initial=-np.inf), -40))
-    return scores
-
-
-def shares_of(
-    scorer: Scorer, names: Sequence[Signal], signals: Floats, slot: int
-) -> dict[str, float]:
-    """What the item would lose if each family of signals were as weak as for the worst item."""
-    logits = scorer.logits(signals)
-    families = list(dict.fromkeys(signal.family for signal in names if signal.family))
-    masks = np.array([[signal.family == family for family in families] for signal in names])
-    weakened = np.where(masks, signals[:, [logits.argmin()]], signals[:, [slot]])
-    losses = (logits[slot] - scorer.logits(weakened)).astype(np.float64)
-    losses[losses < 1e-4] = 0
-    if not losses.any():
-        return {"sales": 1.0}
-    return {families[i]: float(losses[i] / losses.sum()) for i in np.argsort(-losses) if losses[i]}
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class AllowedItems:
-    """The items that a list may hold."""
-
-    items: BuiltItems
-    excluded: Indices
-    # One flag for each item of the catalogue; None for all.
-    within: NDArray[np.bool_] | None
-
-    def allows(self, candidates: Indices) -> NDArray[np.bool_]:
-        allowed = np.ones(self.items.size, np.bool_) if self.within is None else self.within.copy()
-        allowed[self.excluded] = False
-        return allowed[candidates]
-
-    def trending(self, count: int) -> Indices:
-        ranked = self.items.by_trend
-        if self.within is None:
-            ranked = ranked[: count + len(self.excluded)]
-        return ranked[self.allows(ranked)][:count]
-
-
 class Ranking:
-    """One total order: the picks by score, then the rest of the scope as it is trending."""
+    """One total order: the picks by score, then the other allowed items as they are trending."""
 
     def __init__(
         self, picks: Picks, rest: AllowedItems | None, *, rest_scores: bool = True

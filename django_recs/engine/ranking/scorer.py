@@ -1,45 +1,78 @@
-"""Signals in, scores out: a weighted sum, plus one small hidden layer once it is learnt."""
+"""Features in, scores out: a weighted sum, plus one small hidden layer once it is learnt."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from django_recs.engine.data import Arrays, Floats
-from django_recs.engine.data.arrays import section
-from django_recs.engine.features.signals import DEFAULT_WEIGHTS, SIGNALS
+from django_recs.engine.data.arrays import prefixed, section
+from django_recs.engine.features.declaring import FeatureSet
+from django_recs.engine.features.discovery import DISCOVERY
+from django_recs.engine.features.reorder import REORDER
+from django_recs.lists import ListType
+
+
+def features_of(list_type: ListType) -> FeatureSet[Any]:
+    return REORDER if list_type.ranks == "own products" else DISCOVERY
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Scorer:
+    """The weights of one list."""
+
+    list_type: ListType
     linear: Floats
-    # Shapes (units, signals), (units, 1) and (units,).
+    # Shapes (units, features), (units, 1) and (units,).
     hidden: Floats
     bias: Floats
     output: Floats
 
     @classmethod
-    def default(cls, name: str) -> Self:
-        names = [signal.name for signal in SIGNALS[name]]
-        linear = np.zeros(len(names), np.float32)
-        for signal, weight in DEFAULT_WEIGHTS[name].items():
-            linear[names.index(signal)] = weight
-        hidden = np.empty((0, len(names)), np.float32)
-        return cls(linear=linear, hidden=hidden, bias=hidden[:, :1], output=hidden[:, 0])
+    def default(cls, list_type: ListType) -> Self:
+        features = features_of(list_type).features
+        linear = np.array([feature.weights.get(list_type, 0) for feature in features], np.float32)
+        none = np.empty((0, len(features)), np.float32)
+        return cls(
+            list_type=list_type, linear=linear, hidden=none, bias=none[:, :1], output=none[:, 0]
+        )
 
     @classmethod
-    def load(cls, name: str, weights: Arrays) -> Self:
-        learnt = section(name, weights)
-        if len(learnt.get("linear", ())) != len(SIGNALS[name]):
-            return cls.default(name)
-        return cls(**learnt)
+    def load(cls, list_type: ListType, weights: Arrays) -> Self:
+        """Matches stored weights to features by name. A newer feature has its default weight.
+
+        Weights that lean on a feature which is gone would mislead, so the defaults replace them.
+        """
+        default, names = cls.default(list_type), features_of(list_type).names
+        learnt = section(list_type.name, weights)
+        if not learnt or not set(learnt["features"]) <= set(names):
+            return default
+        columns = [names.index(name) for name in learnt["features"]]
+        linear, hidden = default.linear, np.zeros((len(learnt["output"]), len(names)), np.float32)
+        linear[columns], hidden[:, columns] = learnt["linear"], learnt["hidden"]
+        bias, output = learnt["bias"], learnt["output"]
+        return cls(list_type=list_type, linear=linear, hidden=hidden, bias=bias, output=output)
 
     def save(self) -> Arrays:
-        return {name: getattr(self, name) for name in ("linear", "hidden", "bias", "output")}
+        arrays = {name: getattr(self, name) for name in ("linear", "hidden", "bias", "output")}
+        arrays["features"] = np.array(features_of(self.list_type).names)
+        return prefixed(self.list_type.name, arrays)
 
-    def logits(self, signals: Floats) -> Floats:
-        """From shape (signals, items) to (items,)."""
-        units = self.hidden @ signals
+    def logits(self, features: Floats) -> Floats:
+        """From shape (features, items) to (items,): the logarithms of the scores."""
+        units = self.hidden @ features
         units += self.bias
-        logits: Floats = self.linear @ signals + self.output @ np.maximum(units, 0, out=units)
+        logits: Floats = self.linear @ features + self.output @ np.maximum(units, 0, out=units)
         return logits
+
+    def shares(self, features: Floats, slot: int) -> dict[str, float]:
+        """What one item would lose if each family of features were as weak as for the worst."""
+        logits, declared = self.logits(features), features_of(self.list_type).features
+        names = list(dict.fromkeys(feature.family for feature in declared if feature.family))
+        masks = np.array([[feature.family == name for name in names] for feature in declared])
+        weakened = np.where(masks, features[:, [logits.argmin()]], features[:, [slot]])
+        losses = (logits[slot] - self.logits(weakened)).astype(np.float64)
+        losses[losses < 1e-4] = 0
+        if not losses.any():
+            return {"sales": 1.0}
+        return {names[i]: float(losses[i] / losses.sum()) for i in np.argsort(-losses) if losses[i]}

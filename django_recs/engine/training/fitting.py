@@ -20,27 +20,27 @@ STEPS = 700
 MAX_EPOCHS = 30
 LEARNING_RATE = 0.01
 # How many purchases it takes to believe that an item had an unusual window.
-SURPRISE_DOUBT = 3.0
-# A signal that varied less is not magnified: its weight would be wild outside that range.
+WINDOW_BIAS_SHRINKAGE = 3.0
+# A feature that varied less is not magnified: its weight would be wild outside that range.
 MIN_SPREAD = 0.3
 ABSENT = -1e4
 
 
 class Examples:
-    """Room for ``capacity`` cases, in a few large arrays that go back to the system when freed."""
+    """Cases to learn from, in a few large arrays that go back to the system when freed."""
 
-    def __init__(self, capacity: int, signal_count: int) -> None:
+    def __init__(self, capacity: int, feature_count: int) -> None:
         self.count = 0
-        self.signals = np.zeros((capacity, SLOTS, signal_count), np.float32)
+        self.features = np.zeros((capacity, SLOTS, feature_count), np.float32)
         self.targets = np.zeros((capacity, SLOTS), np.float32)
         # The logarithm of how many candidates each slot stands for.
         self.offsets = np.zeros((capacity, SLOTS), np.float32)
         # Each slot's item and cutoff, as one number.
-        self.occasions = np.zeros((capacity, SLOTS), np.intp)
+        self.item_windows = np.zeros((capacity, SLOTS), np.intp)
         self.random = np.random.default_rng(0)
 
     def add(
-        self, signals: Floats, occasions: Indices, right: NDArray[np.bool_], answers: int
+        self, features: Floats, item_windows: Indices, right: NDArray[np.bool_], answers: int
     ) -> None:
         """``answers`` counts the right answers, candidates or not."""
         hits, misses = right.nonzero()[0], (~right).nonzero()[0]
@@ -56,19 +56,22 @@ class Examples:
         targets, offsets = self.targets[self.count], self.offsets[self.count]
         targets[: len(hits)] = worth / len(hits)
         offsets[len(hits) : used], offsets[used:] = np.log(len(misses) / len(sampled)), ABSENT
-        self.signals[self.count], self.occasions[self.count] = signals.T[slots], occasions[slots]
+        self.features[self.count], self.item_windows[self.count] = (
+            features.T[slots],
+            item_windows[slots],
+        )
         self.count += 1
 
 
 def gradients(
-    parameters: list[Floats], signals: Floats, offsets: Floats, targets: Floats
+    parameters: list[Floats], features: Floats, offsets: Floats, targets: Floats
 ) -> tuple[list[Floats], Floats]:
-    """Of the summed cross-entropy, with the targets that the model expected.
+    """The gradients of the summed cross-entropy, and the targets that the model expected.
 
-    Signals have shape (cases, slots, signals).
+    Features have shape (cases, slots, features).
     """
     linear, hidden, bias, output = parameters
-    flat = signals.reshape(-1, signals.shape[-1])
+    flat = features.reshape(-1, features.shape[-1])
     units = flat @ hidden
     units += bias
     np.maximum(units, 0, out=units)
@@ -82,7 +85,7 @@ def gradients(
 
 
 class Adam:
-    """Kingma and Ba, arXiv:1412.6980, with a rate that falls to zero. Updates in place."""
+    """Gradient descent in place (Kingma and Ba, arXiv:1412.6980), at a rate that falls to zero."""
 
     def __init__(self, parameters: list[Floats], steps: int) -> None:
         self._parameters, self._steps, self._taken = parameters, steps, 0
@@ -108,16 +111,19 @@ def fit(
     count = examples.count
     if count < MIN_CASES:
         return default
-    signals, targets = examples.signals[:count], examples.targets[:count]
+    features, targets = examples.features[:count], examples.targets[:count]
     targets /= targets.sum() / count
-    offsets = examples.offsets[:count] + signals @ default.linear
-    mean, scale = _standardise(signals.reshape(-1, signals.shape[-1]))
-    occasions = np.unique(examples.occasions[:count], return_inverse=True)[1].reshape(targets.shape)
+    offsets = examples.offsets[:count] + features @ default.linear
+    mean, scale = _standardise(features.reshape(-1, features.shape[-1]))
+    item_windows = np.unique(examples.item_windows[:count], return_inverse=True)[1].reshape(
+        targets.shape
+    )
     linear, hidden, bias, output = _descend(
-        signals, offsets, targets, occasions, shrinkage, progress
+        features, offsets, targets, item_windows, shrinkage, progress
     )
     hidden = np.ascontiguousarray(hidden.T * scale)
     return Scorer(
+        list_type=default.list_type,
         linear=default.linear + linear * scale,
         hidden=hidden,
         bias=(bias - hidden @ mean)[:, None],
@@ -130,21 +136,21 @@ def _standardise(columns: Floats) -> tuple[Floats, Floats]:
     mean = columns.mean(axis=0, dtype=np.float64).astype(np.float32)
     columns -= mean
     spread = np.sqrt(np.einsum("ij,ij->j", columns, columns) / len(columns))
-    # A signal that never varied keeps its default weight.
+    # A feature that never varied keeps its default weight.
     scale = np.where(spread > 1e-3, 1 / np.maximum(spread, MIN_SPREAD), 0).astype(np.float32)
     columns *= scale
     return mean, scale
 
 
 def _descend(
-    signals: Floats,
+    features: Floats,
     offsets: Floats,
     targets: Floats,
-    occasions: Indices,
+    item_windows: Indices,
     shrinkage: float,
     progress: Callable[[], None],
 ) -> list[Floats]:
-    count, _, width = signals.shape
+    count, _, width = features.shape
     random = np.random.default_rng(0)
     parameters = [
         np.zeros(width, np.float32),
@@ -155,16 +161,16 @@ def _descend(
     batches = max(count // BATCH, 1)
     epochs = min(max(EPOCHS, STEPS // batches), MAX_EPOCHS)
     adam = Adam(parameters, epochs * batches)
-    # A promotion makes one item sell in one window, for no reason that the signals show. Each
-    # occasion gets a factor of its own to absorb that, or the weights would learn it by heart.
-    bought = np.bincount(occasions.ravel(), targets.ravel())
-    surprise, expected = np.ones(len(bought)), np.zeros_like(targets)
+    # A promotion makes one item sell in one window, for no reason that the features show. Each
+    # item gets a factor for each window to absorb that, or the weights would learn it by heart.
+    bought = np.bincount(item_windows.ravel(), targets.ravel())
+    item_window_bias, expected = np.ones(len(bought)), np.zeros_like(targets)
     for _ in range(epochs):
         progress()
-        shifted = offsets + np.log(surprise, dtype=np.float32)[occasions]
+        shifted = offsets + np.log(item_window_bias, dtype=np.float32)[item_windows]
         for batch in np.array_split(random.permutation(count), batches):
             found, expected[batch] = gradients(
-                parameters, signals[batch], shifted[batch], targets[batch]
+                parameters, features[batch], shifted[batch], targets[batch]
             )
             adam.step(
                 [
@@ -172,6 +178,6 @@ def _descend(
                     for gradient, parameter in zip(found, parameters, strict=True)
                 ]
             )
-        foreseen = np.bincount(occasions.ravel(), expected.ravel()) / surprise
-        surprise = (bought + SURPRISE_DOUBT) / (foreseen + SURPRISE_DOUBT)
+        foreseen = np.bincount(item_windows.ravel(), expected.ravel()) / item_window_bias
+        item_window_bias = (bought + WINDOW_BIAS_SHRINKAGE) / (foreseen + WINDOW_BIAS_SHRINKAGE)
     return parameters

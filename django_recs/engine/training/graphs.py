@@ -15,15 +15,18 @@ MAX_STEPS_BACK = 200
 FOLLOWING_ORDERS = 3
 TEXT_LINKS = 30
 # Added to an item's total weight: a link that rests on one purchase stays weak.
-DOUBT = 0.5
+SHRINKAGE = 0.5
 # The age at which a purchase counts half.
 RECENT_DAYS = 30
 
 
 @dataclass(frozen=True, slots=True)
 class Walk:
+    """Two steps: ``out`` from an item to its buyers or orders, and ``back`` to their items."""
+
     out: Matrix
     back: Matrix
+    # How many of the strongest to keep for each item.
     links: int
     # A step between the two, from an order to later ones.
     onward: "Matrix | None" = None
@@ -31,7 +34,7 @@ class Walk:
     def rows(self, positions: Positions) -> Matrix:
         out = self.out[positions] if self.onward is None else self.out[positions] @ self.onward
         out = sparse.strongest(out, MAX_STEPS_OUT)
-        out = sparse.scale_rows(out, 1 / (sparse.row_sums(out) + DOUBT))
+        out = sparse.scale_rows(out, 1 / (sparse.row_sums(out) + SHRINKAGE))
         return sparse.without_self(sparse.top_product(out, self.back, self.links + 1), positions)
 
 

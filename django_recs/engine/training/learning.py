@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.engine.data import Arrays, BuildOptions, Dataset
-from django_recs.engine.data.arrays import best, prefixed
+from django_recs.engine.data.arrays import best
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.data.packing import MAX_PRODUCTS
-from django_recs.engine.features.signals import SIGNALS
-from django_recs.engine.ranking.scorer import Scorer
+from django_recs.engine.ranking.scorer import Scorer, features_of
 from django_recs.engine.training.fitting import MIN_CASES, Examples, fit
 from django_recs.engine.training.replay import (
     Case,
@@ -23,15 +22,18 @@ from django_recs.engine.training.replay import (
     dated_purchases,
     select,
 )
+from django_recs.lists import ALSO_BOUGHT, CUSTOMERS_LIKE_YOU, LISTS, ListType
 
 CUTOFFS = 5
 # A larger shop learns from its newest lines, at fewer cutoffs.
 MAX_LINES = 2_000_000
 FEWEST_CUTOFFS = 3
-# Shared among the cutoffs.
-CASES = {"customers_like_you": 7500, "also_bought": 5000, "buy_again": 4000, "categories": 4000}
-# Categories are few, and so are easily learnt by heart.
-SHRINKAGE = {"customers_like_you": 10, "also_bought": 10, "buy_again": 10, "categories": 200}
+# How many cases a list learns from, shared among the cutoffs.
+USUAL_CASES = 4000
+CASES = {CUSTOMERS_LIKE_YOU: 7500, ALSO_BOUGHT: 5000}
+# The pull towards the default weights. Categories are few, and so are easily learnt by heart.
+SHRINKAGE = 10
+CATEGORY_SHRINKAGE = 200
 HELD_OUT = 0.2
 # A window is lengthened until this many known customers come back in it.
 RETURNING = 150
@@ -43,22 +45,23 @@ def learn(dataset: Dataset, options: BuildOptions, progress: Progress) -> Arrays
     They are the same under every strategy, since each falls back on the blend.
     """
     weights: dict[str, NDArray[Any]] = {}
-    for name, examples in _replay(dataset, progress).items():
-        report = partial(progress, f"Fitting {name}")
-        scorer = fit(examples, Scorer.default(name), SHRINKAGE[name], report)
-        weights |= prefixed(name, scorer.save())
+    for list_type, examples in _replay(dataset, progress).items():
+        report = partial(progress, f"Fitting {list_type.name}")
+        shrinkage = CATEGORY_SHRINKAGE if list_type.holds_categories else SHRINKAGE
+        weights |= fit(examples, Scorer.default(list_type), shrinkage, report).save()
     return weights
 
 
-def _replay(dataset: Dataset, progress: Progress) -> dict[str, Examples]:
-    examples = {name: Examples(total, len(SIGNALS[name])) for name, total in CASES.items()}
+def _replay(dataset: Dataset, progress: Progress) -> dict[ListType, Examples]:
+    totals = {each: CASES.get(each, USUAL_CASES) for each in LISTS.values() if each.learns}
+    examples = {each: Examples(totals[each], len(features_of(each).names)) for each in totals}
     cutoffs, splits = _splits(dataset)
     for number, split in enumerate(splits, 1):
         report = partial(progress, f"Replaying cutoff {number} of {cutoffs}")
         report()
         cases = {
-            name: split.cases(name, total // cutoffs, anchors_per_order=3)
-            for name, total in CASES.items()
+            list_type: split.cases(list_type, total // cutoffs, anchors_per_order=3)
+            for list_type, total in totals.items()
         }
         if any(cases.values()):
             _collect(Replay(split.past, BuildOptions(), None, report), cases, number, examples)
@@ -66,16 +69,19 @@ def _replay(dataset: Dataset, progress: Progress) -> dict[str, Examples]:
 
 
 def _collect(
-    replay: Replay, cases: dict[str, list[Case]], number: int, examples: dict[str, Examples]
+    replay: Replay,
+    cases: dict[ListType, list[Case]],
+    number: int,
+    examples: dict[ListType, Examples],
 ) -> None:
-    for name, listed in cases.items():
+    for list_type, listed in cases.items():
         for case, (plan, customer_row) in zip(listed, replay.plans(listed), strict=True):
             found = plan.candidates(replay.product_rows, customer_row)
             if found is not None:
-                answers = case.answers
+                answers, features = case.answers, features_of(list_type).compute(found)
                 right = answers.take(answers.searchsorted(found.items), mode="clip") == found.items
-                occasions = found.items + number * MAX_PRODUCTS
-                examples[name].add(found.signals, occasions, right, len(answers))
+                item_windows = found.items + number * MAX_PRODUCTS
+                examples[list_type].add(features, item_windows, right, len(answers))
 
 
 def _splits(dataset: Dataset) -> tuple[int, Iterable[Split]]:

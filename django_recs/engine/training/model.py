@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from django_recs.engine import embeddings
 from django_recs.engine.data import Arrays, Floats, sparse
 from django_recs.engine.data.arrays import prefixed
 from django_recs.engine.data.clock import recency
@@ -10,18 +9,20 @@ from django_recs.engine.data.packing import Graph, pack_links
 from django_recs.engine.data.purchases import CustomerItems
 from django_recs.engine.data.sparse import Matrix
 from django_recs.engine.embeddings import Factors
+from django_recs.engine.embeddings.svd import TruncatedSVD
+from django_recs.engine.strategies import Strategy
 from django_recs.engine.training import graphs
 
 DIMENSIONS = 64
 # Customers at a time, so that no dense array grows with them.
 BLOCK = 131_072
 # Imagined buyers of average taste, who keep a few real ones from defining an audience.
-AUDIENCE_DOUBT = 5
-# Brings the signal to the size of the others.
+AUDIENCE_SHRINKAGE = 5
+# Brings the feature to the size of the others.
 AUDIENCE_SCALE = 10
 
 
-def fit_model(products: CustomerItems, categories: CustomerItems, strategy: str) -> Arrays:
+def fit_model(products: CustomerItems, categories: CustomerItems, strategy: Strategy) -> Arrays:
     factors = _embed(_user_items(products), strategy)
     audiences = _audiences(_user_items(products), factors, [products, categories])
     # Categories are few, so their rows live in the model.
@@ -42,10 +43,11 @@ def _user_items(pairs: CustomerItems) -> Matrix:
     return user_items if pairs.trust.all() else sparse.select(user_items, weights > 0)
 
 
-def _embed(user_items: Matrix, strategy: str) -> Arrays:
+def _embed(user_items: Matrix, strategy: Strategy) -> Arrays:
     factors: Factors = {}
-    for name in sorted({"svd", strategy} & set(embeddings.NAMES)):
-        factors |= prefixed(name, embeddings.get(name).fit(user_items, dimensions=DIMENSIONS))
+    # The blend reads the SVD, and every strategy falls back on the blend.
+    for name, embedding in {"svd": TruncatedSVD(), **strategy.embeddings()}.items():
+        factors |= prefixed(name, embedding.fit(user_items, dimensions=DIMENSIONS))
     return factors
 
 
@@ -65,5 +67,5 @@ def _audiences(user_items: Matrix, factors: Arrays, tables: list[CustomerItems])
     for total, bought in zip(totals, lately, strict=True):
         buyers = sparse.column_sums(bought)[:, None]
         total -= buyers * (total.sum(axis=0) / (buyers.sum() + 1e-9))
-        total *= AUDIENCE_SCALE / (buyers + AUDIENCE_DOUBT)
+        total *= AUDIENCE_SCALE / (buyers + AUDIENCE_SHRINKAGE)
     return list(totals)

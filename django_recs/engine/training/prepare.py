@@ -9,13 +9,16 @@ from django_recs.engine.data.arrays import prefixed
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.data.packing import MAX_PRODUCTS
 from django_recs.engine.data.purchases import Baskets, CustomerItems, distinct_pairs
-from django_recs.engine.features import sales
+from django_recs.engine.features.sales import SALES, Buyers
+from django_recs.engine.strategies import STRATEGIES
 from django_recs.engine.training.model import fit_model
 from django_recs.engine.training.text import word_vectors
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Prepared:
+    """The arrays of one build."""
+
     # Fitted by a full build; grows only with the catalogue.
     model: Arrays
     # Small, and new at every build.
@@ -43,13 +46,14 @@ def prepare(dataset: Dataset, options: BuildOptions, model: Arrays | None = None
     category_pairs = pairs.by_category(memberships, dataset.category_count)
     words = word_vectors(dataset.texts)
 
+    strategy = STRATEGIES[options.strategy]
     if model is None:
-        model = fit_model(pairs, category_pairs, options.strategy)
+        model = fit_model(pairs, category_pairs, strategy)
     order_share = np.bincount(baskets.item, minlength=product_count) / max(len(baskets.age), 1)
     trends = {
         **clock.save(),
-        **prefixed("products", sales.summarise(pairs)),
-        **prefixed("categories", sales.summarise(category_pairs)),
+        **prefixed("products", _summarise(pairs)),
+        **prefixed("categories", _summarise(category_pairs)),
         "products.order_share": order_share.astype(np.float16),
         "memberships": memberships,
     }
@@ -61,6 +65,17 @@ def prepare(dataset: Dataset, options: BuildOptions, model: Arrays | None = None
         **prefixed("words", {name: getattr(words, name) for name in ("data", "indices", "indptr")}),
         "words.width": np.array(words.shape[1]),
     }
-    if options.strategy == "neighbours":
+    if strategy.exact_neighbours:
         inputs |= prefixed("category_pairs", category_pairs.save())
     return Prepared(model=model, trends=trends, inputs=inputs)
+
+
+def _summarise(purchases: CustomerItems) -> Arrays:
+    """Per item: its buyers, its trending score and its sales features."""
+    buyers = Buyers(purchases)
+    columns = dict(zip(SALES.names, SALES.compute(buyers).astype(np.float16), strict=True))
+    return {
+        "buyers": purchases.buyers.astype(np.int32),
+        "trending": buyers.trending,
+        **prefixed("sales", columns),
+    }

@@ -25,7 +25,7 @@ from django_recs.engine.data.purchases import CustomerItems
 from django_recs.engine.ranking.ranker import Plan, Ranker
 from django_recs.engine.training.prepare import prepare
 from django_recs.engine.training.rows import RowBuilder
-from django_recs.lists import LISTS
+from django_recs.lists import ListType
 
 Progress = Callable[[str], None]
 BLOCK = 2000
@@ -43,6 +43,8 @@ def dated_purchases(dataset: Dataset) -> NDArray[np.bool_]:
 
 @dataclass(frozen=True, slots=True)
 class Case:
+    """A query as it could have been asked at a cutoff, and the items that were then bought."""
+
     query: Query
     # None when the list is not personal.
     customer: int | None
@@ -85,13 +87,17 @@ class Split:
                 yield cls.at(dataset, start + 1, end + 1)
 
     def cases(
-        self, name: str, sample: int | None = None, *, anchors_per_order: int = 1
+        self, list_type: ListType, sample: int | None = None, *, anchors_per_order: int = 1
     ) -> list[Case]:
         """The cases with a right answer; at most ``sample`` of them, the same ones each time."""
-        found = self._orders(anchors_per_order) if name == "also_bought" else self._customers(name)
+        found = (
+            self._customers(list_type)
+            if list_type.is_personal
+            else self._orders(list_type, anchors_per_order)
+        )
         return list(islice(found, sample))
 
-    def _customers(self, name: str) -> Iterator[Case]:
+    def _customers(self, list_type: ListType) -> Iterator[Case]:
         for customer, rows in _shuffled_groups(self.future.customer):
             if not self.past.identified[customer]:
                 continue
@@ -100,13 +106,13 @@ class Split:
             if not had:
                 continue
             bought = set(self.future.product[rows].tolist())
-            if name == "categories":
+            if list_type.holds_categories:
                 had, bought = self.categories_of(had), self.categories_of(bought)
-            if answers := (bought & had if name == "buy_again" else bought - had):
-                query = Query(list_type=LISTS[name], now=self.past.now, history=history)
+            if answers := (bought & had if list_type.ranks == "own products" else bought - had):
+                query = Query(list_type=list_type, now=self.past.now, history=history)
                 yield Case(query, customer, np.array(sorted(answers), np.int32))
 
-    def _orders(self, anchors_per_order: int) -> Iterator[Case]:
+    def _orders(self, list_type: ListType, anchors_per_order: int) -> Iterator[Case]:
         random = np.random.default_rng(0)
         for turn in range(anchors_per_order):
             for _, rows in _shuffled_groups(self.future.order):
@@ -114,7 +120,7 @@ class Split:
                 known = products[self.sold[products]]
                 if len(products) > 1 and len(known) > turn:
                     anchor = known[random.integers(len(known), size=1)]
-                    query = Query(list_type=LISTS["also_bought"], now=self.past.now, anchors=anchor)
+                    query = Query(list_type=list_type, now=self.past.now, anchors=anchor)
                     yield Case(query, None, products[products != anchor])
 
     def history(self, customer: int) -> History:
@@ -127,9 +133,9 @@ class Split:
             kind=lines.kind[rows],
         )
 
-    def pairs(self, name: str) -> CustomerItems:
+    def pairs(self, list_type: ListType) -> CustomerItems:
         """Who had bought which of the items that the list ranks."""
-        if name != "categories":
+        if not list_type.holds_categories:
             return self._pairs
         return self._pairs.by_category(self.past.product_categories, self.past.category_count)
 
@@ -207,15 +213,7 @@ class Replay:
         return [plan.rank(self.product_rows, row).top(count)[0] for plan, row in self.plans(cases)]
 
     def _customer_rows(self, cases: Sequence[Case]) -> Sequence[bytes | None]:
-        name, strategy = cases[0].query.list_type.name, self.ranker.strategy
-        if (name, strategy) not in READS_CUSTOMER_ROW:
+        if not self.ranker.strategy.reads_customer_row(cases[0].query.list_type):
             return [None] * len(cases)
         customers = np.array([case.customer for case in cases], np.int32)
         return [row.data for row in self._builder.customer_rows(customers)]
-
-
-READS_CUSTOMER_ROW = {
-    ("customers_like_you", "blend"),
-    ("customers_like_you", "neighbours"),
-    ("categories", "neighbours"),
-}

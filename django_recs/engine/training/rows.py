@@ -11,6 +11,7 @@ from django_recs.engine.data.arrays import section
 from django_recs.engine.data.packing import CustomerData, Graph, Sums
 from django_recs.engine.data.purchases import Baskets, CustomerItems
 from django_recs.engine.data.sparse import Matrix
+from django_recs.engine.strategies import STRATEGIES
 from django_recs.engine.training import graphs
 from django_recs.engine.training.neighbours import Cosines, Peers
 
@@ -19,6 +20,8 @@ SHOWN_NEIGHBOURS = 20
 
 @dataclass(frozen=True, slots=True)
 class CustomerRow:
+    """What a build stores for one customer."""
+
     # Nearest first. Their similarities are in the data.
     neighbours: Positions
     data: bytes
@@ -30,7 +33,7 @@ class RowBuilder:
     def __init__(self, inputs: Arrays) -> None:
         self._inputs = inputs
         self._pairs = CustomerItems.load(section("pairs", inputs))
-        self._strategy = str(inputs["strategy"])
+        self._strategy = STRATEGIES[str(inputs["strategy"])]
         self._summed = int(inputs["neighbours"])
 
     def product_rows(self, positions: Positions) -> list[bytes]:
@@ -48,9 +51,9 @@ class RowBuilder:
         nearest = self._cosines.nearest(positions, max(SHOWN_NEIGHBOURS, self._summed))
         links = [b""] * len(positions)
         products = categories = [Sums()] * len(positions)
-        if self._strategy == "blend":
+        if self._strategy.links_to_peers:
             links = sparse.packed_rows({Graph.NEIGHBOURS_BOUGHT: self._peers.links(positions)})
-        elif self._strategy == "neighbours":
+        elif self._strategy.exact_neighbours:
             products = _split(self._cosines.sums(nearest, self._summed))
             alike = self._category_cosines.nearest(positions, self._summed)
             categories = _split(self._category_cosines.sums(alike, self._summed))
@@ -83,7 +86,7 @@ class RowBuilder:
 
     @cached_property
     def _cosines(self) -> Cosines:
-        return Cosines(self._pairs, exact=self._strategy == "neighbours")
+        return Cosines(self._pairs, exact=self._strategy.exact_neighbours)
 
     @cached_property
     def _category_cosines(self) -> Cosines:

@@ -7,12 +7,16 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from django_recs.engine import embeddings
+from django_recs.engine.strategies import STRATEGIES
+
+EMBEDDINGS = {
+    name: found for each in STRATEGIES.values() for name, found in each.embeddings().items()
+}
 
 
-@pytest.fixture(params=embeddings.NAMES)
+@pytest.fixture(params=EMBEDDINGS)
 def embedding(request):
-    return embeddings.get(request.param)
+    return EMBEDDINGS[request.param]
 
 
 def planted(customers=300, items=60, tastes=3, share=0.4):
@@ -106,14 +110,16 @@ def test_an_unsold_item_neither_scores_nor_steers(embedding):
     assert not scores(embedding, factors, [5]).any()
 
 
-@pytest.mark.parametrize("name", embeddings.NAMES)
+@pytest.mark.parametrize("name", EMBEDDINGS)
 def test_serving_loads_only_numpy(name, tmp_path):
-    np.savez(tmp_path / "factors.npz", **embeddings.get(name).fit(planted()))
+    np.savez(tmp_path / "factors.npz", **EMBEDDINGS[name].fit(planted()))
     script = """
 import sys
 import numpy as np
-from django_recs.engine import embeddings
-embeddings.get(sys.argv[1]).embed(np.load(sys.argv[2]), np.array([0]), np.ones(1, np.float32))
+from django_recs.engine.strategies import STRATEGIES
+
+embedding = STRATEGIES[sys.argv[1]].embeddings()[sys.argv[1]]
+embedding.embed(np.load(sys.argv[2]), np.array([0]), np.ones(1, np.float32))
 print(sorted({"scipy", "implicit", "django"} & set(sys.modules)))
 """
     command = [sys.executable, "-c", script, name, tmp_path / "factors.npz"]

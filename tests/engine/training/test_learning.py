@@ -7,6 +7,7 @@ from django_recs.engine.data import BuildOptions
 from django_recs.engine.ranking.scorer import Scorer
 from django_recs.engine.training import fitting
 from django_recs.engine.training.learning import learn
+from django_recs.lists import LISTS
 from tests.engine.shops import Build, Order, history, shop, tastes
 
 SERIES = 15
@@ -59,7 +60,7 @@ def test_learning_from_noise_does_not_bury_a_plain_pair_or_a_staple():
 
     build = Build(dataset, weights=weights)
 
-    assert Scorer.load("also_bought", weights).output.any()
+    assert Scorer.load(LISTS["also_bought"], weights).output.any()
     assert build.top("also_bought", anchors=[phone])[0] == case
     assert build.top("customers_like_you", history=history(Order(0, [phone])))[0] == case
     assert build.top("buy_again", 110)[0] == milk
@@ -68,14 +69,14 @@ def test_learning_from_noise_does_not_bury_a_plain_pair_or_a_staple():
 def test_a_shop_with_little_history_keeps_the_default_weights():
     weights = learn(shop(tastes(customers=20)), BuildOptions(), quiet)
 
-    for name in ("customers_like_you", "also_bought", "buy_again", "categories"):
-        assert np.array_equal(Scorer.load(name, weights).linear, Scorer.default(name).linear)
+    for each in LISTS.values():
+        assert np.array_equal(Scorer.load(each, weights).linear, Scorer.default(each).linear)
 
 
 def test_data_without_times_is_learnt_from_by_hiding_purchases():
     weights = learn(shop(tastes(customers=300, days=0)), BuildOptions(), quiet)
 
-    assert Scorer.load("customers_like_you", weights).output.any()
+    assert Scorer.load(LISTS["customers_like_you"], weights).output.any()
 
 
 def test_a_large_shop_learns_from_its_newest_lines(monkeypatch):
@@ -99,15 +100,15 @@ def test_the_same_data_gives_the_same_weights():
 def test_gradients_match_finite_differences():
     random = np.random.default_rng(0)
     parameters = [random.normal(size=shape) for shape in (4, (4, 3), 3, 3)]
-    signals, offsets = random.normal(size=(5, 6, 4)), random.normal(size=(5, 6))
+    features, offsets = random.normal(size=(5, 6, 4)), random.normal(size=(5, 6))
     targets = random.random((5, 6))
 
     def loss():
         linear, hidden, bias, output = parameters
-        logits = signals @ linear + np.maximum(signals @ hidden + bias, 0) @ output + offsets
+        logits = features @ linear + np.maximum(features @ hidden + bias, 0) @ output + offsets
         return -(targets * (logits - np.log(np.exp(logits).sum(axis=1, keepdims=True)))).sum()
 
-    found, _ = fitting.gradients(parameters, signals, offsets, targets)
+    found, _ = fitting.gradients(parameters, features, offsets, targets)
 
     for parameter, gradient in zip(parameters, found, strict=True):
         for index in np.ndindex(parameter.shape):

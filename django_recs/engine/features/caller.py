@@ -1,0 +1,65 @@
+"""A query, read against one build: who asks, and what their list may hold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from django_recs.engine.data import Indices, Query
+from django_recs.engine.data.arrays import best
+from django_recs.engine.features.catalogue import BuiltCatalogue, BuiltItems
+from django_recs.engine.features.profile import AgedHistory, Profile
+
+MAX_SOURCES = 32
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class AllowedItems:
+    """The items that a list may hold."""
+
+    items: BuiltItems
+    excluded: Indices
+    # One flag for each item of the catalogue; None for all.
+    within: NDArray[np.bool_] | None
+
+    def allows(self, candidates: Indices) -> NDArray[np.bool_]:
+        allowed = np.ones(self.items.size, np.bool_) if self.within is None else self.within.copy()
+        allowed[self.excluded] = False
+        return allowed[candidates]
+
+    def trending(self, count: int) -> Indices:
+        ranked = self.items.by_trend
+        if self.within is None:
+            ranked = ranked[: count + len(self.excluded)]
+        return ranked[self.allows(ranked)][:count]
+
+
+class Caller:
+    """All that a list knows of its caller before any stored row is read."""
+
+    def __init__(self, query: Query, catalogue: BuiltCatalogue) -> None:
+        self.list_type, self.catalogue = query.list_type, catalogue
+        list_type, items = query.list_type, catalogue.products
+        anchors = items.known(query.anchors)
+        self.history = AgedHistory.read(query, catalogue.clock, items.size)
+        # Whether the list looks for items that are new to the caller, by the links from theirs.
+        self.discovers = list_type.ranks != "own products" and (
+            list_type.is_personal or list_type.product != "no"
+        )
+        excluded = anchors
+        if self.discovers:
+            # ``profile`` is in the list's own items, which may be categories.
+            self.profile = self.products = Profile.of(self.history, anchors)
+            if list_type.holds_categories:
+                items, memberships = catalogue.categories, catalogue.memberships
+                by_category = self.history.by_category(memberships)
+                self.profile = Profile.of(by_category, memberships.of(anchors)[0])
+            # The entries of the profile whose rows are worth reading.
+            self.sources = best(self.profile.lasting + self.profile.anchor, MAX_SOURCES)
+            excluded = self.profile.items[self.profile.bought | self.profile.anchor]
+        within = None
+        if query.within is not None:
+            within = np.zeros(items.size, np.bool_)
+            within[items.known(query.within)] = True
+        self.items = items
+        self.allowed = AllowedItems(items=items, excluded=excluded, within=within)

@@ -1,0 +1,73 @@
+"""How a feature is declared. A feature is one number about each candidate of a list.
+
+Most features are logarithms, so a weight of one makes the score proportional to the feature.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from django_recs.engine.data import Floats, Indices
+from django_recs.lists import ListType
+
+
+class HasItems(Protocol):
+    items: Indices
+
+
+Subject = TypeVar("Subject", bound=HasItems)
+Compute = Callable[[Subject], Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Feature:
+    """A feature's name, the family that the console shows it under, and its default weights."""
+
+    name: str
+    # None for a fact about the caller, which says nothing for one item over another.
+    family: str | None
+    # They hold until the shop's own are learnt. On other lists the weight starts at zero.
+    weights: Mapping[ListType, float] = field(default_factory=dict)
+
+
+class FeatureSet(Generic[Subject]):
+    """The features of one kind of candidate, each with the function that computes it."""
+
+    def __init__(self) -> None:
+        self.features: list[Feature] = []
+        self.names: list[str] = []
+        self._functions: list[tuple[slice, Compute[Subject]]] = []
+
+    def declare(self, *features: Feature) -> Callable[[Compute[Subject]], Compute[Subject]]:
+        """Decorates a function that returns a row for each feature, and a column for each item."""
+
+        def register(function: Compute[Subject]) -> Compute[Subject]:
+            start = len(self.features)
+            for feature in features:
+                if feature.name in self.names:
+                    raise ValueError(f"The feature {feature.name!r} is declared twice.")
+                self.features.append(feature)
+                self.names.append(feature.name)
+            self._functions.append((slice(start, len(self.features)), function))
+            return function
+
+        return register
+
+    def compute(self, subject: Subject) -> Floats:
+        """Shape (features, items)."""
+        values = np.empty((len(self.features), len(subject.items)), np.float32)
+        for rows, function in self._functions:
+            values[rows] = function(subject)
+        return values
+
+
+def certainty(shares: NDArray[Any], threshold: float) -> Floats:
+    """Zero but for a share that is beyond doubt, and then large.
+
+    A shop may have too few such cases to learn from. The default weight then keeps them on
+    top, whatever was learnt of weaker evidence.
+    """
+    return np.asarray(20 * np.maximum(shares - threshold, 0), np.float32)

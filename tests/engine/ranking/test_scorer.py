@@ -1,0 +1,54 @@
+"""Stored weights belong to features by name."""
+
+import numpy as np
+import pytest
+
+from django_recs.engine.features.declaring import Feature, FeatureSet
+from django_recs.engine.features.discovery import DISCOVERY
+from django_recs.engine.ranking.scorer import Scorer
+from django_recs.lists import ALSO_BOUGHT
+
+WIDTH = len(DISCOVERY.names)
+
+
+def stored(columns, names=DISCOVERY.names):
+    """The same learnt weights, as stored by a version with those features in that order."""
+    random = np.random.default_rng(0)
+    arrays = {
+        "features": np.array(names)[columns],
+        "linear": random.random(WIDTH, np.float32)[columns],
+        "hidden": random.random((3, WIDTH), np.float32)[:, columns],
+        "bias": random.random((3, 1), np.float32),
+        "output": random.random(3, np.float32),
+    }
+    return Scorer.load(ALSO_BOUGHT, {f"also_bought.{key}": arrays[key] for key in arrays})
+
+
+def test_reordered_features_score_the_same():
+    features = np.random.default_rng(1).random((WIDTH, 5), np.float32)
+    in_order, reordered = stored(np.arange(WIDTH)), stored(np.arange(WIDTH)[::-1])
+
+    assert reordered.output.any()
+    assert np.array_equal(reordered.logits(features), in_order.logits(features))
+
+
+def test_a_feature_newer_than_the_weights_has_its_default():
+    new = DISCOVERY.names.index("same_order")
+
+    scorer = stored(np.delete(np.arange(WIDTH), new))
+
+    assert scorer.linear[new] == 1
+    assert scorer.hidden.any()
+    assert not scorer.hidden[:, new].any()
+
+
+def test_weights_for_a_feature_that_is_gone_give_way_to_the_defaults():
+    scorer = stored(np.arange(WIDTH), ["gone", *DISCOVERY.names[1:]])
+
+    assert np.array_equal(scorer.linear, Scorer.default(ALSO_BOUGHT).linear)
+    assert not len(scorer.output)
+
+
+def test_two_features_cannot_share_a_name():
+    with pytest.raises(ValueError, match="'price' is declared twice"):
+        FeatureSet().declare(Feature("price", None), Feature("price", None))(len)
