@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Container, Iterator
 from difflib import get_close_matches
-from importlib.util import find_spec
 from typing import Any
 
 from django.apps import apps
@@ -10,8 +9,9 @@ from django.conf import settings
 from django.core.checks import CheckMessage, Error, Warning
 from django.db import connections, router
 
-from django_recs.conf import STRATEGIES, conf
+from django_recs.conf import conf
 from django_recs.db.columns import is_in_memory
+from django_recs.engine.strategies import STRATEGIES
 from django_recs.models import State
 from django_recs.scheduling import celery_runner
 from django_recs.scheduling.runners import RUNNERS, get_runner
@@ -29,7 +29,7 @@ def _is_count(value: object) -> bool:
 
 _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "SHOP": (lambda value: isinstance(value, str), "the dotted path of a Shop class"),
-    "STRATEGY": (STRATEGIES.__contains__, f"one of {', '.join(STRATEGIES)}"),
+    "STRATEGY": (tuple(STRATEGIES).__contains__, f"one of {', '.join(STRATEGIES)}"),
     "NEIGHBOURS": (_is_count, "a whole number from 1 to 1000"),
     "RUNNER": ((*RUNNERS, None).__contains__, f"one of {', '.join(RUNNERS)}"),
     "REBUILD_DELAY": (lambda value: value is None or _is_number(value), "a number of seconds"),
@@ -59,12 +59,13 @@ def _check_settings() -> Iterator[CheckMessage]:
         elif not _KEYS[key][0](value):
             hint = f"Set it to {_KEYS[key][1]}."
             yield Error(f'RECS["{key}"] is {value!r}.', hint=hint, id="django_recs.E003")
-    if given.get("STRATEGY") == "wals" and find_spec("implicit") is None:
-        yield Error(
-            'The "wals" strategy needs the package implicit.',
-            hint='Install this app with its extra "wals", or choose another strategy.',
-            id="django_recs.E004",
-        )
+    for strategy in STRATEGIES.values():
+        if given.get("STRATEGY") == strategy.name and not strategy.is_installed:
+            yield Error(
+                f'The "{strategy.name}" strategy needs the package {strategy.package}.',
+                hint=f'Install the extra "{strategy.name}", or choose another strategy.',
+                id="django_recs.E004",
+            )
 
 
 def _check_shop() -> Iterator[CheckMessage]:

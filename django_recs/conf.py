@@ -5,8 +5,6 @@ from typing import Any, cast
 
 from django.conf import settings
 
-STRATEGIES = ("blend", "neighbours", "svd", "wals", "neural")
-
 # Limits on one list or one caller. They protect the shop, so they are not settings.
 MAX_LIMIT = 100
 MAX_OFFSET = 1000

@@ -14,6 +14,7 @@ from django_recs.conf import conf
 from django_recs.db.bulk import bulk_insert, primary
 from django_recs.engine.data import Arrays
 from django_recs.engine.data.arrays import section
+from django_recs.engine.strategies import STRATEGIES
 from django_recs.engine.training.rows import RowBuilder
 from django_recs.mirror.codes import KeyEncoder, text_hash
 from django_recs.models import Build, Similarity
@@ -91,7 +92,7 @@ def changed_since(
     customers = stored.of(sources.customers)
     products = read_fingerprints(base, PRODUCT, encoder).of(sources.products)
     # One order changes the exact neighbours of customers who did not place it.
-    exact = conf.strategy == "neighbours"
+    exact = STRATEGIES[conf.strategy].exact_neighbours
     arrays = {
         **{f"inputs.{name}": array for name, array in inputs.items()},
         "exact": np.array(exact),

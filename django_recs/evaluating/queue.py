@@ -1,18 +1,17 @@
 """Asks for an evaluation in the background. Light enough for a web process."""
 
-from importlib.util import find_spec
 
 from django.db import router, transaction
 from django.utils import timezone
 
 from django_recs import scheduling
-from django_recs.conf import STRATEGIES
 from django_recs.db.bulk import primary
+from django_recs.engine.strategies import STRATEGIES
 from django_recs.models import Evaluation
 
 
 def installed_strategies() -> list[str]:
-    return [name for name in STRATEGIES if name != "wals" or find_spec("implicit")]
+    return [name for name in STRATEGIES if STRATEGIES[name].is_installed]
 
 
 def latest() -> Evaluation | None:

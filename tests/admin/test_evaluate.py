@@ -99,7 +99,7 @@ def test_the_button_queues_a_job_that_runs_once(returning, recs, monkeypatch, st
     recs(RUNNER="celery")
     monkeypatch.setattr(celery_runner, "send", sent.append)
     monkeypatch.setattr(runners, "in_background", lambda work: work())
-    monkeypatch.setattr(queue, "STRATEGIES", ["neighbours"])
+    monkeypatch.setattr(queue, "STRATEGIES", {"neighbours": queue.STRATEGIES["neighbours"]})
     client = staff("rebuild")
     with committed():
         client.post(OVERVIEW + "evaluate/")

@@ -4,7 +4,8 @@ import pytest
 from django.apps import apps
 
 from django_recs import history, recommend
-from django_recs.conf import INTEREST_LIFETIME, STRATEGIES
+from django_recs.conf import INTEREST_LIFETIME
+from django_recs.engine.strategies import STRATEGIES
 from django_recs.models import ForgottenCustomer, Interest, Purchase, Similarity
 from django_recs.shop import clock
 from django_recs.shop.keys import unpack

@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from django_recs import recommend
-from django_recs.conf import STRATEGIES
+from django_recs.engine.strategies import STRATEGIES
 from tests.shopping import customer, order, product, rebuild, titles, two_tastes
 from tests.store.models import Category, Product
 from tests.store.recs import Store

@@ -5,9 +5,9 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from django_recs.conf import STRATEGIES
 from django_recs.db.bulk import primary
-from django_recs.evaluating import charts, queue, report
+from django_recs.engine.strategies import STRATEGIES
+from django_recs.evaluating import charts, report
 from django_recs.management.base import ProgressCommand
 from django_recs.models import Evaluation
 
@@ -87,8 +87,11 @@ def _check(sizes: dict[str, int | None], strategies: list[str], chart: Path | st
     for name, size in sizes.items():
         if size is not None and size < 1:
             raise CommandError(f"--{name.replace('_', '-')} must be at least 1.")
-    if set(strategies) - set(queue.installed_strategies()):
-        raise CommandError('The "wals" strategy needs the package implicit.')
+    for name in strategies:
+        if not STRATEGIES[name].is_installed:
+            raise CommandError(
+                f'The "{name}" strategy needs the package {STRATEGIES[name].package}.'
+            )
     if chart and Path(chart).suffix.lower() != ".svg":
         raise CommandError("The chart is an SVG file: end its name with .svg.")
     if chart and not Path(chart).parent.is_dir():
