@@ -1,6 +1,5 @@
 """Asks for an evaluation in the background. Light enough for a web process."""
 
-
 from django.db import router, transaction
 from django.utils import timezone
 

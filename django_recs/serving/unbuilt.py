@@ -7,7 +7,7 @@ from typing import Any
 from django.db import router
 
 from django_recs.db.bulk import batched
-from django_recs.engine.features.catalogue import MIN_BUYERS
+from django_recs.engine.data import MIN_BUYERS
 from django_recs.mirror.lines import counted_lines, line_values
 from django_recs.serving.candidates import KeyedReason, ResolvedRequest
 from django_recs.shop import Shop

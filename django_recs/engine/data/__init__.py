@@ -1,6 +1,7 @@
 """The values that go in and out of the engine, and the tables and bytes that hold them."""
 
 from django_recs.engine.data.values import (
+    MIN_BUYERS,
     Arrays,
     BuildOptions,
     Dataset,
@@ -15,6 +16,7 @@ from django_recs.engine.data.values import (
 )
 
 __all__ = [
+    "MIN_BUYERS",
     "Arrays",
     "BuildOptions",
     "Dataset",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from django_recs.engine.data import Arrays, Floats, Positions, sparse
+from django_recs.engine.data import MIN_BUYERS, Arrays, Floats, Positions, sparse
 from django_recs.engine.data.arrays import pointers, ranges, run_starts
 from django_recs.engine.data.sparse import Matrix
 
@@ -116,6 +116,11 @@ class CustomerItems(SparseTable):
         usual = np.quantile(breadths, 0.95, method="lower") if len(breadths) else 0
         limit = max(MIN_RESELLER_PRODUCTS, 2 * int(usual), self.sold / 2)
         return (self.lengths <= limit).astype(np.float32)
+
+    @cached_property
+    def linkable(self) -> NDArray[np.bool_]:
+        """Per item: whether links may start from it. A reseller hides no one, so is not counted."""
+        return np.bincount(self.item, self.per_entry(self.trust), self.width) >= MIN_BUYERS
 
 
 @dataclass(frozen=True, kw_only=True)

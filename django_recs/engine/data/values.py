@@ -16,6 +16,9 @@ Times: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float32]
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 
+# With fewer buyers, a link to or from an item would tell what one customer bought.
+MIN_BUYERS = 2
+
 
 def no_positions() -> Positions:
     return np.empty(0, np.int32)

@@ -1,14 +1,12 @@
 """What a web process holds about the products, and about the categories."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from django_recs.engine.data import Arrays, Floats, Indices, Positions
+from django_recs.engine.data import MIN_BUYERS, Arrays, Floats, Indices, Positions
 from django_recs.engine.data.arrays import padded, pointers, ranges, section
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.features.sales import SALES
-
-# With one buyer, showing an item would tell what that customer bought.
-MIN_BUYERS = 2
 
 
 class BuiltItems:
@@ -17,7 +15,9 @@ class BuiltItems:
     def __init__(self, model: Arrays, trends: Arrays) -> None:
         self.model = model
         self.size = len(trends["buyers"])
+        # Whether others' purchases may lead to each item, and from it.
         self.eligible = trends["buyers"] >= MIN_BUYERS
+        self.linkable = trends["linkable"]
         self.trending: Floats = trends["trending"]
         # Shape (items, sales features). One that is newer than the build reads as zero.
         absent = np.zeros(self.size)
@@ -35,6 +35,13 @@ class BuiltItems:
 
     def known(self, positions: Positions) -> Indices:
         return positions[(positions >= 0) & (positions < self.size)].astype(np.intp)
+
+    def embeddable(self, items: Indices, bought: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Which of a caller's items may place them among the embeddings.
+
+        The vector of an item with one buyer is that buyer's taste, so only a buyer may use it.
+        """
+        return (items < self.fitted) & (bought | self.linkable[items])
 
     def project(self, name: str, items: Indices, vectors: Floats) -> Floats:
         """Shape (vectors, items): dot products with the items' rows in the model's array."""
@@ -85,5 +92,5 @@ class BuiltCatalogue:
         bounds = (self.categories.model["link_bounds"] * 4).tolist()
         self.category_rows = {
             category: links[bounds[category] : bounds[category + 1]]
-            for category in range(len(bounds) - 1)
+            for category in np.flatnonzero(self.categories.linkable[: len(bounds) - 1]).tolist()
         }

@@ -19,7 +19,7 @@ class Taste:
         self.items = profile.items[chosen]
         self.weights = np.array([profile.lasting[chosen], profile.fresh[chosen]])
         self.weights /= self.weights.sum(axis=1, keepdims=True)
-        fitted = self.items.searchsorted(items.fitted)
-        known = self.items[:fitted].astype(np.int32)
-        self.vectors = np.array([SVD.embed(items.svd, known, row[:fitted]) for row in self.weights])
+        usable = items.embeddable(self.items, profile.bought[chosen])
+        known = self.items[usable].astype(np.int32)
+        self.vectors = np.array([SVD.embed(items.svd, known, row[usable]) for row in self.weights])
         self.vectors /= np.sqrt((self.vectors * self.vectors).sum(axis=1, keepdims=True)) + 1e-12

@@ -24,7 +24,7 @@ def by_neighbours(caller: Caller, customer_row: bytes) -> tuple[Indices, Floats]
 def by_embedding(caller: Caller, name: str, embedding: Embedding) -> tuple[Indices, Floats] | None:
     """None when the model knows nothing of this caller's items."""
     factors, profile = section(name, caller.items.model), caller.profile
-    known = profile.items < len(factors.get("items", ()))
+    known = caller.items.embeddable(profile.items, profile.bought)
     if not known.any():
         return None
     own = profile.items[known].astype(np.int32)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from django_recs.engine.data import Floats, Indices, Positions, sparse
 from django_recs.engine.data.clock import recency
@@ -28,11 +29,14 @@ class Walk:
     back: Matrix
     # How many of the strongest to keep for each item.
     links: int
+    # The items that links may start from. The others' rows would be one buyer's purchases.
+    linkable: NDArray[np.bool_]
     # A step between the two, from an order to later ones.
     onward: "Matrix | None" = None
 
     def rows(self, positions: Positions) -> Matrix:
         out = self.out[positions] if self.onward is None else self.out[positions] @ self.onward
+        out = sparse.select(out, sparse.per_entry(out, self.linkable[positions]))
         out = sparse.strongest(out, MAX_STEPS_OUT)
         out = sparse.scale_rows(out, 1 / (sparse.row_sums(out) + SHRINKAGE))
         return sparse.without_self(sparse.top_product(out, self.back, self.links + 1), positions)
@@ -45,25 +49,30 @@ def same_customers(pairs: CustomerItems) -> Walk:
     back = sparse.scale_columns(bought, (sparse.column_sums(bought) + 1) ** -0.5)
     del bought
     out = sparse.transposed(out)
-    return Walk(out, sparse.strongest(back, MAX_STEPS_BACK), links=100)
+    return Walk(out, sparse.strongest(back, MAX_STEPS_BACK), links=100, linkable=pairs.linkable)
 
 
-def same_order(baskets: Baskets, trust: Floats) -> Walk:
+def _order_weights(baskets: Baskets, pairs: CustomerItems) -> Floats:
+    return pairs.trust[baskets.customer] * recency(baskets.age, RECENT_DAYS)
+
+
+def same_order(baskets: Baskets, pairs: CustomerItems) -> Walk:
     """The share of an item's orders that hold the other, with recent and small orders ahead."""
     contents = baskets.matrix(np.ones(len(baskets.item), np.float32))
-    weights = (
-        trust[baskets.customer] * recency(baskets.age, RECENT_DAYS) / np.sqrt(baskets.lengths + 1)
+    weights = _order_weights(baskets, pairs) / np.sqrt(baskets.lengths + 1)
+    return Walk(
+        sparse.transposed(sparse.scale_rows(contents, weights)),
+        contents,
+        links=100,
+        linkable=pairs.linkable,
     )
-    return Walk(sparse.transposed(sparse.scale_rows(contents, weights)), contents, links=100)
 
 
-def bought_next(baskets: Baskets, trust: Floats) -> Walk:
+def bought_next(baskets: Baskets, pairs: CustomerItems) -> Walk:
     """What the buyers of an item ordered soon afterwards."""
     contents = baskets.matrix(np.ones(len(baskets.item), np.float32))
     count = len(baskets.age)
-    weights = (
-        trust[baskets.customer] * recency(baskets.age, RECENT_DAYS) / np.sqrt(baskets.lengths + 1)
-    )
+    weights = _order_weights(baskets, pairs) / np.sqrt(baskets.lengths + 1)
     # Each order points to the customer's next few.
     later: Indices = np.add.outer(np.arange(count), np.arange(1, FOLLOWING_ORDERS + 1))
     own = (later < count) & (baskets.customer.take(later, mode="clip") == baskets.customer[:, None])
@@ -71,11 +80,11 @@ def bought_next(baskets: Baskets, trust: Floats) -> Walk:
     waits = baskets.age.repeat(steps) - baskets.age[later]
     bounds = np.concatenate([[0], np.cumsum(steps)])
     following = sparse.matrix(recency(waits, RECENT_DAYS) * weights[later], later, bounds, count)
-    sold = sparse.column_sums(
-        sparse.scale_rows(contents, trust[baskets.customer] * recency(baskets.age, RECENT_DAYS))
-    )
+    sold = sparse.column_sums(sparse.scale_rows(contents, _order_weights(baskets, pairs)))
     back = sparse.scale_columns(contents, (sold + 1) ** -0.5)
-    return Walk(sparse.transposed(contents), back, links=80, onward=following)
+    return Walk(
+        sparse.transposed(contents), back, links=80, linkable=pairs.linkable, onward=following
+    )
 
 
 @dataclass(frozen=True, slots=True)

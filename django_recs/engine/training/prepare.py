@@ -76,6 +76,7 @@ def _summarise(purchases: CustomerItems) -> Arrays:
     columns = dict(zip(SALES.names, SALES.compute(buyers).astype(np.float16), strict=True))
     return {
         "buyers": purchases.buyers.astype(np.int32),
+        "linkable": purchases.linkable,
         "trending": buyers.trending,
         **prefixed("sales", columns),
     }

@@ -79,8 +79,8 @@ class RowBuilder:
         )
         return {
             Graph.SAME_CUSTOMERS: graphs.same_customers(self._pairs),
-            Graph.SAME_ORDER: graphs.same_order(baskets, self._pairs.trust),
-            Graph.BOUGHT_NEXT: graphs.bought_next(baskets, self._pairs.trust),
+            Graph.SAME_ORDER: graphs.same_order(baskets, self._pairs),
+            Graph.BOUGHT_NEXT: graphs.bought_next(baskets, self._pairs),
             Graph.SIMILAR_TEXT: graphs.similar_text(vectors),
         }
 
