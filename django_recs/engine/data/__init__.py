@@ -1,31 +1,91 @@
-"""The values that go in and out of the engine, and the tables and bytes that hold them."""
+"""The values that cross the engine's edge. Subjects are positions; times are Unix seconds."""
 
-from django_recs.engine.data.values import (
-    MIN_BUYERS,
-    Arrays,
-    BuildOptions,
-    Dataset,
-    Floats,
-    History,
-    Indices,
-    LineKind,
-    Lines,
-    Positions,
-    Query,
-    Times,
-)
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, TypeAlias
 
-__all__ = [
-    "MIN_BUYERS",
-    "Arrays",
-    "BuildOptions",
-    "Dataset",
-    "Floats",
-    "History",
-    "Indices",
-    "LineKind",
-    "Lines",
-    "Positions",
-    "Query",
-    "Times",
-]
+import numpy as np
+from numpy.typing import NDArray
+
+from django_recs.lists import ListType
+
+Positions: TypeAlias = NDArray[np.int32]
+Indices: TypeAlias = NDArray[np.intp]
+Times: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float32]
+Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+
+# With fewer buyers, a link to or from an item would tell what one customer bought.
+MIN_BUYERS = 2
+
+
+def no_positions() -> Positions:
+    return np.empty(0, np.int32)
+
+
+class LineKind(IntEnum):
+    """What a customer did with a product."""
+
+    PURCHASE = 0
+    CART = 1
+    VIEW = 2
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class History:
+    """One customer's lines, in no particular order. A product may repeat."""
+
+    product: Positions
+    time: Times
+    quantity: Floats
+    kind: NDArray[np.int8]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Lines:
+    """Every line of the shop, in no particular order. A view or a cart has order -1."""
+
+    customer: Positions
+    product: Positions
+    order: Positions
+    time: Times
+    quantity: Floats
+    kind: NDArray[np.int8]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Dataset:
+    """All that a build learns from. A line's time may lie after ``now``, by mistake."""
+
+    lines: Lines
+    now: int
+    # Per customer: False for a guest, who is evidence for others but is never served.
+    identified: NDArray[np.bool_]
+    # Per product, sold or not; may be empty.
+    texts: Sequence[str]
+    # Shape (pairs, 2): a product and one of its categories.
+    product_categories: Positions
+    category_count: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class BuildOptions:
+    """The settings that shape a build."""
+
+    strategy: str = "blend"
+    neighbours: int = 10
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Query:
+    """One list for one caller."""
+
+    list_type: ListType
+    now: int
+    # None for a visitor, and for lists that are not personal.
+    history: History | None = None
+    # The page's product or the cart: they steer the list and are left out of it.
+    anchors: Positions = field(default_factory=no_positions)
+    # Rank only these products (one category's); None for all.
+    within: Positions | None = None

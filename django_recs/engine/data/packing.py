@@ -13,7 +13,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from django_recs.engine.data.values import Floats, Indices, Positions, no_positions
+from django_recs.engine.data import Floats, Indices, Positions, no_positions
 
 Links: TypeAlias = NDArray[np.uint32]
 

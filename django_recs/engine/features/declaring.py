@@ -5,7 +5,7 @@ Most features are logarithms, so a weight of one makes the score proportional to
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,9 @@ class HasItems(Protocol):
 
 
 Subject = TypeVar("Subject", bound=HasItems)
-Compute = Callable[[Subject], Any]
+# Whatever NumPy can spread over the shape (features, items).
+Rows: TypeAlias = Any
+Compute = Callable[[Subject], Rows]
 
 
 @dataclass(frozen=True, slots=True)

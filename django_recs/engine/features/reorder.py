@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from django_recs.engine.data import Floats
 from django_recs.engine.data.arrays import run_starts
+from django_recs.engine.features import families
 from django_recs.engine.features.caller import Caller
-from django_recs.engine.features.declaring import Feature, FeatureSet, certainty
+from django_recs.engine.features.declaring import Feature, FeatureSet, Rows, certainty
 from django_recs.engine.features.profile import AgedHistory, Profile
 from django_recs.engine.features.sales import COUNT_FLOOR, HALF_LIVES, SALES
 from django_recs.engine.features.taste import Taste
@@ -61,47 +62,50 @@ def _log(*rows: NDArray[Any]) -> Floats:
 
 
 @REORDER.declare(
-    Feature("times_bought", "own purchases", {BUY_AGAIN: 1.0}), Feature("quantity", "own purchases")
+    Feature("times_bought", families.OWN_PURCHASES, {BUY_AGAIN: 1.0}),
+    Feature("quantity", families.OWN_PURCHASES),
 )
-def amounts(own: Reorder) -> Floats:
+def amounts(own: Reorder) -> Rows:
     quantities = own.total(np.log1p(own.quantity.clip(0, MAX_QUANTITY)))
     return _log(own.times, quantities / own.times + COUNT_FLOOR)
 
 
 @REORDER.declare(
     *(
-        Feature(f"bought_{days}", "own purchases", {BUY_AGAIN: 0.5 if days == 64 else 0})
+        Feature(f"bought_{days}", families.OWN_PURCHASES, {BUY_AGAIN: 0.5 if days == 64 else 0})
         for days in HALF_LIVES
     ),
-    *(Feature(f"bought_{visits}_visits", "own purchases") for visits in VISIT_HALF_LIVES),
+    *(Feature(f"bought_{visits}_visits", families.OWN_PURCHASES) for visits in VISIT_HALF_LIVES),
 )
-def recent_purchases(own: Reorder) -> Floats:
+def recent_purchases(own: Reorder) -> Rows:
     """The times bought, where a purchase counts half after so many days, or visits."""
     exponents = np.concatenate([DAILY_DECAY * own.age, VISIT_DECAY * own.visit.astype(np.float32)])
     return np.log(own.total(np.exp2(np.maximum(exponents, -60))) + COUNT_FLOOR)
 
 
-@REORDER.declare(Feature("order_share", "own purchases"))
-def order_share(own: Reorder) -> Floats:
+@REORDER.declare(Feature("order_share", families.OWN_PURCHASES))
+def order_share(own: Reorder) -> Rows:
     """A product that makes up much of a small order is what the customer came for."""
     return _log(own.total(1 / own.visit_sizes[own.visit]))
 
 
 @REORDER.declare(
-    Feature("days_since", "own rhythm"),
-    Feature("days_since_first", "own rhythm"),
-    Feature("visits_since", "own rhythm"),
-    Feature("visit_share", "own rhythm"),
+    Feature("days_since", families.OWN_RHYTHM),
+    Feature("days_since_first", families.OWN_RHYTHM),
+    Feature("visits_since", families.OWN_RHYTHM),
+    Feature("visit_share", families.OWN_RHYTHM),
 )
-def last_bought(own: Reorder) -> Floats:
+def last_bought(own: Reorder) -> Rows:
     share = own.times / (own.visit[own.earliest] + 2)
     return _log(
         own.age[own.latest] + 1, own.age[own.earliest] + 1, own.visit[own.latest] + 1, share
     )
 
 
-@REORDER.declare(Feature("interval", "own rhythm"), Feature("due", "own rhythm", {BUY_AGAIN: 0.5}))
-def rhythm(own: Reorder) -> Floats:
+@REORDER.declare(
+    Feature("interval", families.OWN_RHYTHM), Feature("due", families.OWN_RHYTHM, {BUY_AGAIN: 0.5})
+)
+def rhythm(own: Reorder) -> Rows:
     """A product is most due when its usual interval has just passed. A lapsed habit fades."""
     since, gaps = own.age[own.latest], own.times - 1
     interval = np.where(gaps, (own.age[own.earliest] - since) / np.maximum(gaps, 1), USUAL_INTERVAL)
@@ -109,17 +113,17 @@ def rhythm(own: Reorder) -> Floats:
     return _log(interval, due)
 
 
-@REORDER.declare(Feature("staple", "own purchases", {BUY_AGAIN: 1.0}))
-def staple(own: Reorder) -> Floats:
+@REORDER.declare(Feature("staple", families.OWN_PURCHASES, {BUY_AGAIN: 1.0}))
+def staple(own: Reorder) -> Rows:
     """Large if the product is in far more of this customer's visits than of all orders."""
     share = own.times.astype(np.float32) / (len(own.visit_sizes) + 3)
     return certainty(share - own.catalogue.order_share[own.items], 0.5)
 
 
 @REORDER.declare(
-    Feature("embedding_cosine", "embeddings"), Feature("fresh_embedding_cosine", "embeddings")
+    Feature("embedding_cosine", families.TASTE), Feature("fresh_embedding_cosine", families.TASTE)
 )
-def closeness(own: Reorder) -> Floats:
+def closeness(own: Reorder) -> Rows:
     """How typical the product is of the customer's taste."""
     products = own.catalogue.products
     taste = Taste(Profile.of(own.purchases, own.items[:0]), products)
@@ -128,11 +132,11 @@ def closeness(own: Reorder) -> Floats:
 
 
 @REORDER.declare(*SALES.features)
-def sales(own: Reorder) -> Floats:
+def sales(own: Reorder) -> Rows:
     return own.catalogue.products.sales.take(own.items, axis=0).T
 
 
 @REORDER.declare(*(Feature(name, None) for name in ("history_length", "visits", "idle_days")))
-def activity(own: Reorder) -> Floats:
+def activity(own: Reorder) -> Rows:
     counts = [own.product_count, len(own.visit_sizes), own.idle_days + 1]
     return np.log(counts, dtype=np.float32)[:, None]

@@ -9,7 +9,8 @@ import numpy as np
 
 from django_recs import lists
 from django_recs.engine.data import Floats
-from django_recs.engine.features.declaring import Feature, FeatureSet
+from django_recs.engine.features import families
+from django_recs.engine.features.declaring import Feature, FeatureSet, Rows
 
 if TYPE_CHECKING:
     from django_recs.engine.data.purchases import CustomerItems
@@ -51,30 +52,32 @@ TRENDING_WEIGHTS = {
 }
 
 
-@SALES.declare(Feature("trending", "sales", TRENDING_WEIGHTS), Feature("buyers", "sales"))
-def popularity(buyers: Buyers) -> Floats:
+@SALES.declare(
+    Feature("trending", families.SALES, TRENDING_WEIGHTS), Feature("buyers", families.SALES)
+)
+def popularity(buyers: Buyers) -> Rows:
     return np.log([buyers.trending, buyers.total + COUNT_FLOOR])
 
 
-@SALES.declare(*(Feature(f"buyers_{days}", "sales") for days in HALF_LIVES))
-def recent_buyers(buyers: Buyers) -> Floats:
+@SALES.declare(*(Feature(f"buyers_{days}", families.SALES) for days in HALF_LIVES))
+def recent_buyers(buyers: Buyers) -> Rows:
     return np.log(buyers.lately + COUNT_FLOOR)
 
 
-@SALES.declare(*(Feature(f"new_buyers_{days}", "sales") for days in HALF_LIVES))
-def first_time_buyers(buyers: Buyers) -> Floats:
+@SALES.declare(*(Feature(f"new_buyers_{days}", families.SALES) for days in HALF_LIVES))
+def first_time_buyers(buyers: Buyers) -> Rows:
     return np.log(buyers.decayed(buyers.purchases.first_age) + COUNT_FLOOR)
 
 
-@SALES.declare(Feature("repeat_rate", "sales"))
-def repeat_rate(buyers: Buyers) -> Floats:
+@SALES.declare(Feature("repeat_rate", families.SALES))
+def repeat_rate(buyers: Buyers) -> Rows:
     """The share of buyers who came back for it. Five imagined ones, who did not, steady it."""
     came_back = buyers.purchases.first_age > buyers.purchases.last_age
     return np.log((buyers.count(came_back.astype(np.float32)) + COUNT_FLOOR) / (buyers.total + 5))
 
 
-@SALES.declare(Feature("days_on_sale", "sales"))
-def days_on_sale(buyers: Buyers) -> Floats:
+@SALES.declare(Feature("days_on_sale", families.SALES))
+def days_on_sale(buyers: Buyers) -> Rows:
     oldest = np.zeros(len(buyers.items), np.float32)
     np.maximum.at(oldest, buyers.purchases.item, buyers.purchases.first_age)
     return np.log(oldest + 1)

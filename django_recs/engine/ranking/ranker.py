@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from django_recs.engine.data import Arrays, BuildOptions, Positions, Query
+from django_recs.engine.data import Arrays, BuildOptions, Positions, Query, no_positions
 from django_recs.engine.data.packing import CustomerData
-from django_recs.engine.data.values import no_positions
 from django_recs.engine.features.caller import Caller
 from django_recs.engine.features.candidates import Discovery
 from django_recs.engine.features.catalogue import BuiltCatalogue

@@ -7,6 +7,7 @@ import numpy as np
 
 from django_recs.engine.data import Floats, Indices, Positions
 from django_recs.engine.data.arrays import best
+from django_recs.engine.features import families
 from django_recs.engine.features.caller import AllowedItems
 
 
@@ -36,7 +37,7 @@ TRENDING = Reason("trending")
 class Picks:
     """The items, in ascending order, that a list has scores of its own for."""
 
-    def __init__(self, items: Indices, scores: Floats, family: str = "sales") -> None:
+    def __init__(self, items: Indices, scores: Floats, family: str = families.SALES) -> None:
         self.items = items
         self.scores = scores
         self.family = family
@@ -80,7 +81,7 @@ class Ranking:
 
     def explain(self, position: int) -> Explanation:
         (slot,) = self._slots([position])
-        return Explanation({"sales": 1.0}) if slot is None else self._picks.explain(slot)
+        return Explanation({families.SALES: 1.0}) if slot is None else self._picks.explain(slot)
 
     def _slots(self, positions: Sequence[int] | Positions) -> list[int | None]:
         items = self._picks.items

@@ -7,6 +7,7 @@ import numpy as np
 
 from django_recs.engine.data import Arrays, Floats
 from django_recs.engine.data.arrays import prefixed, section
+from django_recs.engine.features import families
 from django_recs.engine.features.declaring import FeatureSet
 from django_recs.engine.features.discovery import DISCOVERY
 from django_recs.engine.features.reorder import REORDER
@@ -74,5 +75,5 @@ class Scorer:
         losses = (logits[slot] - self.logits(weakened)).astype(np.float64)
         losses[losses < 1e-4] = 0
         if not losses.any():
-            return {"sales": 1.0}
+            return {families.SALES: 1.0}
         return {names[i]: float(losses[i] / losses.sum()) for i in np.argsort(-losses) if losses[i]}

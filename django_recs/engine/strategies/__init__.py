@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
+from django_recs.engine.features import families
 from django_recs.lists import ListType
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class Strategy:
     package: str | None = None
 
     # What the console calls its evidence.
-    family = "embeddings"
+    family = families.TASTE
     # Whether customers' rows hold the exact nearest neighbours and the sums of their purchases.
     # One order then changes the rows of customers who did not place it.
     exact_neighbours = False
@@ -63,7 +64,7 @@ class Blend(Strategy):
 class Neighbours(Strategy):
     """Adds up what the most similar customers bought."""
 
-    family = "similar customers"
+    family = families.PEERS
     exact_neighbours = True
 
     def score(self, caller: "Caller", customer_row: bytes) -> "tuple[Indices, Floats] | None":
