@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from django_recs import cache_protection
 from django_recs.conf import conf
 from django_recs.db.guard import stop_vacuum_truncating
-from django_recs.signals import build_finished
+from django_recs.signals import build_finished, list_served
 
 MIDDLEWARE = "django_recs.middleware.request_scope"
 
@@ -26,11 +26,13 @@ class RecsConfig(AppConfig):
     def ready(self) -> None:
         from django_recs.checks import check_setup
         from django_recs.mirror import receivers
+        from django_recs.results import counting
         from django_recs.scheduling import celery_runner
 
         checks.register(check_setup)
         post_migrate.connect(_prepare_tables, sender=self)
         build_finished.connect(_count_results)
+        list_served.connect(counting.on_list_served)
         receivers.connect()
         cache_protection.install()
         celery_runner.remember_current_app()

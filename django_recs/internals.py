@@ -80,3 +80,16 @@ def hook_cache_tag(around: Callable[[], AbstractContextManager[None]]) -> None:
 def _wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
     original = getattr(owner, name)
     setattr(owner, name, wraps(original)(lambda *args, **kw: wrapper(original, *args, **kw)))
+
+
+def filters_for_null(queryset: Any, field: Any) -> bool:
+    """Whether a queryset has a filter such as ``field=None``.
+
+    Its rows cannot tell: a queryset of parents looks like one whose variants are all hidden.
+    """
+    return any(
+        getattr(leaf, "lookup_name", None) == "isnull"
+        and leaf.rhs
+        and getattr(leaf.lhs, "target", None) == field
+        for leaf in queryset.query.where.leaves()
+    )

@@ -38,6 +38,11 @@ class ListType:
     def holds_categories(self) -> bool:
         return self.ranks == "categories"
 
+    @property
+    def finds_new_items(self) -> bool:
+        """Whether it draws on the whole catalogue, less what the customer has bought."""
+        return self.ranks in ("products", "categories")
+
 
 CUSTOMERS_LIKE_YOU = ListType(
     name="customers_like_you",

@@ -29,6 +29,19 @@ def committed(django_capture_on_commit_callbacks):
     return lambda: django_capture_on_commit_callbacks(execute=True)
 
 
+@pytest.fixture
+def rule(committed):
+    """``rule("pin", product=pan)``, saved and committed."""
+    from django_recs.models import Rule
+
+    def add(action, **fields):
+        values = {name: getattr(value, "pk", value) for name, value in fields.items()}
+        with committed():
+            return Rule.objects.create(action=action, **values)
+
+    return add
+
+
 @pytest.fixture(autouse=True)
 def _empty_cache():
     cache.clear()

@@ -11,13 +11,11 @@ from django_recs.admin import naming
 from django_recs.db.guard import savepoint
 from django_recs.models import State
 from django_recs.models.rules import LIST_NAMES
-from django_recs.serving.arranging import arrange
-from django_recs.serving.candidates import ModelRanker
+from django_recs.serving.model_ranker import ModelRanker
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
-from django_recs.serving.rules.ordering import Steered
-from django_recs.serving.serve import prepare
-from django_recs.shop import get_shop, title_of
+from django_recs.serving.serve import make_list
+from django_recs.shop import title_of
 
 logger = logging.getLogger("django_recs")
 
@@ -69,24 +67,16 @@ def explain(asked: ListRequest) -> Explained:
 
 
 def _entries(asked: ListRequest) -> list[Entry]:
-    shop = get_shop()
-    question, reading = prepare(shop, asked)
-    arranged = arrange(shop, asked, question, reading)
-    entries = []
-    for found in arranged.filled.recommendations:
-        key = str(getattr(found.item, "pk", found.item))
-        entries.append(entry := Entry(recommendation=found, key=key, title=title_of(found.item)))
-        if isinstance(arranged.steered, Steered):
-            entry.pinned = key in arranged.steered.pinned
-            entry.factor = 1 if entry.pinned else arranged.steered.factor(key)
-        if isinstance(arranged.ranked, ModelRanker) and reading.snapshot and not entry.pinned:
-            why = arranged.ranked.ranking.explain(arranged.ranked.positions[key])
-            products = reading.snapshot.keys.products
-            entry.shares = _largest(
-                [(FAMILIES.get(n, n), share) for n, share in why.shares.items()]
-            )
-            sources = [(products[at], share) for at, share in why.sources[:SHOWN]]
-            entry.sources = _largest([source for source in sources if source[0] != key])
+    served, entries = make_list(asked), []
+    for found, candidate in zip(served.recommendations, served.candidates, strict=True):
+        entries.append(
+            entry := Entry(recommendation=found, key=candidate.key, title=title_of(found.item))
+        )
+        entry.pinned, entry.factor = candidate.is_pinned, candidate.boost
+        if isinstance(served.ranker, ModelRanker) and not entry.pinned:
+            shares, sources = served.ranker.explain(entry.key)
+            entry.shares = _largest([(FAMILIES.get(n, n), share) for n, share in shares.items()])
+            entry.sources = _largest([one for one in sources[:SHOWN] if one[0] != entry.key])
     titles = naming.titles("product", [key for entry in entries for key, _share in entry.sources])
     for entry in entries:
         entry.sources = [(titles[key], share) for key, share in entry.sources]

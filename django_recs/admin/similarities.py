@@ -70,9 +70,9 @@ class SimilarityAdmin(ReadOnlyAdmin):
     @admin.display(description=_("neighbours"))
     def nearest(self, row: Similarity) -> str:
         from django_recs.engine.data import packing
-        from django_recs.serving.reading import read
+        from django_recs.serving.state import choose_alias, read_state
 
-        reading = read(None, None)
+        reading = read_state(None, None, choose_alias(None))
         groups: dict[Any, tuple[list[str], Any]] = {}
         if row.kind == Similarity.Kind.CUSTOMER:
             scores = packing.customer_similarities(bytes(row.data))

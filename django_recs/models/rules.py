@@ -8,17 +8,16 @@ from django.db import models, router, transaction
 from django.db.models.signals import post_delete, post_save
 from django.utils.translation import gettext_lazy as _
 
+from django_recs.lists import LISTS
 from django_recs.models.state import State
 from django_recs.shop import keys
 
-LIST_NAMES = {
-    "customers_like_you": _("Customers like you"),
-    "also_bought": _("Bought together"),
-    "similar_products": _("Similar products"),
-    "buy_again": _("Buy again"),
-    "trending": _("Trending"),
-    "categories": _("Categories"),
-}
+LIST_NAMES = {name: _(list_type.label) for name, list_type in LISTS.items()}
+
+
+def list_choices() -> dict[str, Any]:
+    """A callable stays out of migrations, so that a new list needs none."""
+    return LIST_NAMES
 
 
 def _announce(**kwargs: Any) -> None:
@@ -63,7 +62,7 @@ class Rule(models.Model):
         validators=[MinValueValidator(1)],
         help_text=_("Products allowed from the category, or else from each category."),
     )
-    list_name = models.CharField(_("list"), max_length=20, choices=LIST_NAMES, blank=True)
+    list_name = models.CharField(_("list"), max_length=20, choices=list_choices, blank=True)
     page_product = models.CharField(_("on the page of"), max_length=keys.MAX_LENGTH, blank=True)
     starts_at = models.DateTimeField(_("starts"), null=True, blank=True)
     ends_at = models.DateTimeField(_("ends"), null=True, blank=True)
@@ -85,10 +84,11 @@ class Rule(models.Model):
                 errors["product"] = _("A cap applies to categories, not to a product.")
         elif bool(self.product) == bool(self.category):
             errors["product"] = _("Choose either a product or a category.")
-        if self.list_name == "categories" and (self.product or self.action == self.Action.CAP):
-            errors["list_name"] = _("This list holds no products.")
-        if self.page_product and self.list_name in ("buy_again", "trending", "categories"):
-            errors["page_product"] = _("This list is the same on every product's page.")
+        if list_type := LISTS.get(self.list_name):
+            if list_type.holds_categories and (self.product or self.action == self.Action.CAP):
+                errors["list_name"] = _("This list holds no products.")
+            if self.page_product and list_type.product == "no":
+                errors["page_product"] = _("This list is the same on every product's page.")
         if self.starts_at and self.ends_at and self.ends_at <= self.starts_at:
             errors["ends_at"] = _("The end must come after the start.")
         if errors:

@@ -55,6 +55,11 @@ class _Buffer:
 _buffer = _Buffer()
 
 
+def on_list_served(sender: Any, customer: str | None, **kwargs: Any) -> None:
+    if conf.results:
+        count_impression(sender.name, customer)
+
+
 def count_impression(list_name: str, customer: str | None) -> None:
     now = clock.now()
     with _buffer.changing() as counts:

@@ -3,18 +3,19 @@
 from hashlib import blake2b
 from typing import Any
 
+from django_recs import lists
 from django_recs.conf import conf
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import customer_key
 
 # The other lists are the same for everyone, or hold only the customer's own products.
-LISTS = ("customers_like_you", "categories")
+LISTS = [name for name, one in lists.LISTS.items() if one.is_personal and one.finds_new_items]
 WHOLE = 10_000
 
 
 def is_held_out(customer: Any) -> bool:
     """Whether this customer gets best sellers in place of personal lists."""
-    return applies(LISTS[0], customer_key(get_shop().schema, customer))
+    return applies(lists.CUSTOMERS_LIKE_YOU, customer_key(get_shop().schema, customer))
 
 
 def share() -> int:
@@ -22,8 +23,8 @@ def share() -> int:
     return round(conf.holdout * WHOLE) if conf.results else 0
 
 
-def applies(list_name: str, customer: str | None) -> bool:
-    if customer is None or list_name not in LISTS or not (parts := share()):
+def applies(list_type: lists.ListType, customer: str | None) -> bool:
+    if customer is None or list_type.name not in LISTS or not (parts := share()):
         return False
     return lot(customer) < parts
 

@@ -8,10 +8,10 @@ from django.db import DatabaseError
 from django_recs.db.guard import savepoint
 from django_recs.engine.data.packing import customer_similarities
 from django_recs.request_memory import RequestMemory
-from django_recs.serving.reading import choose_alias, read, read_rows
 from django_recs.serving.recommendation import Recommendation
-from django_recs.shop.keys import unpack
+from django_recs.serving.state import choose_alias, read_state
 from django_recs.shop.schema import Schema
+from django_recs.storage.live import read_rows
 from django_recs.storage.parts import MissingPart
 
 logger = logging.getLogger("django_recs")
@@ -22,18 +22,18 @@ def similar_customers(
 ) -> list[Recommendation]:
     try:
         with savepoint(alias := choose_alias(memory)):
-            reading = read(None, memory, alias)
-            rows = read_rows(reading, [], customer)
+            state = read_state(None, memory, alias)
+            rows = state.snapshot and read_rows(alias, state.snapshot.manifest, [], customer)
     except (DatabaseError, MissingPart):
         logger.exception("Similar customers could not be read.")
         return []
-    if not rows.customer or reading.revision.has_forgotten(customer):
+    if not (rows and rows.customer) or state.revision.has_forgotten(customer):
         return []
     scores = customer_similarities(rows.customer).tolist()
     nearest = {
         key: score
-        for key, score in zip(unpack(rows.neighbours), scores, strict=False)
-        if key and key not in excluded and not reading.revision.has_forgotten(key)
+        for key, score in zip(rows.neighbours, scores, strict=False)
+        if key and key not in excluded and not state.revision.has_forgotten(key)
     }
     found = schema.customer_model._default_manager.in_bulk(list(nearest))
     customers = {str(key): item for key, item in found.items()}

@@ -1,7 +1,6 @@
 import pytest
 from django.contrib.auth.models import Permission, User
 
-from django_recs.models import Rule
 from django_recs.results import counting
 from tests.browser import page  # noqa: F401
 
@@ -11,18 +10,6 @@ def _nothing_counted():
     counting._buffer.reset()
     yield
     counting._buffer.reset()
-
-
-@pytest.fixture
-def rule(committed):
-    """``rule("pin", product=pan)``, saved and committed."""
-
-    def add(action, **fields):
-        values = {name: getattr(value, "pk", value) for name, value in fields.items()}
-        with committed():
-            return Rule.objects.create(action=action, **values)
-
-    return add
 
 
 @pytest.fixture

@@ -1,122 +1,108 @@
 """All the rules, as a process holds them, and what they ask of one list."""
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
-from functools import cached_property
-from operator import attrgetter
-from typing import NamedTuple, Self
 
+from django_recs.lists import ListType
 from django_recs.models import Rule
 from django_recs.shop import clock, get_shop
 
 # As a cap's category: each category.
 EACH = ""
-
-
-class Entry(NamedTuple):
-    """A ``Rule``'s fields."""
-
-    id: int
-    action: str
-    product: str
-    category: str
-    factor: float
-    at_most: int
-    list_name: str
-    page_product: str
-    starts_at: datetime | None
-    ends_at: datetime | None
-
-    @property
-    def span(self) -> tuple[float, float]:
-        start = -math.inf if self.starts_at is None else clock.to_timestamp(self.starts_at)
-        return start, math.inf if self.ends_at is None else clock.to_timestamp(self.ends_at)
+# Boosts, and the pins of categories, reorder this many of a list's best candidates.
+LIFT_DEPTH = 200
 
 
 @dataclass
-class Wishes:
-    """What the rules ask for one kind of thing, by key."""
-
-    pinned: list[str] = field(default_factory=list)
-    blocked: set[str] = field(default_factory=set)
-    factors: dict[str, float] = field(default_factory=dict)
-
-
-@dataclass
-class Steering:
-    """The rules in force for one list."""
+class RuleEffects:
+    """What the rules in force ask of one list, by key."""
 
     # For what the list holds: products, or in the list of categories, categories.
-    items: Wishes = field(default_factory=Wishes)
+    pinned: list[str] = field(default_factory=list)
+    blocked: set[str] = field(default_factory=set)
+    boosts: dict[str, float] = field(default_factory=dict)
     # For the categories of the products that it holds.
-    categories: Wishes = field(default_factory=Wishes)
+    pinned_categories: list[str] = field(default_factory=list)
+    blocked_categories: set[str] = field(default_factory=set)
+    # Each category's factors by rule, as one rule may reach a product through several categories.
+    category_boosts: dict[str, dict[int, float]] = field(default_factory=dict)
     caps: dict[str, int] = field(default_factory=dict)
 
-    @cached_property
-    def greatest_factor(self) -> float:
-        """No product's boosts come to more than this."""
-        by_categories = math.prod(max(factor, 1) for factor in self.categories.factors.values())
-        return max([1, *self.items.factors.values()]) * by_categories
+    @property
+    def has_pins(self) -> bool:
+        return bool(self.pinned or self.pinned_categories)
 
-    @classmethod
-    def of(cls, entries: Iterable[Entry], list_name: str) -> Self | None:
-        steering = cls()
-        of_categories = list_name == "categories"
-        for entry in sorted(entries, key=attrgetter("id")):
-            key = entry.product or entry.category
-            if of_categories and (entry.product or entry.action == Rule.Action.CAP):
-                continue
-            wishes = steering.items if entry.product or of_categories else steering.categories
-            if entry.action == Rule.Action.CAP:
-                earlier = steering.caps.get(entry.category, entry.at_most)
-                steering.caps[entry.category] = min(earlier, entry.at_most)
-            elif key and entry.action == Rule.Action.PIN:
-                wishes.pinned.append(key)
-            elif key and entry.action == Rule.Action.BLOCK:
-                wishes.blocked.add(key)
-            elif key and entry.action == Rule.Action.BOOST:
-                wishes.factors[key] = wishes.factors.get(key, 1) * entry.factor
-        return None if steering == cls() else steering
+    @property
+    def has_limits(self) -> bool:
+        return bool(self.caps or self.blocked_categories)
+
+    @property
+    def depth(self) -> int:
+        """How many of the best candidates the rules may reorder."""
+        return LIFT_DEPTH if self.boosts or self.category_boosts or self.pinned_categories else 0
+
+    def add_for_item(self, rule: Rule, key: str) -> None:
+        if rule.action == Rule.Action.PIN:
+            self.pinned.append(key)
+        elif rule.action == Rule.Action.BLOCK:
+            self.blocked.add(key)
+        elif rule.action == Rule.Action.BOOST:
+            self.boosts[key] = self.boosts.get(key, 1) * rule.factor
+
+    def add_for_category(self, rule: Rule, key: str) -> None:
+        if rule.action == Rule.Action.CAP:
+            self.caps[key] = min(rule.at_most, self.caps.get(key, rule.at_most))
+        elif key and rule.action == Rule.Action.PIN:
+            self.pinned_categories.append(key)
+        elif key and rule.action == Rule.Action.BLOCK:
+            self.blocked_categories.add(key)
+        elif key and rule.action == Rule.Action.BOOST:
+            self.category_boosts.setdefault(key, {})[rule.pk] = rule.factor
 
 
 class Rulebook:
-    def __init__(self, entries: Iterable[Entry]) -> None:
-        self._by_page: dict[str, list[Entry]] = defaultdict(list)
-        for entry in entries:
-            self._by_page[entry.page_product] += _with_subcategories(entry)
-        spans = (entry.span for entry in self._by_page[""])
-        self._changes = sorted({moment for span in spans for moment in span})
-        # For each list, the rules of no particular page, with the times between which they hold.
-        self._usual: dict[str, tuple[float, float, Steering | None]] = {}
+    """Every rule, with the categories that it covers."""
 
-    def steering(self, list_name: str, page_products: Iterable[str]) -> Steering | None:
-        """None if no rule is in force for this list now."""
+    def __init__(self, rules: Iterable[Rule] = ()) -> None:
+        self._by_page: dict[str, list[Rule]] = defaultdict(list)
+        self._categories: dict[str, list[str]] = {EACH: [EACH]}
+        for rule in rules:
+            self._by_page[rule.page_product].append(rule)
+            if rule.category not in self._categories:
+                below = map(str, get_shop().get_subcategories(rule.category))
+                self._categories[rule.category] = list(dict.fromkeys([rule.category, *below]))
+        # Between two of these moments, the rules of no particular page stay the same.
+        self._changes = sorted({moment for rule in self._by_page[""] for moment in _span(rule)})
+        self._usual: dict[tuple[str, int], RuleEffects] = {}
+
+    def effects(self, list_type: ListType, page_products: Iterable[str]) -> RuleEffects:
         now = clock.now()
         if pages := [page for page in page_products if page in self._by_page]:
-            return self._collect(list_name, ["", *pages], now)
-        since, until, steering = self._usual.get(list_name, (0, 0, None))
-        if not since <= now < until:
-            steering = self._collect(list_name, [""], now)
-            since = max((at for at in self._changes if at <= now), default=-math.inf)
-            until = min((at for at in self._changes if at > now), default=math.inf)
-            self._usual[list_name] = since, until, steering
-        return steering
+            return self._collect(list_type, ["", *pages], now)
+        key = list_type.name, bisect_right(self._changes, now)
+        if key not in self._usual:
+            self._usual[key] = self._collect(list_type, [""], now)
+        return self._usual[key]
 
-    def _collect(self, list_name: str, pages: list[str], now: int) -> Steering | None:
-        in_force = (
-            entry
-            for page in pages
-            for entry in self._by_page[page]
-            if entry.list_name in ("", list_name) and entry.span[0] <= now < entry.span[1]
-        )
-        return Steering.of(in_force, list_name)
+    def _collect(self, list_type: ListType, pages: list[str], now: int) -> RuleEffects:
+        effects = RuleEffects()
+        add = effects.add_for_item if list_type.holds_categories else effects.add_for_category
+        rules = (rule for page in pages for rule in self._by_page[page])
+        for rule in sorted(rules, key=lambda rule: rule.pk):
+            start, end = _span(rule)
+            if rule.list_name not in ("", list_type.name) or not start <= now < end:
+                continue
+            if not rule.product:
+                for category in self._categories[rule.category]:
+                    add(rule, category)
+            elif not list_type.holds_categories:
+                effects.add_for_item(rule, rule.product)
+        return effects
 
 
-def _with_subcategories(entry: Entry) -> list[Entry]:
-    """The rule, and a copy of it for each category under its own."""
-    below = get_shop().get_subcategories(entry.category) if entry.category else ()
-    keys = dict.fromkeys([entry.category, *map(str, below)])
-    return [entry._replace(category=key) for key in keys]
+def _span(rule: Rule) -> tuple[float, float]:
+    start = -math.inf if rule.starts_at is None else clock.to_timestamp(rule.starts_at)
+    return start, math.inf if rule.ends_at is None else clock.to_timestamp(rule.ends_at)

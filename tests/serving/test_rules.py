@@ -117,7 +117,7 @@ def test_blocks_hold_while_our_tables_cannot_be_read(rule, monkeypatch, logged_e
     def fail(*args):
         raise DatabaseError
 
-    monkeypatch.setattr(lists, "read", fail)
+    monkeypatch.setattr(lists, "read_state", fail)
 
     assert shelves(recommend.trending(limit=20)) == {"Kitchen": 12}
     assert logged_errors

@@ -1,0 +1,40 @@
+"""What changes between builds and must take effect at once: rules, and forgotten customers."""
+
+from dataclasses import dataclass, field
+
+from django_recs.models import ForgottenCustomer, Rule
+from django_recs.serving.rules.book import Rulebook
+from django_recs.shop import keys
+
+
+@dataclass(frozen=True, kw_only=True)
+class Revision:
+    """A process keeps it until the token in the ``State`` row changes."""
+
+    token: str = ""
+    rules: Rulebook = field(default_factory=Rulebook)
+    forgotten: frozenset[str] = frozenset()
+
+    def has_forgotten(self, customer: str) -> bool:
+        return bool(self.forgotten) and keys.forgotten_key(customer) in self.forgotten
+
+
+_revision = Revision()
+
+
+def revision_of(token: str, alias: str) -> Revision:
+    global _revision
+    if (revision := _revision).token != token:
+        revision = _revision = _load(token, alias) if token else Revision()
+    return revision
+
+
+def last_revision() -> Revision:
+    """For a list that cannot read our tables: what was blocked stays blocked."""
+    return _revision
+
+
+def _load(token: str, alias: str) -> Revision:
+    forgotten = ForgottenCustomer.objects.using(alias).values_list("digest", flat=True)
+    rules = Rulebook(Rule.objects.using(alias))
+    return Revision(token=token, rules=rules, forgotten=frozenset(forgotten))
