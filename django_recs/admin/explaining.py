@@ -36,7 +36,7 @@ FAMILIES = {
 
 
 @dataclass(kw_only=True)
-class Entry:
+class ExplainedItem:
     recommendation: Recommendation
     key: str
     title: str
@@ -48,15 +48,15 @@ class Entry:
 
 
 @dataclass(kw_only=True)
-class Explained:
+class ExplainedList:
     name: str
     title: Any
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[ExplainedItem] = field(default_factory=list)
     error: str = ""
 
 
-def explain(asked: ListRequest) -> Explained:
-    explained = Explained(name=asked.list_type.name, title=LIST_NAMES[asked.list_type.name])
+def explain(asked: ListRequest) -> ExplainedList:
+    explained = ExplainedList(name=asked.list_type.name, title=LIST_NAMES[asked.list_type.name])
     try:
         with savepoint(router.db_for_read(State)):
             explained.entries = _entries(asked)
@@ -66,11 +66,13 @@ def explain(asked: ListRequest) -> Explained:
     return explained
 
 
-def _entries(asked: ListRequest) -> list[Entry]:
+def _entries(asked: ListRequest) -> list[ExplainedItem]:
     served, entries = make_list(asked), []
     for found, candidate in zip(served.recommendations, served.candidates, strict=True):
         entries.append(
-            entry := Entry(recommendation=found, key=candidate.key, title=title_of(found.item))
+            entry := ExplainedItem(
+                recommendation=found, key=candidate.key, title=title_of(found.item)
+            )
         )
         entry.pinned, entry.factor = candidate.is_pinned, candidate.boost
         if isinstance(served.ranker, ModelRanker) and not entry.pinned:

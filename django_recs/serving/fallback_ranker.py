@@ -73,8 +73,7 @@ def _latest_baskets(shop: Shop, alias: str | None) -> list[set[str]]:
     # they are, so without them the orders that name nobody are left out.
     if nameless and alias:
         erased = ForgottenOrder.objects.using(alias).filter(source=Purchase.SHOP)
-        buyers = dict.fromkeys(erased.filter(order__in=nameless).values_list("order", flat=True))
-        for order, products in nameless.items():
-            if order not in buyers:
-                baskets[order] = products
+        for order in erased.filter(order__in=nameless).values_list("order", flat=True):
+            del nameless[order]
+        baskets |= nameless
     return list(baskets.values())
