@@ -7,7 +7,7 @@ import django_recs.models.rules
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("django_recs", "0002_attribution_run"),
+        ("django_recs", "0003_blocks_on_build"),
     ]
 
     operations = [
