@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from tests.processes.servers import bound_socket
 from tests.processes.waiting import quickest, until
 
 
@@ -54,3 +55,17 @@ def test_a_lost_message_is_sent_again_by_a_page(site, broker):
     until(broker.queued)
     site.start_workers()
     until(site.is_built)
+
+
+@pytest.mark.parametrize("fault", ["refused", "silent"])
+def test_the_next_broker_url_is_tried(new_site, broker, fault):
+    with bound_socket() as down:
+        if fault == "silent":
+            down.listen()
+        urls = [f"redis://127.0.0.1:{down.getsockname()[1]}/0", broker.url]
+        site = new_site(celery={"broker_url": urls if fault == "silent" else ";".join(urls)})
+
+        site.script("shopping.order('cook0', 'seed1')")
+
+    assert len(broker.queued()) == 1
+    assert not site.errors()

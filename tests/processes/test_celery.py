@@ -16,6 +16,7 @@ HOUR = 3600
 def running(new_shared_site, shared_broker):
     """Its task class and its time limit would each refuse a rebuild."""
     celery = {"broker_url": shared_broker.url, "tenants": True, "task_time_limit": 0.01}
+    celery["task_annotations"] = {"*": {"time_limit": 0.01}}
     site = new_shared_site(celery=celery)
     site.start_workers(concurrency=2)
     return site

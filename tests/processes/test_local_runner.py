@@ -2,7 +2,13 @@
 
 import os
 import signal
+import subprocess
+import sys
+import time
 
+import pytest
+
+from tests.processes.database import VENDOR
 from tests.processes.servers import is_running
 from tests.processes.sites import READING_CATALOGUE
 from tests.processes.waiting import until
@@ -138,3 +144,62 @@ def test_no_child_starts_on_a_database_in_memory(new_site):
     )
 
     assert "No child." in output
+
+
+def test_a_child_reads_settings_of_django_configurations(new_site):
+    site = new_site()
+
+    exit_code, output = site.run(
+        "-c",
+        "import os, configurations\n"
+        "os.environ['DJANGO_SETTINGS_MODULE'] = 'tests.processes.project.configured'\n"
+        "os.environ['DJANGO_CONFIGURATION'] = 'Shop'\n"
+        "configurations.setup()\n"
+        "from tests import shopping\n"
+        "shopping.order('cook0', 'seed1')",
+    )
+
+    assert exit_code == 0, output
+    until(lambda: site.events("finished"))
+
+
+@pytest.mark.vendor
+@pytest.mark.skipif(VENDOR != "postgresql", reason="django-tenants needs PostgreSQL.")
+def test_a_child_builds_for_the_tenant_who_took_the_order(new_site):
+    site = new_site(database={"ENGINE": "django_tenants.postgresql_backend"})
+    site.shop.run("ALTER SCHEMA public RENAME TO tenant; CREATE SCHEMA public")
+
+    site.script(
+        "from django.db import connection\n"
+        "connection.set_schema('tenant')\n"
+        "shopping.order('cook0', 'seed1')"
+    )
+
+    assert until(lambda: site.events("finished"))[0]["purchases"] > 160
+    assert not site.errors()
+
+
+@pytest.mark.parametrize("server", ["python.exe", "httpd.exe"])
+def test_a_child_behind_a_windows_launcher_waits_while_its_parent_lives(new_site, tmp_path, server):
+    """A venv's python.exe starts the real interpreter as a child of its own."""
+    launcher = tmp_path / "Scripts" / "python.exe"
+    launcher.parent.mkdir()
+    launcher.write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
+    launcher.chmod(0o755)
+    site = new_site(recs={"REBUILD_DELAY": 3600})
+
+    parent = site.start(
+        "-c",
+        "import django, sys; django.setup()\n"
+        f"sys.executable, sys.prefix = {str(launcher.with_name(server))!r}, {str(tmp_path)!r}\n"
+        "from tests import shopping\n"
+        "shopping.order('cook0', 'seed1')\n"
+        "sys.stdin.read()",
+        stdin=subprocess.PIPE,
+    )
+    until(lambda: site.state("picked_up_at"))
+    time.sleep(1)  # Two looks at its parent.
+    assert not children_have_ended(site)
+
+    parent.communicate()
+    until(lambda: children_have_ended(site))
