@@ -17,7 +17,7 @@ from functools import cache, partial
 from typing import Any, TypeVar
 from weakref import WeakSet
 
-from django.http import FileResponse, HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase
 from django.utils.cache import add_never_cache_headers, patch_cache_control
 
 from django_recs import internals
@@ -71,7 +71,7 @@ def protect(request: HttpRequest, response: HttpResponseBase) -> HttpResponseBas
         for header in list(filter(_CACHING_HEADER.search, response.headers)):
             del response[header]
         add_never_cache_headers(response)
-    elif response.streaming and not isinstance(response, FileResponse):
+    elif response.streaming and getattr(response, "file_to_stream", None) is None:
         _protect_stream(response)
     return response
 

@@ -77,6 +77,20 @@ def hook_cache_tag(around: Callable[[], AbstractContextManager[None]]) -> None:
     _wrap(CacheNode, "render_annotated", render)
 
 
+class KeepsMiddlewareUser:
+    """For DRF's ``Request`` in a project without ``contrib.auth``.
+
+    When no authenticator knows the caller, DRF imports ``AnonymousUser``, which fails there, and
+    overwrites the user that the shop's middleware has set. Only a project-wide setting stops it.
+    """
+
+    _request: Any
+
+    def _not_authenticated(self) -> None:
+        self._authenticator = self._auth = None
+        self._user = getattr(self._request, "user", None)
+
+
 def _wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
     original = getattr(owner, name)
     setattr(owner, name, wraps(original)(lambda *args, **kw: wrapper(original, *args, **kw)))

@@ -1,20 +1,18 @@
 from django.urls import path
 
-from django_recs.api.lazy import LazyView
-from django_recs.pages.views import fragment
-from django_recs.results.clicks import beacon
+from django_recs.api.views import ClickView, EventView, ListView
+from django_recs.lists import LISTS
+from django_recs.pages.views import beacon, fragment
 
 app_name = "django_recs"
 
 urlpatterns = [
-    path("customers-like-you/", LazyView("CustomersLikeYou"), name="customers_like_you"),
-    path("also-bought/", LazyView("AlsoBought"), name="also_bought"),
-    path("similar-products/", LazyView("SimilarProducts"), name="similar_products"),
-    path("buy-again/", LazyView("BuyAgain"), name="buy_again"),
-    path("trending/", LazyView("Trending"), name="trending"),
-    path("categories/", LazyView("Categories"), name="categories"),
-    path("events/", LazyView("Events"), name="events"),
-    path("clicks/", LazyView("Clicks"), name="clicks"),
+    *(
+        path(f"{name.replace('_', '-')}/", ListView.as_view(list_type=list_type), name=name)
+        for name, list_type in LISTS.items()
+    ),
+    path("events/", EventView.as_view(), name="events"),
+    path("clicks/", ClickView.as_view(), name="clicks"),
     path("beacon/", beacon, name="beacon"),
     path("fragment/", fragment, name="fragment"),
 ]

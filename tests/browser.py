@@ -40,7 +40,12 @@ def page(monkeypatch):
     # Playwright runs an event loop in this thread, which Django takes for async code.
     monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=executable, args=OFFLINE_FLAGS)
+        browser = playwright.chromium.launch(
+            executable_path=executable,
+            args=OFFLINE_FLAGS,
+            # Shoppers' browsers have this cache, and Playwright would turn it off.
+            ignore_default_args=["--disable-back-forward-cache"],
+        )
         page = browser.new_page()
         errors = []
         page.on("pageerror", lambda error: errors.append(error))

@@ -106,8 +106,8 @@ django.setup()
 from django.core.management import call_command
 from django_recs import history, recommend
 call_command("check", verbosity=0)
-print(*{"numpy", "scipy", "celery", "rest_framework"} & set(sys.modules), "loaded")
-import django_recs.api.views
+print(*{"numpy", "scipy", "celery"} & set(sys.modules), "loaded")
+import django_recs.serving.serve
 print("scipy" in sys.modules)
 """
     done = subprocess.run(

@@ -5,8 +5,13 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from celery import Celery
+from django.http import HttpResponse
+from django.template import Context, Node, NodeList, Variable
+from django.templatetags.cache import CacheNode
+from django.views.decorators.cache import cache_page
+from rest_framework.request import Request
 
-from django_recs import internals
+from django_recs import cache_protection, internals
 from tests.store.models import OrderLine, Product
 
 
@@ -36,3 +41,39 @@ def test_a_queryset_of_parents_is_told_from_others():
     assert internals.filters_for_null(products.filter(parent=None), parent)
     assert not internals.filters_for_null(products.filter(parent__isnull=False), parent)
     assert not internals.filters_for_null(products.filter(category=None), parent)
+
+
+def test_the_page_cache_asks_before_it_stores(rf):
+    calls = []
+
+    @cache_page(60)
+    def view(request):
+        calls.append(request.path)
+        if request.path == "/personal/":
+            cache_protection.keep_private(None)
+        return HttpResponse()
+
+    for path in ["/personal/", "/public/"] * 2:
+        view(rf.get(path))
+    assert calls == ["/personal/", "/public/", "/personal/"]
+
+
+def test_the_cache_tag_and_its_subclasses_are_noticed():
+    class Probe(Node):
+        def render(self, context):
+            return str(cache_protection.output_is_shared())
+
+    class OwnRender(CacheNode):
+        render = Probe.render
+
+    arguments = (NodeList([Probe()]), Variable("60"), "name", [], None)
+    assert CacheNode(*arguments).render(Context()) == "True"
+    assert NodeList([OwnRender(*arguments), Probe()]).render(Context()) == "TrueFalse"
+
+
+def test_a_request_that_no_authenticator_knows_keeps_the_middlewares_user(rf):
+    request = rf.get("/")
+    request.user = "the shop's user"
+    wrapped = type("Wrapped", (internals.KeepsMiddlewareUser, Request), {})(request)
+    assert wrapped.user == request.user == "the shop's user"
+    assert wrapped.successful_authenticator is wrapped.auth is None

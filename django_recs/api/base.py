@@ -14,18 +14,17 @@ from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
+from django_recs.api.openapi import ProjectSchema
+from django_recs.internals import KeepsMiddlewareUser
+
 
 class _AlwaysJSON(DefaultContentNegotiation):
     def select_renderer(self, request: Any, renderers: Any, format_suffix: Any = None) -> Any:
         return renderers[0], renderers[0].media_type
 
 
-class _RequestWithoutAuth(Request):
-    """DRF would import Django's AnonymousUser, and overwrite the user that the shop has set."""
-
-    def _not_authenticated(self) -> None:
-        self._authenticator = self._auth = None
-        self._user = getattr(self._request, "user", None)
+class _RequestWithoutAuthApp(KeepsMiddlewareUser, Request):
+    pass
 
 
 class RecsView(APIView):
@@ -36,12 +35,16 @@ class RecsView(APIView):
     content_negotiation_class = _AlwaysJSON
     parser_classes = [JSONParser, FormParser, MultiPartParser]
     versioning_class = None
+    schema: Any = ProjectSchema()
 
     def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
-        wrapped = super().initialize_request(request, *args, **kwargs)
-        if not _has_auth():
-            wrapped.__class__ = _RequestWithoutAuth
-        return wrapped
+        return (Request if _has_auth() else _RequestWithoutAuthApp)(
+            request,
+            parsers=self.get_parsers(),
+            authenticators=self.get_authenticators(),
+            negotiator=self.get_content_negotiator(),
+            parser_context=self.get_parser_context(request),
+        )
 
     def get_authenticators(self) -> list[Any]:
         is_configured = "DEFAULT_AUTHENTICATION_CLASSES" in getattr(settings, "REST_FRAMEWORK", {})

@@ -1,65 +1,56 @@
-"""One thin view for each list, and one for views and carts."""
+"""One view for all lists, one for views and carts, and one for clicks."""
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any
 
 from django.db.models import Model
-from drf_spectacular.utils import OpenApiResponse, extend_schema
+from django.http import HttpRequest
 from rest_framework import status
-from rest_framework.exceptions import NotFound, PermissionDenied, ValidationError
+from rest_framework.exceptions import NotFound, ParseError, PermissionDenied, ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.throttling import SimpleRateThrottle
 
 from django_recs import history, results
 from django_recs.api import serializers
 from django_recs.api.base import RecsView
+from django_recs.api.throttling import EventThrottle
 from django_recs.cache_protection import keep_private
-from django_recs.conf import EVENT_RATE
-from django_recs.lists import LISTS
+from django_recs.lists import LISTS, TRENDING, ListType
 from django_recs.serving.caller import customer_of
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
-from django_recs.serving.serve import serve
 from django_recs.shop import get_shop, keys
 from django_recs.shop.arguments import BadArgument
 from django_recs.shop.schema import ModelClass, key_field
 
 
-def _refusals(**descriptions: str) -> dict[int, OpenApiResponse]:
-    return {
-        getattr(status, name): OpenApiResponse({"type": "object"}, description)
-        for name, description in {
-            "HTTP_400_BAD_REQUEST": "A parameter is wrong; the answer names it.",
-            "HTTP_401_UNAUTHORIZED": "The caller's credentials are wrong or missing.",
-            "HTTP_403_FORBIDDEN": "The caller may not ask this.",
-            "HTTP_404_NOT_FOUND": "The shop has no such product, category or customer.",
-            **descriptions,
-        }.items()
-    }
-
-
 class ListView(RecsView):
-    list_name: str
-    parameters: type[serializers.Paging]
+    # Each route passes its own to as_view().
+    list_type: ListType = TRENDING
 
-    def __init_subclass__(cls) -> None:
-        responses = {status.HTTP_200_OK: serializers.RecsList, **_refusals()}
-        extend_schema(parameters=[cls.parameters], responses=responses)(cls)
+    def get_view_name(self) -> str:
+        return self.list_type.label
+
+    def get_view_description(self, html: bool = False) -> str:
+        return self.list_type.description
+
+    def get_serializer(self, **arguments: Any) -> serializers.Serializer:
+        return serializers.parameters_of(self.list_type)(**arguments)
 
     def get(self, request: Request) -> Response:
-        list_type = LISTS[self.list_name]
-        if list_type.is_personal:
+        # NumPy loads with the first list, and not with the URLs.
+        from django_recs.serving.serve import serve
+
+        if self.list_type.is_personal:
             keep_private(self.shop_request)
-        parameters = self.parameters(data=request.query_params)
-        parameters.is_valid(raise_exception=True)
-        given = dict(parameters.validated_data)
-        if list_type.is_personal:
+        given = _validated(self.get_serializer(data=request.query_params))
+        if self.list_type.is_personal:
             given["own_request"] = "customer" not in given
             given["customer"] = self._customer(given.get("customer"))
         try:
-            filled = serve(ListRequest(list_type=list_type, request=self.shop_request, **given))
+            asked = ListRequest(list_type=self.list_type, request=self.shop_request, **given)
+            filled = serve(asked)
         except BadArgument as error:
             raise ValidationError({"detail": str(error)}) from None
         schema = get_shop().schema
@@ -94,94 +85,55 @@ class ListView(RecsView):
         return {**ours, **get_shop().serialize(item, self.shop_request), **ours}
 
 
-class CustomersLikeYou(ListView):
-    """Products that the caller has not bought. A visitor gets the best list there is."""
+class _RecordingView(RecsView):
+    """Takes a small body from any caller, at a limited rate."""
 
-    list_name, parameters = "customers_like_you", serializers.SteeredProducts
+    def perform_authentication(self, request: Request) -> None:
+        request.user  # noqa: B018 - outside the shop's code, where a bad token would be swallowed
 
+    def get_throttles(self) -> list[Any]:
+        return [EventThrottle(), *super().get_throttles()]
 
-class AlsoBought(ListView):
-    """What is bought together with a product, or with a whole cart."""
-
-    list_name, parameters = "also_bought", serializers.ForProducts
-
-
-class SimilarProducts(ListView):
-    """Alternatives to a product."""
-
-    list_name, parameters = "similar_products", serializers.ForProducts
+    def handle_exception(self, exc: Exception) -> Response:
+        # Parsing, validating and the CSRF check all descend into the body.
+        if isinstance(exc, RecursionError):
+            exc = ParseError("The body is nested too deeply.")
+        return super().handle_exception(exc)
 
 
-class BuyAgain(ListView):
-    """The caller's own products, those due for a reorder first."""
-
-    list_name, parameters = "buy_again", serializers.OwnProducts
-
-
-class Trending(ListView):
-    """What is selling now."""
-
-    list_name, parameters = "trending", serializers.Narrowing
-
-
-class Categories(ListView):
-    """Categories that the caller has not bought from."""
-
-    list_name, parameters = "categories", serializers.ForCustomer
-
-
-class EventThrottle(SimpleRateThrottle):
-    rate = EVENT_RATE
-
-    def get_cache_key(self, request: Any, view: Any) -> str:
-        request.user  # noqa: B018 - as in ListView._customer
-        customer = customer_of(request)
-        caller = f"customer {customer.pk}" if customer else self.get_ident(request)
-        return f"django_recs_events_{keys.caller_key(caller)}"
-
-
-_RECORDED = {
-    status.HTTP_204_NO_CONTENT: None,
-    **_refusals(
-        HTTP_415_UNSUPPORTED_MEDIA_TYPE="The body is neither JSON nor a form.",
-        HTTP_429_TOO_MANY_REQUESTS=f"The caller sent more than {EVENT_RATE}.",
-    ),
-}
-
-
-class Events(RecsView):
+class EventView(_RecordingView):
     """Records that the caller viewed a product, or put it in their cart."""
 
-    def get_throttles(self) -> list[Any]:
-        return [EventThrottle(), *super().get_throttles()]
+    get_serializer = serializers.RecsEvent
 
-    @extend_schema(request=serializers.RecsEvent, responses=_RECORDED)
     def post(self, request: Request) -> Response:
-        event = serializers.RecsEvent(data=request.data)
-        event.is_valid(raise_exception=True)
-        product = _require_product(event.validated_data["product"])
-        customer = customer_of(self.shop_request)
-        history.record(customer, product, event.validated_data["kind"], request=self.shop_request)
+        event = _validated(self.get_serializer(data=request.data))
+        customer, product = customer_of(self.shop_request), _require_product(event["product"])
+        history.record(customer, product, event["kind"], request=self.shop_request)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
-class Clicks(RecsView):
+class ClickView(_RecordingView):
     """Counts the caller's click on a result. Does nothing while results are off."""
 
-    def get_throttles(self) -> list[Any]:
-        return [EventThrottle(), *super().get_throttles()]
+    get_serializer = serializers.RecsClick
 
-    @extend_schema(request=serializers.RecsClick, responses=_RECORDED)
     def post(self, request: Request) -> Response:
-        click = serializers.RecsClick(data=request.data)
-        click.is_valid(raise_exception=True)
-        shop, name, product = get_shop(), click.validated_data["list"], None
-        if name != "categories":
-            (product,) = _require(
-                shop.schema.product_model, "product", [click.validated_data["id"]]
-            )
-        results.record_click(customer_of(self.shop_request), product, name)
+        count_click(self.shop_request, request.data)
         return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+def count_click(request: HttpRequest, body: Any) -> None:
+    """Raises one of DRF's exceptions if the body names no list or no product."""
+    click, product = _validated(serializers.RecsClick(data=body)), None
+    if not LISTS[click["list"]].holds_categories:
+        (product,) = _require(get_shop().schema.product_model, "product", [click["id"]])
+    results.record_click(customer_of(request), product, click["list"])
+
+
+def _validated(serializer: serializers.Serializer) -> dict[str, Any]:
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
 
 
 def _require_product(key: str) -> Model:

@@ -2,20 +2,27 @@
 
 from typing import Any
 
-from django.utils.translation import gettext_lazy as _
+from django.urls import NoReverseMatch, reverse
+from django.utils.translation import gettext
 
-from django_recs.pages.spec import TagOptions
+from django_recs.pages.options import TagOptions
 from django_recs.serving.recommendation import Recommendation
 from django_recs.shop import get_shop
 
-TITLES = {
-    "customers_like_you": _("Customers like you bought"),
-    "also_bought": _("Often bought together"),
-    "similar_products": _("Similar products"),
-    "buy_again": _("Buy again"),
-    "trending": _("Selling now"),
-    "categories": _("Categories to explore"),
-}
+
+def list_context(
+    options: TagOptions, recommendations: list[Recommendation], *, is_shared: bool = False
+) -> dict[str, Any]:
+    """The shop's own cards may hold the caller's prices, so shared output has plain links."""
+    shop, list_type = get_shop(), options.asked.list_type
+    return {
+        "recs_card": None if is_shared else shop.card_template,
+        "recs_classes": shop.css_classes,
+        "recs_holds_categories": list_type.holds_categories,
+        "recommendations": recommendations,
+        "list_name": list_type.name,
+        "title": gettext(list_type.heading) if options.title is None else options.title,
+    }
 
 
 def has_own_cards() -> bool:
@@ -25,14 +32,9 @@ def has_own_cards() -> bool:
         return False  # Serving the list logs it.
 
 
-def list_context(
-    spec: TagOptions, recommendations: list[Recommendation], *, is_cached: bool = False
-) -> dict[str, Any]:
-    shop = get_shop()
-    return {
-        "recs_card": None if is_cached else shop.card_template,
-        "recs_classes": shop.css_classes,
-        "recommendations": recommendations,
-        "list_name": spec.name,
-        "title": TITLES[spec.name] if spec.title is None else spec.title,
-    }
+def url_if_included(name: str) -> str | None:
+    """None in a project that does not include our URLs."""
+    try:
+        return reverse(f"django_recs:{name}")
+    except NoReverseMatch:
+        return None

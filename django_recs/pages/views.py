@@ -1,11 +1,19 @@
+"""What the scripts in the shop's pages call."""
+
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.template.loader import render_to_string
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_POST, require_safe
+from rest_framework.exceptions import APIException
 
+from django_recs.api.throttling import EventThrottle
+from django_recs.api.views import count_click
+from django_recs.cache_protection import keep_private
+from django_recs.conf import conf
+from django_recs.pages import clicks
+from django_recs.pages.options import TagOptions
 from django_recs.pages.rendering import list_context
-from django_recs.pages.spec import TagOptions
-from django_recs.results import clicks
 from django_recs.shop.arguments import BadArgument
 
 
@@ -13,13 +21,37 @@ from django_recs.shop.arguments import BadArgument
 @never_cache
 def fragment(request: HttpRequest) -> HttpResponse:
     """The HTML of a deferred list, for the caller."""
+    keep_private(request)
     try:
-        spec = TagOptions.from_signed(request.GET.get("list", ""))
+        options = TagOptions.from_signed(request.GET.get("list", ""))
     except BadArgument as error:
         return HttpResponseBadRequest(str(error), content_type="text/plain")
-    if not (recommendations := spec.recommendations(request, personal=True)):
+    if not (recommendations := options.recommendations(request, personal=True)):
         return HttpResponse()
-    html = render_to_string(spec.template, list_context(spec, recommendations), request)
-    response = HttpResponse(clicks.marked(html, spec.name, recommendations))
-    response["X-Recs-List"] = spec.name
-    return response
+    html = render_to_string(options.template, list_context(options, recommendations), request)
+    html = clicks.marked(html, options.name, recommendations)
+    return HttpResponse(html, headers={"X-Recs-List": options.name})
+
+
+# A cached page can carry no CSRF token, so the browser's own headers vouch for the sender.
+@csrf_exempt
+@require_POST
+def beacon(request: HttpRequest) -> HttpResponse:
+    """Counts a click in a list on one of the shop's pages."""
+    if not conf.results:
+        return HttpResponse(status=204)
+    if not _is_same_origin(request):
+        return HttpResponse(status=403)
+    if not EventThrottle().allow_request(request, None):  # type: ignore[arg-type]
+        return HttpResponse(status=429)
+    try:
+        count_click(request, request.POST)
+    except APIException:
+        return HttpResponse(status=400)
+    return HttpResponse(status=204)
+
+
+def _is_same_origin(request: HttpRequest) -> bool:
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site == "same-origin"
+    return request.headers.get("Origin", "").partition("://")[2] == request.get_host()

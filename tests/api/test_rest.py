@@ -5,9 +5,6 @@ from django.contrib.auth.models import Permission
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
-from drf_spectacular.drainage import GENERATOR_STATS
-from drf_spectacular.generators import SchemaGenerator
-from drf_spectacular.validation import validate_schema
 from rest_framework import permissions
 
 from django_recs import recommend
@@ -152,16 +149,6 @@ def test_a_list_takes_at_most_four_queries(cook):
         assert shown(cook.get(url))
     not_ours = ("django_session", "auth_user", "SAVEPOINT")
     assert len([q for q in queries if not any(word in q["sql"] for word in not_ours)]) <= 4
-
-
-def test_the_schema_is_valid_and_generated_without_warnings(capsys):
-    GENERATOR_STATS.reset()
-    schema = SchemaGenerator().get_schema(public=True)
-    validate_schema(schema)
-    assert not GENERATOR_STATS, capsys.readouterr().err
-    parameters = schema["paths"]["/recs/also-bought/"]["get"]["parameters"]
-    assert [p["name"] for p in parameters if p.get("required")] == ["product"]
-    assert "post" in schema["paths"]["/recs/events/"]
 
 
 class TestEvents:

@@ -1,11 +1,13 @@
 """Pages for the tests: each renders the template that its query string holds."""
 
+from django.contrib.auth import login
 from django.http import HttpResponse
 from django.template import RequestContext, Template
 from django.urls import path
 from django.views.decorators.cache import cache_control, cache_page
 
 from django_recs import recommend
+from tests.shopping import customer
 from tests.store import urls
 from tests.store.models import Order, OrderLine, Product
 
@@ -18,6 +20,11 @@ def page(request):
 
 def from_python(request):
     return HttpResponse(" ".join(str(r.item) for r in recommend.buy_again(request.user)))
+
+
+def sign_in(request, name):
+    login(request, customer(name))
+    return HttpResponse("Signed in")
 
 
 def strict(request):
@@ -43,6 +50,7 @@ urlpatterns = [
     path("cached/", cache_page(60)(page)),
     path("cached-python/", cache_page(60)(from_python)),
     path("public/", cache_control(public=True, s_maxage=600)(page)),
+    path("sign-in/<name>/", sign_in),
     path("strict/", strict),
     path("checkout/", checkout_in_autocommit),
 ]

@@ -1,6 +1,7 @@
 """One customer's list never reaches another, even where the shop forgot ``defer=True``."""
 
 import re
+import time
 from urllib.parse import urlencode
 
 import pytest
@@ -114,6 +115,28 @@ def test_deferred_lists_load_under_a_strict_content_security_policy(live_server,
     page.wait_for_selector(".recs-categories")
     assert page.locator(".recs-buy_again a").count() == 8
     assert [text for text in complaints if "favicon" not in text and "404" not in text] == []
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_back_button_does_not_show_the_earlier_customers_list(live_server, page):
+    query = urlencode({"template": '{% recs "buy_again" defer=True %}'})
+    page.goto(f"{live_server.url}/sign-in/cook0/")
+    page.goto(f"{live_server.url}/page/?{query}")
+    page.wait_for_selector("text=pan1")
+    page.evaluate("addEventListener('pageshow', () => window.restored = document.body.innerText)")
+    page.goto(f"{live_server.url}/sign-in/gardener0/")
+    page.evaluate("history.back()")
+    # Playwright loses track of a restored page, so the browser is asked directly.
+    browser = page.context.new_cdp_session(page)
+    state = {"expression": "[window.restored, document.body.innerText]", "returnByValue": True}
+    for _ in range(100):
+        restored, now = browser.send("Runtime.evaluate", state)["result"]["value"]
+        if "seed1" in now:
+            break
+        time.sleep(0.1)
+    assert restored == ""
+    assert "seed1" in now
+    assert "pan" not in now
 
 
 def test_a_card_cached_by_its_product_keeps_no_personal_reason():

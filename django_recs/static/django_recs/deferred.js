@@ -1,9 +1,10 @@
 // Fills each deferred list. It runs once for every placeholder, so each is claimed first.
 for (const placeholder of document.querySelectorAll("[data-recs-url]")) {
+  const url = placeholder.dataset.recsUrl;
+  delete placeholder.dataset.recsUrl;
+
   // A parsed response needs no innerHTML, which a Trusted Types policy would refuse.
   const request = new XMLHttpRequest();
-  request.open("GET", placeholder.dataset.recsUrl);
-  delete placeholder.dataset.recsUrl;
   request.responseType = "document";
   request.onload = () => {
     // A redirect leads to a sign-in page, not to the list.
@@ -12,5 +13,16 @@ for (const placeholder of document.querySelectorAll("[data-recs-url]")) {
       placeholder.replaceChildren(...request.response.body.childNodes);
     }
   };
-  request.send();
+  const load = () => {
+    request.open("GET", url);
+    request.send();
+  };
+  load();
+
+  // The browser keeps the page for its Back button, and another customer may press that.
+  addEventListener("pagehide", () => {
+    request.abort();
+    placeholder.replaceChildren();
+  });
+  addEventListener("pageshow", (event) => event.persisted && load());
 }

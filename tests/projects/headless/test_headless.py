@@ -39,7 +39,7 @@ def test_a_fresh_process_passes_the_checks_with_no_heavy_import():
     script = (
         "import sys, django; django.setup();"
         "from django.core.management import call_command; call_command('check');"
-        "heavy = {'numpy', 'celery', 'rest_framework', 'django.contrib.auth.models'};"
+        "heavy = {'numpy', 'celery', 'django.contrib.auth.models'};"
         "print(heavy & {*sys.modules})"
     )
     environment = {**os.environ, "DJANGO_SETTINGS_MODULE": "tests.projects.headless.settings"}

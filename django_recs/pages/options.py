@@ -8,7 +8,6 @@ from django.http import HttpRequest
 
 from django_recs.cache_protection import keep_private
 from django_recs.conf import MAX_PRODUCTS
-from django_recs.db.threads import off_the_event_loop
 from django_recs.serving import caller
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest, list_named
@@ -16,8 +15,8 @@ from django_recs.shop import get_shop
 from django_recs.shop.arguments import BadArgument, as_list, item_key, product_keys
 
 _SALT = "django_recs.fragment"
-# As a tag's product: the caller's cart.
-CART = object()
+# The product of a list of companions whose tag names none: the caller's cart.
+_CART = object()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,9 +35,15 @@ class TagOptions:
         template: str = "django_recs/list.html",
         **arguments: Any,
     ) -> Self:
+        list_type = list_named(name)
+        if list_type.product == "required" and not list_type.finds_alternatives:
+            arguments.setdefault("product", _CART)
+        for number in ("limit", "offset"):
+            if isinstance(text := arguments.get(number), str) and text.isdecimal():
+                arguments[number] = int(text)
         # These come from the page's request, and never from its template.
         caller_unknown: dict[str, Any] = {"customer": None, "request": None, "own_request": False}
-        asked = ListRequest(list_type=list_named(name), **caller_unknown, **arguments)
+        asked = ListRequest(list_type=list_type, **caller_unknown, **arguments)
         return cls(asked=asked, title=title, template=template)
 
     @property
@@ -47,21 +52,21 @@ class TagOptions:
 
     @property
     def is_personal(self) -> bool:
-        return self.asked.list_type.is_personal or self.asked.product is CART
+        return self.asked.list_type.is_personal or self.asked.product is _CART
 
-    @off_the_event_loop
     def recommendations(
         self, request: HttpRequest | None, *, personal: bool
     ) -> list[Recommendation]:
         """With ``personal`` false, the list that any visitor would get."""
+        # NumPy loads with the first list, and not with the tags.
         from django_recs.serving.serve import serve
 
         asked, customer = self.asked, None
-        product: Any = () if asked.product is CART else asked.product
+        product: Any = () if asked.product is _CART else asked.product
         if self.is_personal and request is not None:
             if not personal:
                 request = caller.on_behalf(request)
-            elif asked.product is not CART:
+            elif asked.product is not _CART:
                 customer = caller.customer_of(request)
             elif product := caller.cart_of(request):
                 keep_private(request)
@@ -78,7 +83,6 @@ class TagOptions:
         )
         return serve(asked).recommendations
 
-    @off_the_event_loop
     def signed(self) -> str:
         """Signed, so that a browser cannot name a template or a title of its own."""
         asked, schema = self.asked, get_shop().schema
@@ -93,7 +97,7 @@ class TagOptions:
         items = categories if asked.list_type.holds_categories else products
         values = {
             "name": self.name,
-            "product": None if asked.product is CART else products(asked.product),
+            "product": None if asked.product is _CART else products(asked.product),
             "exclude": items(asked.exclude),
             "category": next(iter(categories(asked.category)), None),
             "limit": asked.limit,
@@ -110,5 +114,5 @@ class TagOptions:
         except signing.BadSignature:
             raise BadArgument("The list's signature is not valid.") from None
         if values["product"] is None:
-            values["product"] = CART
+            del values["product"]
         return cls.parse(**values)
