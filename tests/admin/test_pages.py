@@ -152,9 +152,9 @@ def test_the_preview_is_the_shops_list_explained_and_not_counted(built, admin_cl
 
     context = admin_client.get(ADMIN + "preview/", {"customer": cook.pk}).context
 
-    entries = context["lists"][0].entries
+    entries = context["lists"][0]["entries"]
     assert [entry.title for entry in entries] == titles(recommend.customers_like_you(cook))
-    assert entries[0].pinned
+    assert entries[0].candidate.is_pinned
     assert entries[1].shares
     assert {title for title, _ in entries[1].sources} < set(titles(recommend.buy_again(cook)))
     assert entries[1].sources
@@ -166,7 +166,7 @@ def test_the_preview_is_the_shops_list_explained_and_not_counted(built, admin_cl
 def test_the_preview_hides_what_only_staff_may_see(built, admin_client, recs):
     recs(SHOP="tests.admin.shops.StaffSeesAllStore")
     Product.objects.filter(title__startswith="pan").update(is_active=False)
-    entries = admin_client.get(ADMIN + "preview/").context["lists"][0].entries
+    entries = admin_client.get(ADMIN + "preview/").context["lists"][0]["entries"]
     assert {entry.title[:4] for entry in entries} == {"seed"}
 
 
