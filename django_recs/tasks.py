@@ -1,5 +1,6 @@
 """Celery tasks: thin adapters over ``django_recs.jobs``."""
 
+from collections.abc import Callable
 from typing import Any
 
 from celery import Task, shared_task
@@ -23,37 +24,18 @@ class _Job(Task):  # type: ignore[type-arg]
         """Celery applies ``task_annotations`` here."""
 
 
-_task = shared_task(base=_Job)
+def _task(name: str, job: Callable[..., float | None]) -> Any:
+    @shared_task(base=_Job, name=f"{__name__}.{name}")
+    def task(*args: Any) -> None:
+        if (wait := job(*args)) is not None and celery_runner.project_app():
+            celery_runner.send(name, *args, countdown=wait)
+
+    return task
 
 
-@_task
-def rebuild() -> None:
-    """Reconciles, and builds unless the live build already holds everything."""
-    _again("rebuild", jobs.rebuild_now())
-
-
-@_task
-def rebuild_when_due(woken_at: float) -> None:
-    _again("rebuild_when_due", jobs.rebuild_when_due(woken_at), woken_at)
-
-
-@_task
-def compute_blocks(build: int) -> None:
-    _again("compute_blocks", jobs.compute_blocks(build), build)
-
-
-@_task
-def evaluate() -> None:
-    """Runs the evaluation that the admin asked for."""
-    jobs.evaluate()
-
-
-@_task
-def count_results() -> None:
-    """Credits orders to the lists now. Rebuilds do it too."""
-    jobs.count_results()
-
-
-def _again(task: str, wait: float | None, *args: Any) -> None:
-    if wait is not None and celery_runner.project_app():
-        celery_runner.send(task, *args, countdown=wait)
+# The public one: it reconciles, and builds unless the live build already holds everything.
+rebuild = _task("rebuild", jobs.rebuild_now)
+rebuild_when_due = _task("rebuild_when_due", jobs.rebuild_when_due)
+compute_blocks = _task("compute_blocks", jobs.compute_blocks)
+evaluate = _task("evaluate", jobs.evaluate)
+count_results = _task("count_results", jobs.count_results)

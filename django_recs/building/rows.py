@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from django.db.models import F
 
-from django_recs.building.plan import read_fingerprints
 from django_recs.building.sources import Sources
 from django_recs.conf import conf
 from django_recs.db.bulk import bulk_insert, primary
+from django_recs.db.columns import in_chunks, read_columns
 from django_recs.engine.data import Arrays
 from django_recs.engine.data.arrays import section
 from django_recs.engine.strategies import STRATEGIES
 from django_recs.engine.training.rows import RowBuilder
-from django_recs.mirror.codes import KeyEncoder, text_hash
+from django_recs.mirror.codes import Codes, KeyEncoder, numbers, text_hash
 from django_recs.models import Build, Similarity
 from django_recs.shop.keys import pack
 from django_recs.storage import parts
@@ -88,9 +88,8 @@ def changed_since(
     base: Manifest | None, sources: Sources, inputs: Arrays, encoder: KeyEncoder
 ) -> tuple[RowsToCompute, list[SimilarityRow]]:
     """The rows that differ from ``base``'s, and an empty one for each customer who has gone."""
-    stored = read_fingerprints(base, CUSTOMER, encoder)
-    customers = stored.of(sources.customers)
-    products = read_fingerprints(base, PRODUCT, encoder).of(sources.products)
+    customers, gone = _stored_fingerprints(base, CUSTOMER, sources.customers, encoder)
+    products, _ = _stored_fingerprints(base, PRODUCT, sources.products, encoder)
     # One order changes the exact neighbours of customers who did not place it.
     exact = STRATEGIES[conf.strategy].exact_neighbours
     arrays = {
@@ -103,18 +102,41 @@ def changed_since(
         "product.keys": parts.pack_texts(sources.keys.products),
         "product.fingerprints": sources.product_fingerprints,
     }
-    gone = encoder.decode(stored.gone(sources.customers))
-    return RowsToCompute(arrays), [SimilarityRow(CUSTOMER, key) for key in gone]
+    return RowsToCompute(arrays), [SimilarityRow(CUSTOMER, key) for key in encoder.decode(gone)]
 
 
 def insert(build: int, rows: Sequence[SimilarityRow]) -> None:
-    """Two workers may compute the same rows, so those that are there already are skipped."""
+    """Several workers may compute the same rows; then those that are there already are skipped."""
     columns = ("build", *SimilarityRow._fields)
-    bulk_insert(Similarity, columns, [(build, *row) for row in rows], ignore_conflicts=True)
+    bulk_insert(
+        Similarity, columns, [(build, *row) for row in rows], ignore_conflicts=conf.workers > 1
+    )
     size = sum(len(row.key) + len(row.neighbours) + len(row.data) for row in rows)
     primary(Build).filter(pk=build).update(
         rows_written=F("rows_written") + len(rows), bytes_written=F("bytes_written") + size
     )
+
+
+def _stored_fingerprints(
+    base: Manifest | None, kind: str, subjects: Codes, encoder: KeyEncoder
+) -> tuple[Codes, Codes]:
+    """Each subject's fingerprint in ``base``, or zero; and the others who still have one there."""
+    found = [np.empty((3, 0), np.int64)]
+    if base is not None:
+        rows = primary(Similarity).filter(build__range=(base.base, base.build), kind=kind)
+        # Whole, the query is answered from an index; only a table too large for that is cut up.
+        for chunk in in_chunks(rows) if base.purchases > 2_000_000 else [rows]:
+            count, read = read_columns(chunk, key=F("key"), build=F("build"), mark=F("fingerprint"))
+            if count:
+                codes = encoder.encode_joined(read["key"], count)
+                found.append(np.stack([codes, numbers(read["build"]), numbers(read["mark"])]))
+    stored, builds, fingerprints = np.concatenate(found, axis=1)
+    newest_first = np.lexsort((-builds, stored))
+    stored, first = np.unique(stored[newest_first], return_index=True)
+    # The zero at the end is for subjects that have no row.
+    fingerprints = np.append(fingerprints[newest_first][first], 0)
+    at = np.where(np.isin(subjects, stored), np.searchsorted(stored, subjects), -1)
+    return fingerprints[at], stored[~np.isin(stored, subjects) & (fingerprints[:-1] != 0)]
 
 
 def _where(chosen: Any) -> Any:

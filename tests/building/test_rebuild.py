@@ -237,7 +237,8 @@ def test_a_build_in_another_format_stays_until_the_next_is_live(built, logged_er
     assert len(recommend.trending()) == 10
 
 
-def test_a_block_that_two_workers_computed_is_stored_once(busy_shop, monkeypatch):
+def test_a_block_that_two_workers_computed_is_stored_once(busy_shop, recs, monkeypatch):
+    recs(WORKERS=2)
     compute, helped = RowsToCompute.compute, []
 
     def with_a_faster_helper(todo, block):
