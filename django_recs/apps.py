@@ -6,6 +6,7 @@ from django.apps import AppConfig
 from django.apps import apps as installed_apps
 from django.conf import settings
 from django.core import checks
+from django.core.signals import setting_changed
 from django.db import router
 from django.db.models.signals import post_migrate
 from django.utils.translation import gettext_lazy as _
@@ -24,8 +25,8 @@ class RecsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
+        from django_recs import listeners
         from django_recs.checks import check_setup
-        from django_recs.mirror import receivers
         from django_recs.results import counting
         from django_recs.scheduling import celery_runner
 
@@ -33,7 +34,8 @@ class RecsConfig(AppConfig):
         post_migrate.connect(_prepare_tables, sender=self)
         build_finished.connect(_count_results)
         list_served.connect(counting.on_list_served)
-        receivers.connect()
+        listeners.connect()
+        setting_changed.connect(listeners.connect)
         cache_protection.install()
         celery_runner.remember_current_app()
         if "celery.app" in sys.modules:

@@ -5,17 +5,17 @@ from typing import Any, Literal
 from uuid import uuid4
 
 from django.db import DatabaseError, router, transaction
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from django_recs import request_memory
-from django_recs.db.bulk import bulk_insert, primary
+from django_recs.db.bulk import batched, bulk_insert, primary
 from django_recs.db.guard import lock_timeout, savepoint
 from django_recs.db.threads import off_the_event_loop
-from django_recs.mirror import receivers
-from django_recs.models import Interest, Purchase, Similarity
-from django_recs.privacy import forgetting
-from django_recs.privacy import results as privacy
+from django_recs.mirror.receivers import MAX_ORDERS_INLINE, Change, sync_changes
+from django_recs.models import Interest, Purchase, PurchaseRow
+from django_recs.privacy import erasing, exporting
+from django_recs.privacy.people import Person, describe
 from django_recs.serving import visit
 from django_recs.shop import clock, get_shop
 from django_recs.shop.arguments import BadArgument, as_list, customer_key, item_key, product_keys
@@ -40,8 +40,8 @@ def sync_orders(orders: Any) -> None:
     alias = router.db_for_write(schema.line_model)
 
     def after_commit() -> None:
-        for start in range(0, len(keys), receivers.MAX_ORDERS_INLINE):
-            receivers.sync_touched(alias, keys[start : start + receivers.MAX_ORDERS_INLINE])
+        for batch in batched(keys, MAX_ORDERS_INLINE):
+            sync_changes(alias, [Change(key) for key in batch])
 
     transaction.on_commit(after_commit, using=alias)
 
@@ -82,52 +82,20 @@ def record(
 @off_the_event_loop
 def export(customer: Any) -> dict[str, Any]:
     """All that is held of a customer, ready for ``json.dumps``. It names no other customer."""
-    key = _known_customer(customer)
-    purchases = primary(Purchase).filter(customer=key).order_by("timestamp", "pk")
-    interests = primary(Interest).filter(customer=key).order_by("timestamp", "pk")
-    own_rows = primary(Similarity).filter(kind=Similarity.Kind.CUSTOMER, key=key)
-    return {
-        "customer": key,
-        "purchases": [
-            {
-                "order": purchase.order,
-                "product": purchase.product,
-                "quantity": purchase.quantity,
-                "date": purchase.date.isoformat(),
-                "source": purchase.source or "shop",
-            }
-            for purchase in purchases
-        ],
-        "interests": [
-            {
-                "product": interest.product,
-                "kind": Interest.Kind(interest.kind).name.lower(),
-                "date": clock.to_datetime(interest.timestamp).isoformat(),
-            }
-            for interest in interests
-        ],
-        "neighbour_similarities": _similarities(own_rows.order_by("build").last()),
-        **privacy.export(key),
-    }
+    return exporting.export(_person(customer))
 
 
 @off_the_event_loop
 def forget(customer: Any) -> None:
     """Erases a customer. Their orders in the shop's tables go on counting, linked to nobody."""
-    key = _known_customer(customer)
-    forgetting.forget(key, forgetting.orders_of(get_shop(), key))
+    erasing.erase(get_shop().schema, [_person(customer)])
 
 
-def _known_customer(customer: Model) -> str:
-    if (key := customer_key(get_shop().schema, customer)) is None:
+def _person(customer: Any) -> Person:
+    schema = get_shop().schema
+    if (key := customer_key(schema, customer)) is None:
         raise BadArgument("Nothing is held of a visitor; pass a saved customer.")
-    return key
-
-
-def _similarities(row: Similarity | None) -> list[float]:
-    from django_recs.engine.data.packing import customer_similarities
-
-    return customer_similarities(bytes(row.data)).tolist() if row else []
+    return describe(schema, [key], None)[key]
 
 
 def _record_purchase(customer: str, products: list[str]) -> None:
@@ -136,10 +104,10 @@ def _record_purchase(customer: str, products: list[str]) -> None:
         (Purchase.RECORDED, order, str(line), customer, "", product, now, 1.0)
         for line, product in enumerate(products)
     ]
-    bulk_insert(Purchase, Purchase.COLUMNS, rows)
+    bulk_insert(Purchase, PurchaseRow._fields, rows)
     # No order to sync, but the same request for a rebuild: after the commit, and never failing.
     alias = router.db_for_write(Purchase)
-    transaction.on_commit(lambda: receivers.sync_touched(alias, []), using=alias)
+    transaction.on_commit(lambda: sync_changes(alias, []), using=alias)
 
 
 def _record_interest(customer: str, products: list[str], kind: int) -> None:

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils.decorators import sync_and_async_middleware
 
 from django_recs import cache_protection
-from django_recs.mirror.receivers import sync_touched
+from django_recs.mirror.receivers import sync_changes
 from django_recs.request_memory import RequestMemory, current
 
 
@@ -40,4 +40,4 @@ def request_scope(get_response: Callable[[HttpRequest], Any]) -> Callable[[HttpR
 
 def _sync_orders(memory: RequestMemory) -> None:
     for alias, orders in memory.touched_orders.items():
-        sync_touched(alias, orders)
+        sync_changes(alias, orders)

@@ -6,20 +6,22 @@ from collections.abc import Callable
 
 from django.db import DatabaseError
 
+from django_recs import privacy
 from django_recs.building import blocks, cleanup, plan, rows
 from django_recs.building.catalogue import read_catalogue
 from django_recs.building.lease import HeldLease, LeaseLost
 from django_recs.building.sources import Sources, assemble
 from django_recs.building.writer import BuildWriter
 from django_recs.conf import conf
-from django_recs.db.bulk import primary
+from django_recs.db.bulk import filter_in, primary
 from django_recs.engine.data import Arrays, BuildOptions
 from django_recs.engine.training.learning import learn
 from django_recs.engine.training.prepare import prepare
 from django_recs.mirror.arrays import PurchaseArrays, read_other_sources
 from django_recs.mirror.codes import KeyEncoder
 from django_recs.mirror.reconcile import reconcile
-from django_recs.models import Build, ForgottenCustomer, State
+from django_recs.models import Build, Erasure, State
+from django_recs.privacy.buyers import count_erased_once
 from django_recs.scheduling import schedule
 from django_recs.shop import get_shop
 from django_recs.signals import build_failed, build_finished
@@ -44,10 +46,12 @@ def rebuild(
     Without ``wake_next``, the caller sees to orders that come during the rebuild.
     """
     with HeldLease() as lease:
-        # Read before the purchases: whatever comes later causes another rebuild.
-        forgotten = primary(ForgottenCustomer).order_by("pk").last()
-        writer = BuildWriter(lease, progress, full=full or forgotten is not None)
+        writer = BuildWriter(lease, progress, full=full)
         try:
+            privacy.sweep(get_shop())
+            # Read before the purchases: a later erasure causes another rebuild.
+            erasures = list(primary(Erasure).filter(is_pending=True).values_list("pk", flat=True))
+            writer.build.full |= bool(erasures)
             published = _build(writer, skip_unchanged)
         except BaseException as error:
             writer.fail(error)
@@ -57,7 +61,7 @@ def rebuild(
             return None
         try:
             progress("Deleting old builds")
-            _clean_up(lease, writer.live, published, forgotten)
+            _clean_up(lease, writer.live, published, erasures)
         except (DatabaseError, LeaseLost):
             logger.exception("Old builds could not be deleted; the next rebuild will do it.")
     build_finished.send_robust(Build, build=writer.build)
@@ -119,10 +123,11 @@ def _build(writer: BuildWriter, skip_unchanged: bool) -> Manifest | None:
 def _read_sources(writer: BuildWriter, encoder: KeyEncoder) -> tuple[Sources, Arrays | None]:
     """Also returns the live build's model, if this can be a routine build on top of it."""
     shop, live = get_shop(), writer.live
-    purchases = reconcile(shop, encoder, writer.progress).ledger
+    purchases = reconcile(shop, encoder, writer.progress).purchases
     writer.progress("Reading the catalogue")
     if others := list(read_other_sources(encoder)):
         purchases = PurchaseArrays.joined([purchases, *others])
+    purchases = count_erased_once(shop, purchases, encoder)
     products = read_catalogue(shop.schema)
     if writer.build.full or live is None or not plan.can_build_on(live, len(purchases)):
         return assemble(purchases, products, encoder, None), None
@@ -135,16 +140,17 @@ def _clean_up(
     lease: HeldLease,
     replaced: Manifest | None,
     published: Manifest,
-    forgotten: ForgottenCustomer | None,
+    erasures: list[int],
 ) -> None:
     # The build that was just replaced stays until the next, for requests that pinned it.
     readable = [replaced, published] if replaced else [published]
-    if forgotten is not None:
+    if erasures:
         time.sleep(READERS_GRACE)
         readable = [published]
     cleanup.drop_replaced(lease, readable)
     cleanup.trim_history()
-    if forgotten is not None:
+    if erasures:
         with lease.writing():
-            primary(ForgottenCustomer).filter(pk__lte=forgotten.pk).delete()
+            for done in filter_in(primary(Erasure), "pk", erasures):
+                done.update(is_pending=False)
             State.revise()

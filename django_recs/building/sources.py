@@ -34,7 +34,7 @@ class Sources:
 
 
 def assemble(
-    ledger: PurchaseArrays, catalogue: ShopProducts, encoder: KeyEncoder, kept: ItemKeys | None
+    purchases: PurchaseArrays, catalogue: ShopProducts, encoder: KeyEncoder, kept: ItemKeys | None
 ) -> Sources:
     """``kept`` holds positions that must not move, as stored rows refer to them."""
     keys = ItemKeys(
@@ -42,19 +42,19 @@ def assemble(
         _extended(kept.categories if kept else [], {pair[1] for pair in catalogue.categories}),
     )
     product_codes = encoder.encode(keys.products)
-    product = _positions(ledger.product, product_codes)
+    product = _positions(purchases.product, product_codes)
     if (product < 0).any():  # Imported lines may outlive their product.
-        ledger, product = ledger[product >= 0], product[product >= 0]
-    hashes = ledger.hashes()
-    order = _distinct(ledger.order)[1]
-    customers, customer, guests = _buyers(ledger)
-    purchases = Lines(
+        purchases, product = purchases[product >= 0], product[product >= 0]
+    hashes = purchases.hashes()
+    order = _distinct(purchases.order)[1]
+    customers, customer, guests = _buyers(purchases)
+    lines = Lines(
         customer=customer,
         product=product,
         order=order,
-        time=ledger.timestamp,
-        quantity=np.divide(ledger.thousandths.clip(1), 1000, dtype=np.float32),
-        kind=np.full(len(ledger), LineKind.PURCHASE, np.int8),
+        time=purchases.timestamp,
+        quantity=np.divide(purchases.thousandths.clip(1), 1000, dtype=np.float32),
+        kind=np.full(len(purchases), LineKind.PURCHASE, np.int8),
     )
     pairs = np.array(
         sorted(
@@ -71,7 +71,7 @@ def assemble(
     of_text = np.fromiter(map(text_hash, texts), np.int64, len(texts))
     return Sources(
         dataset=Dataset(
-            lines=purchases,
+            lines=lines,
             now=clock.now(),
             identified=np.arange(everyone) < len(customers),
             texts=texts,
@@ -83,7 +83,7 @@ def assemble(
         products=product_codes,
         customer_fingerprints=_totals(customer, hashes, everyone)[: len(customers)],
         product_fingerprints=mix(product_codes, of_product, of_categories, of_text),
-        purchases=len(ledger),
+        purchases=len(purchases),
         repeat_customers=_repeat_customers(customer, order, len(customers)),
     )
 
@@ -92,14 +92,14 @@ def _extended(kept: list[str], present: Iterable[str]) -> list[str]:
     return kept + natural_order(set(present).difference(kept))
 
 
-def _buyers(ledger: PurchaseArrays) -> tuple[Codes, Positions, int]:
+def _buyers(purchases: PurchaseArrays) -> tuple[Codes, Positions, int]:
     """The customers' codes, each line's buyer, and the number of guests."""
-    buyer = np.empty(len(ledger), np.int32)
-    customers, buyer[ledger.is_customer] = _distinct(ledger.buyer[ledger.is_customer])
-    by_guest = ~ledger.is_customer
-    known_by = ledger.buyer[by_guest]
+    buyer = np.empty(len(purchases), np.int32)
+    customers, buyer[purchases.is_customer] = _distinct(purchases.buyer[purchases.is_customer])
+    by_guest = ~purchases.is_customer
+    known_by = purchases.buyer[by_guest]
     guests, position = _distinct(
-        np.where(known_by == NOBODY, mix(ledger.order[by_guest]), known_by)
+        np.where(known_by == NOBODY, mix(purchases.order[by_guest]), known_by)
     )
     buyer[by_guest] = position + len(customers)
     return customers, buyer, len(guests)

@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from typing import Any, TypeVar
@@ -30,6 +30,16 @@ def batched(items: Sequence[T], size: int = KEYS_PER_QUERY) -> Iterator[Sequence
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
+def filter_in(rows: QuerySet[M, T], lookup: str, values: Iterable[Any]) -> Iterator[QuerySet[M, T]]:
+    """``rows.filter(lookup__in=values)`` as several querysets, for any number of values."""
+    return (rows.filter(**{f"{lookup}__in": batch}) for batch in batched(list(values)))
+
+
+def rows_in(rows: QuerySet[M, T], lookup: str, values: Iterable[Any]) -> Iterator[T]:
+    """The rows of all the querysets of ``filter_in``."""
+    return chain.from_iterable(filter_in(rows, lookup, values))
+
+
 def delete_in_batches(
     rows: QuerySet[Any],
     size: int = 5000,
@@ -40,8 +50,7 @@ def delete_in_batches(
     while found := list(rows.values_list("pk", flat=True)[:size]):
         started = time.monotonic()
         with transaction():
-            for batch in batched(found):
-                deleted += primary(rows.model).filter(pk__in=batch).delete()[0]
+            deleted += sum(some.delete()[0] for some in filter_in(primary(rows.model), "pk", found))
         if len(found) < size:
             break
         if connections[rows.db].vendor == "sqlite":

@@ -18,6 +18,7 @@ from django_recs.mirror.arrays import PurchaseArrays, read_other_sources
 from django_recs.mirror.codes import KeyEncoder
 from django_recs.mirror.reconcile import shop_purchases
 from django_recs.models import Evaluation
+from django_recs.privacy.buyers import count_erased_once
 from django_recs.shop import get_shop
 
 
@@ -65,8 +66,9 @@ def run(
 
 def _read_sources() -> Sources:
     shop, encoder = get_shop(), KeyEncoder()
-    ledger = PurchaseArrays.joined([*shop_purchases(shop, encoder), *read_other_sources(encoder)])
-    return assemble(ledger, read_catalogue(shop.schema), encoder, None)
+    lines = PurchaseArrays.joined([*shop_purchases(shop, encoder), *read_other_sources(encoder)])
+    lines = count_erased_once(shop, lines, encoder)
+    return assemble(lines, read_catalogue(shop.schema), encoder, None)
 
 
 def _save(evaluation: Evaluation, **values: Any) -> None:

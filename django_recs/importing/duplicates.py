@@ -18,7 +18,7 @@ from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, numbers
 from django_recs.models import Import, Purchase
 from django_recs.shop import Shop
 
-# The values of ``Purchase.COLUMNS``.
+# The values of ``PurchaseRow._fields``.
 Line: TypeAlias = tuple[str, str, str, str, str, str, int, float]
 
 # Two exports of one order may differ in time zone, or one may leave the time of day out.

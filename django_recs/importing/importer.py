@@ -9,7 +9,6 @@ from pathlib import Path
 
 from django.db.models import IntegerField
 
-from django_recs.db.bulk import primary
 from django_recs.importing import records
 from django_recs.importing.duplicates import Duplicates, Line
 from django_recs.importing.layouts import SHOPIFY
@@ -17,7 +16,8 @@ from django_recs.importing.matching import customer_matcher, product_matcher
 from django_recs.importing.options import ImportRefused
 from django_recs.importing.reader import CACHE_SIZE, OrderReader
 from django_recs.importing.values import ungrouped
-from django_recs.models import ForgottenOrder, Import
+from django_recs.models import Import
+from django_recs.privacy.imports import ErasedHistory
 from django_recs.shop import Shop, clock, keys
 
 BATCH_ROWS = 50_000
@@ -54,6 +54,7 @@ class Importer:
         with records.writing(self._reader.table.path.name, self._digest) as writer:
             for batch in self._batches(writer.record.source, progress):
                 writer.write(batch)
+        ErasedHistory().delete_imported()
         return writer.record if self.taken else None
 
     def rehearse(self, progress: Callable[[str], None]) -> None:
@@ -86,8 +87,8 @@ class Importer:
         find_products = lru_cache(CACHE_SIZE)(lambda text: tuple(self._products.find(text)))
         find_buyer = lru_cache(CACHE_SIZE)(self._buyer)
         order_key = lru_cache(CACHE_SIZE)(_order_key)
-        forgotten = primary(ForgottenOrder).filter(source__startswith=Import.SOURCE_PREFIX)
-        forgotten_orders = set(forgotten.values_list("order", flat=True))
+        erased = ErasedHistory()
+        erased_at = lru_cache(CACHE_SIZE)(erased.erased_at)
         heading = None
         for buyer, product, number, date, quantity, _, _, line in self._reader:
             # An order's rows nearly always stand together.
@@ -95,11 +96,12 @@ class Importer:
                 heading = buyer, number, date
                 customer, guest = find_buyer(buyer)
                 order, timestamp = order_key(number), clock.to_timestamp(date)
+                is_erased = order in erased.orders or timestamp <= erased_at(customer, buyer)
             products = find_products(product)
             if len(products) != 1:
                 reason = "matches several products" if products else UNKNOWN_PRODUCT
                 self._reader.skip(reason, line, product)
-            elif order in forgotten_orders:
+            elif is_erased:
                 self._reader.skip("order of a forgotten customer", line)
             else:
                 yield source, order, str(line), customer, guest, products[0], timestamp, quantity

@@ -12,7 +12,7 @@ from django_recs import scheduling
 from django_recs.db.bulk import bulk_insert, delete_in_batches, primary
 from django_recs.importing.duplicates import Line
 from django_recs.importing.options import ImportRefused
-from django_recs.models import Import, Purchase
+from django_recs.models import Import, Purchase, PurchaseRow
 
 # SQLite has no queue of writers: a waiting checkout only tries again every tenth of a second.
 SQLITE_PAUSE = 0.11
@@ -31,7 +31,7 @@ class ImportWriter:
             time.sleep(max(0, self._resume_at - time.monotonic()))
         with transaction.atomic(using=_connection().alias, savepoint=False):
             self.update(rows=self.record.rows + len(lines))
-            bulk_insert(Purchase, Purchase.COLUMNS, lines)
+            bulk_insert(Purchase, PurchaseRow._fields, lines)
         self.record.rows += len(lines)
         self._resume_at = time.monotonic() + SQLITE_PAUSE
         # With DEBUG on, Django would keep a copy of all that was written.

@@ -10,7 +10,7 @@ from django.db import connections
 from django.db.models import F, QuerySet, UUIDField
 from numpy.typing import NDArray
 
-from django_recs.db.bulk import batched, primary
+from django_recs.db.bulk import filter_in, primary
 from django_recs.db.columns import in_chunks, read_columns
 from django_recs.db.expressions import Thousandths, Timestamp
 from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, numbers
@@ -95,9 +95,7 @@ def read_other_sources(encoder: KeyEncoder) -> Iterator[PurchaseArrays]:
 
 
 def _chunks(rows: QuerySet[Any], lookup: str, orders: list[str] | None) -> Iterable[QuerySet[Any]]:
-    if orders is None:
-        return in_chunks(rows)
-    return (rows.filter(**{f"{lookup}__in": batch}) for batch in batched(orders))
+    return in_chunks(rows) if orders is None else filter_in(rows, lookup, orders)
 
 
 def _read(

@@ -34,6 +34,15 @@ def mix(*columns: NDArray[np.integer]) -> Codes:
     return mixed.view(np.int64)
 
 
+def look_up(wanted: Codes, keys: Codes, values: Codes, default: Codes | int) -> Codes:
+    """``dict(zip(keys, values)).get(code, default)`` for each wanted code."""
+    if not len(keys):
+        return np.zeros_like(wanted) + default
+    by_key = np.argsort(keys)
+    at = by_key.take(np.searchsorted(keys[by_key], wanted), mode="clip")
+    return np.where(keys[at] == wanted, values[at], default)
+
+
 def text_hash(text: str | bytes) -> int:
     data = text.encode() if isinstance(text, str) else text
     return int.from_bytes(blake2b(data, digest_size=8).digest()) >> 2

@@ -3,7 +3,7 @@
 ``bulk_create`` and ``update()`` send no signal and leave no timestamp, so everything is compared.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from django_recs.db.bulk import batched, primary
 from django_recs.mirror.arrays import PurchaseArrays, read_mirror, read_shop
-from django_recs.mirror.codes import Codes, KeyEncoder
+from django_recs.mirror.codes import Codes, KeyEncoder, look_up
 from django_recs.mirror.sync import ORDERS_PER_SYNC, sync_orders
 from django_recs.models import ForgottenOrder, Purchase, State
-from django_recs.privacy import forgetting
 from django_recs.shop import Shop
 
 # With more orders synced than this, reading all purchases again is quicker than patching.
@@ -23,8 +22,9 @@ _MAX_ORDERS_PATCHED = 10_000
 
 @dataclass(frozen=True, kw_only=True)
 class Reconciled:
-    # The shop's purchases as they now stand.
-    ledger: PurchaseArrays
+    """The shop's purchases as they now stand, and how many orders had to be synced for that."""
+
+    purchases: PurchaseArrays
     orders_synced: int
 
 
@@ -33,9 +33,6 @@ def reconcile(shop: Shop, encoder: KeyEncoder, progress: Callable[[str], None]) 
     mirrored = list(read_mirror(encoder))
     differing = _differing_orders(mirrored, shop_purchases(shop, encoder))
     orders = encoder.decode(differing)
-    for part in mirrored if orders else ():
-        buyers = part.buyer[part.is_customer & np.isin(part.order, differing)]
-        forgetting.forget_deleted(shop, encoder.decode(np.unique(buyers)))
     _sync(shop, orders, progress)
     if len(orders) > _MAX_ORDERS_PATCHED:
         mirrored.clear()
@@ -45,14 +42,20 @@ def reconcile(shop: Shop, encoder: KeyEncoder, progress: Callable[[str], None]) 
             if (outdated := np.isin(part.order, differing)).any():
                 mirrored[index] = part[~outdated]
         mirrored.extend(read_mirror(encoder, orders))
-    return Reconciled(ledger=PurchaseArrays.joined(mirrored), orders_synced=len(orders))
+    return Reconciled(purchases=PurchaseArrays.joined(mirrored), orders_synced=len(orders))
 
 
-def shop_purchases(shop: Shop, encoder: KeyEncoder) -> Iterable[PurchaseArrays]:
-    """What the purchases should be: the shop's lines, with forgotten orders linked to nobody."""
-    forgotten = primary(ForgottenOrder).filter(source=Purchase.SHOP)
-    unlinked = encoder.encode(forgotten.values_list("order", flat=True))
-    return (_without_buyers(lines, unlinked) for lines in read_shop(shop, encoder))
+def shop_purchases(shop: Shop, encoder: KeyEncoder) -> Iterator[PurchaseArrays]:
+    """What the purchases should be: the shop's lines, with forgotten orders under pseudonyms."""
+    markers = primary(ForgottenOrder).filter(source=Purchase.SHOP)
+    pseudonyms = dict(markers.values_list("order", "guest"))
+    orders, guests = encoder.encode(pseudonyms), encoder.encode(pseudonyms.values())
+    for lines in read_shop(shop, encoder):
+        if pseudonyms:
+            buyer = look_up(lines.order, orders, guests, default=lines.buyer)
+            is_customer = lines.is_customer & (buyer == lines.buyer)
+            lines = replace(lines, buyer=buyer, is_customer=is_customer)
+        yield lines
 
 
 def _sync(shop: Shop, orders: list[str], progress: Callable[[str], None]) -> None:
@@ -64,17 +67,6 @@ def _sync(shop: Shop, orders: list[str], progress: Callable[[str], None]) -> Non
         if requested != before:
             # An order was edited meanwhile; if it is one of these, we may have written old lines.
             sync_orders(shop, batch)
-
-
-def _without_buyers(lines: PurchaseArrays, orders: Codes) -> PurchaseArrays:
-    if not len(orders):
-        return lines
-    unlinked = np.isin(lines.order, orders)
-    return replace(
-        lines,
-        buyer=np.where(unlinked, KeyEncoder().encode([Purchase.FORGOTTEN]), lines.buyer),
-        is_customer=lines.is_customer & ~unlinked,
-    )
 
 
 def _differing_orders(ours: Iterable[PurchaseArrays], theirs: Iterable[PurchaseArrays]) -> Codes:

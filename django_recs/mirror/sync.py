@@ -1,4 +1,4 @@
-"""Makes the purchases of some orders equal to the shop's lines."""
+"""Makes the purchases of some orders, or of some of their lines, equal to the shop's."""
 
 from collections.abc import Collection
 from functools import cache
@@ -6,66 +6,90 @@ from typing import Any
 
 from django.db.models import BigIntegerField, FloatField, Value
 from django.db.models.functions import Cast
+from django.dispatch import Signal
 
-from django_recs.db.bulk import batched, bulk_insert, primary
+from django_recs.db.bulk import batched, bulk_insert, filter_in, primary
 from django_recs.mirror.lines import counted_lines, line_values
-from django_recs.models import ForgottenOrder, Purchase
+from django_recs.models import ForgottenOrder, Purchase, PurchaseRow
 from django_recs.shop import Shop, keys
-
-Row = tuple[Any, ...]
 
 # Few enough that a batch holds the write lock only briefly.
 ORDERS_PER_SYNC = 400
+
+# Sent with the keys of ``customers`` whose orders now have no customer, while the purchases still
+# name them. A receiver that has erased one of them answers True.
+orders_orphaned = Signal()
 
 
 def sync_orders(shop: Shop, orders: Collection[Any], alias: str | None = None) -> None:
     """Takes order keys."""
     for batch in batched(list(orders), ORDERS_PER_SYNC):
-        _sync_batch(shop, batch, alias)
+        _sync(shop, batch, None, alias)
 
 
-def _sync_batch(shop: Shop, orders: Collection[Any], alias: str | None) -> None:
+def sync_lines(shop: Shop, lines: Collection[tuple[Any, Any]], alias: str | None = None) -> None:
+    """Takes the keys of an order and a line. The order's other lines are not read."""
+    for batch in batched(list(lines), ORDERS_PER_SYNC):
+        _sync(shop, {order for order, _ in batch}, [line for _, line in batch], alias)
+
+
+def _sync(shop: Shop, orders: Collection[Any], lines: list[Any] | None, alias: str | None) -> None:
     # Ours are read first, deleted by id and inserted unless present. So if a fresher sync of the
     # same order comes in between, its rows stay.
-    stored, forgotten = _read_mirror([str(order) for order in orders])
-    wanted = _read_shop(shop, orders, alias, forgotten)
-    stale = [stored[row] for row in stored.keys() - wanted] if stored else []
+    stored, pseudonyms = _read_mirror(orders, lines)
+    wanted = _read_shop(shop, orders, lines, alias, pseudonyms)
+    stale = stored.keys() - wanted if stored else set()
     missing = [row for row in wanted if row not in stored] if stored else wanted
-    for batch in batched(stale):
-        primary(Purchase).filter(pk__in=batch).delete()
-    bulk_insert(Purchase, Purchase.COLUMNS, missing, ignore_conflicts=True)
+    if stale and (customers := _left_by(stale, missing)):
+        answers = orders_orphaned.send(shop, customers=customers)
+        if any(erased for _, erased in answers):
+            return _sync(shop, orders, lines, alias)
+    for outdated in filter_in(primary(Purchase), "pk", map(stored.get, stale)):
+        outdated.delete()
+    return bulk_insert(Purchase, PurchaseRow._fields, missing, ignore_conflicts=True)
 
 
-def _read_mirror(orders: list[str]) -> tuple[dict[Row, int], set[str]]:
-    """The orders' purchases with their ids, and which orders are forgotten, in one query."""
-    of_orders = {"source": Purchase.SHOP, "order__in": orders}
-    purchases = primary(Purchase).filter(**of_orders).values_list("pk", *Purchase.COLUMNS)
+def _left_by(stale: set[PurchaseRow], missing: list[PurchaseRow]) -> set[str]:
+    orphaned = {row.order for row in missing if not row.customer}
+    return {row.customer for row in stale if row.customer and row.order in orphaned}
+
+
+def _read_mirror(
+    orders: Collection[Any], lines: list[Any] | None
+) -> tuple[dict[PurchaseRow, int], dict[str, str]]:
+    """The purchases with their ids, and the forgotten orders' pseudonyms, in one query."""
+    of_orders = {"source": Purchase.SHOP, "order__in": [str(order) for order in orders]}
+    purchases = primary(Purchase).filter(**of_orders).values_list("pk", *PurchaseRow._fields)
+    if lines is not None:
+        purchases = purchases.filter(line__in=[str(line) for line in lines])
     # A forgotten order comes as a row with no line.
-    blanks = [Value("") for _ in range(4)]
-    zeros = Cast(Value(0), BigIntegerField()), Cast(Value(0), FloatField())
-    markers = (
-        primary(ForgottenOrder)
-        .filter(**of_orders)
-        .values_list("pk", "source", "order", *blanks, *zeros)
-    )
-    stored, forgotten = {}, set()
-    for row in purchases.union(markers, all=True):
-        if row[3]:
-            stored[row[1:]] = row[0]
+    blank, zeros = Value(""), (Cast(Value(0), BigIntegerField()), Cast(Value(0), FloatField()))
+    forgotten = primary(ForgottenOrder).filter(**of_orders)
+    markers = forgotten.values_list("pk", "source", "order", blank, blank, "guest", blank, *zeros)
+    stored, pseudonyms = {}, {}
+    for pk, *values in purchases.union(markers, all=True):
+        if (row := PurchaseRow(*values)).line:
+            stored[row] = pk
         else:
-            forgotten.add(row[2])
-    return stored, forgotten
+            pseudonyms[row.order] = row.guest
+    return stored, pseudonyms
 
 
 def _read_shop(
-    shop: Shop, orders: Collection[Any], alias: str | None, forgotten: set[str]
-) -> list[Row]:
+    shop: Shop,
+    orders: Collection[Any],
+    lines: list[Any] | None,
+    alias: str | None,
+    pseudonyms: dict[str, str],
+) -> list[PurchaseRow]:
     schema = shop.schema
-    lines = counted_lines(shop, alias).filter(**{f"{schema.order.key_lookup}__in": orders})
-    values = lines.order_by().values_list("pk", *line_values(schema).values())
+    counted = counted_lines(shop, alias).filter(**{f"{schema.order.key_lookup}__in": orders})
+    if lines is not None:
+        counted = counted.filter(pk__in=lines)
+    values = counted.order_by().values_list("pk", *line_values(schema).values())
     guest_key = cache(keys.guest_key)
-    rows: list[Row] = [
-        (
+    rows = [
+        PurchaseRow(
             Purchase.SHOP,
             str(order),
             str(line),
@@ -77,7 +101,7 @@ def _read_shop(
         )
         for line, order, customer, email, product, timestamp, quantity in values
     ]
-    if forgotten:
-        nobody = ("", Purchase.FORGOTTEN)
-        return [(*row[:3], *nobody, *row[5:]) if row[1] in forgotten else row for row in rows]
-    return rows
+    return [
+        row._replace(customer="", guest=pseudonyms[row.order]) if row.order in pseudonyms else row
+        for row in rows
+    ]

@@ -1,9 +1,10 @@
 from django_recs.models.builds import Build, Part, Similarity
+from django_recs.models.erasures import Erasure, ForgottenOrder
 from django_recs.models.evaluations import Evaluation
 from django_recs.models.imports import Import
 from django_recs.models.pages import Overview, Preview
-from django_recs.models.purchases import ForgottenCustomer, ForgottenOrder, Interest, Purchase
-from django_recs.models.results import AttributionRun, Click, Earning, Erasure, Participant, Tally
+from django_recs.models.purchases import Interest, Purchase, PurchaseRow
+from django_recs.models.results import AttributionRun, Click, Earning, Participant, Tally
 from django_recs.models.rules import Rule
 from django_recs.models.state import Lease, State
 
@@ -14,7 +15,6 @@ __all__ = [
     "Earning",
     "Erasure",
     "Evaluation",
-    "ForgottenCustomer",
     "ForgottenOrder",
     "Import",
     "Interest",
@@ -24,6 +24,7 @@ __all__ = [
     "Participant",
     "Preview",
     "Purchase",
+    "PurchaseRow",
     "Rule",
     "Similarity",
     "State",

@@ -1,6 +1,7 @@
 """What customers did. Keys are text, so that these tables fit any shop's models."""
 
 from datetime import datetime
+from typing import NamedTuple
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -9,16 +10,25 @@ from django_recs.models.fields import KeyField
 from django_recs.shop import clock, keys
 
 
+class PurchaseRow(NamedTuple):
+    """A ``Purchase`` as a plain tuple, which is inserted and compared much faster."""
+
+    source: str
+    order: str
+    line: str
+    customer: str
+    guest: str
+    product: str
+    timestamp: int
+    quantity: float
+
+
 class Purchase(models.Model):
     """One order line."""
 
     # The source of the shop's own lines. Reconciling leaves every other source alone.
     SHOP = ""
     RECORDED = "recorded"
-    # The one guest of all forgotten orders. Apart, one person's two orders would be two buyers.
-    FORGOTTEN = "forgotten"
-    # The order of values in raw inserts.
-    COLUMNS = ("source", "order", "line", "customer", "guest", "product", "timestamp", "quantity")
 
     source = models.CharField(_("source"), max_length=64, blank=True)
     order = KeyField(_("order"), max_length=keys.MAX_LENGTH)
@@ -37,7 +47,7 @@ class Purchase(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["source", "order", "line"], name="recs_purchase_line")
         ]
-        indexes = [models.Index(fields=["customer"], name="recs_purchase_customer")]
+        indexes = [models.Index(fields=["customer", "guest"], name="recs_purchase_buyer")]
 
     def __str__(self) -> str:
         return f"{self.order}/{self.line}"
@@ -67,29 +77,3 @@ class Interest(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} of {self.product}"
-
-
-class ForgottenOrder(models.Model):
-    """An order that must never be linked to a customer or a guest again."""
-
-    source = models.CharField(max_length=64, blank=True)
-    order = KeyField(max_length=keys.MAX_LENGTH)
-
-    class Meta:
-        default_permissions = ()
-        constraints = [models.UniqueConstraint(fields=["source", "order"], name="recs_forgotten")]
-
-    def __str__(self) -> str:
-        return self.order
-
-
-class ForgottenCustomer(models.Model):
-    """Keeps a customer out of what is served, until a build without them is live."""
-
-    digest = models.CharField(max_length=32)
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return self.digest

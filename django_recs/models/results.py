@@ -77,19 +77,6 @@ class Participant(models.Model):
         return self.customer
 
 
-class Erasure(models.Model):
-    """Stops what other processes still hold of a forgotten customer from being stored."""
-
-    digest = models.CharField(max_length=32)
-    timestamp = models.BigIntegerField(db_index=True)
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return self.digest
-
-
 class AttributionRun(Singleton):
     """When orders were last credited to clicks, and what the hold-out showed then."""
 

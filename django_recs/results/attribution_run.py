@@ -7,7 +7,7 @@ from typing import Any
 from django.db import router, transaction
 
 from django_recs.db.bulk import delete_in_batches, primary
-from django_recs.models import AttributionRun, Click, Earning, Erasure, Participant, Tally
+from django_recs.models import AttributionRun, Click, Earning, Participant, Tally
 from django_recs.results import attribution, comparison, counting
 from django_recs.results.orders import DAY
 from django_recs.results.storing import day_of
@@ -45,7 +45,6 @@ def run() -> None:
         primary(Earning).bulk_create(earnings)
     for outdated in (
         primary(Click).filter(timestamp__lt=since - attribution.WINDOW),
-        primary(Erasure).filter(timestamp__lt=now - DAY),
         primary(Participant).exclude(share=share),
         primary(Tally).filter(day__lt=day_of(now - KEPT_DAYS * DAY)),
         primary(Earning).filter(day__lt=day_of(now - KEPT_DAYS * DAY)),

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import router
 
+from django_recs.db.bulk import rows_in
 from django_recs.engine.data import MIN_BUYERS
 from django_recs.mirror.lines import counted_lines, line_values
 from django_recs.models import ForgottenOrder, Purchase
@@ -62,18 +63,17 @@ def _latest_baskets(shop: Shop, alias: str | None) -> list[set[str]]:
     values = line_values(shop.schema)
     lines = counted_lines(shop, router.db_for_read(shop.schema.line_model)).order_by("-pk")
     columns = [values[name] for name in ("customer", "guest", "order", "product")]
+    latest = list(lines.values_list(*columns)[:LATEST_LINES])
+    # An erased customer's orders must not pass for several buyers, so they are left out. Only our
+    # tables tell which they are: without those, any order that names nobody may be one.
+    erased: set[str] = set()
+    if alias:
+        markers = ForgottenOrder.objects.using(alias).filter(source=Purchase.SHOP)
+        orders = {str(order) for _, _, order, _ in latest}
+        erased.update(rows_in(markers.values_list("order", flat=True), "order", orders))
     baskets: dict[Any, set[str]] = defaultdict(set)
-    nameless: dict[str, set[str]] = defaultdict(set)
-    for customer, email, order, product in lines.values_list(*columns)[:LATEST_LINES]:
-        if customer is not None or (email := (email or "").strip().lower()):
-            baskets[customer, email].add(str(product))
-        else:
-            nameless[str(order)].add(str(product))
-    # An erased customer's orders must not pass for several buyers. Only our tables tell which
-    # they are, so without them the orders that name nobody are left out.
-    if nameless and alias:
-        erased = ForgottenOrder.objects.using(alias).filter(source=Purchase.SHOP)
-        for order in erased.filter(order__in=nameless).values_list("order", flat=True):
-            del nameless[order]
-        baskets |= nameless
+    for customer, email, order, product in latest:
+        name = (email or "").strip().lower() if customer is None else (customer,)
+        if str(order) not in erased and (name or alias):
+            baskets[name or ("order", order)].add(str(product))
     return list(baskets.values())

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from django_recs.models import ForgottenCustomer, Rule
+from django_recs.models import Erasure, Rule
 from django_recs.serving.rules.book import Rulebook
 from django_recs.shop import keys
 
@@ -35,6 +35,8 @@ def last_revision() -> Revision:
 
 
 def _load(token: str, alias: str) -> Revision:
-    forgotten = ForgottenCustomer.objects.using(alias).values_list("digest", flat=True)
+    forgotten = (
+        Erasure.objects.using(alias).filter(is_pending=True).values_list("digest", flat=True)
+    )
     rules = Rulebook(Rule.objects.using(alias))
     return Revision(token=token, rules=rules, forgotten=frozenset(forgotten))

@@ -43,8 +43,9 @@ def guest_key(email: str) -> str:
     return _keyed_hash("guest", email) if email else ""
 
 
-def forgotten_key(customer: str) -> str:
-    return _keyed_hash("forgotten", customer)
+def forgotten_key(buyer: str) -> str:
+    """Stands for an erased customer's key, or for an erased guest's hash."""
+    return _keyed_hash("forgotten", buyer)
 
 
 def caller_key(address: str) -> str:

@@ -21,7 +21,7 @@ from django_recs.db.expressions import thousandths_sql
 from django_recs.db.guard import read_promptly
 from django_recs.engine.data import LineKind
 from django_recs.models import (
-    ForgottenCustomer,
+    Erasure,
     Import,
     Interest,
     Part,
@@ -121,7 +121,7 @@ def _tables(alias: str, *models: Any) -> list[str]:
 @cache
 def _state_sql(alias: str, with_history: bool) -> tuple[str, str]:
     # The last three are read next if they have changed, so a lock on them must stop this query.
-    tables = _tables(alias, State, Purchase, Interest, Import, Part, Rule, ForgottenCustomer)
+    tables = _tables(alias, State, Purchase, Interest, Import, Part, Rule, Erasure)
     state, purchase, interest, imports, *read_next = tables
     vendor = connections[alias].vendor
     columns, history = "s.manifest, s.revision, s.due_at, s.wake_after", ""

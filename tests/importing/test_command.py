@@ -8,7 +8,7 @@ from django.db import connection
 
 from django_recs import history, recommend
 from django_recs.importing import importer, read_orders, records
-from django_recs.models import Import, Purchase, State
+from django_recs.models import Import, Purchase, PurchaseRow, State
 from django_recs.shop import get_shop, keys
 from tests import shopping
 from tests.store.models import Order, Product
@@ -130,7 +130,7 @@ def test_variants_roll_up_to_their_parents(load, recs):
 def test_a_stranger_is_a_guest_whose_address_is_not_stored(load):
     output = load("Dee@example.com,MUG,,2024-03-15,1\n", *BY_FIELDS)
     assert imported("customer", "guest") == [("", keys.guest_key("dee@example.com"))]
-    assert "example" not in str(imported(*Purchase.COLUMNS))
+    assert "example" not in str(imported(*PurchaseRow._fields))
     assert "No customer matched" in output
 
 
@@ -142,10 +142,10 @@ def test_guests_who_share_the_id_zero_are_not_one_customer(load):
 def test_a_second_import_of_a_file_changes_nothing(load):
     rows = "1,1,100,01/02/2024,1\n1,1,100,01/02/2024,1\n,2,,01/02/2024,1\n"
     load(rows, "--date-order", "dmy")
-    before = imported("pk", *Purchase.COLUMNS), State.load().requested
+    before = imported("pk", *PurchaseRow._fields), State.load().requested
     for order in ("dmy", "mdy"):
         assert "3 already imported" in load(rows, "--date-order", order)
-    assert (imported("pk", *Purchase.COLUMNS), State.load().requested) == before
+    assert (imported("pk", *PurchaseRow._fields), State.load().requested) == before
     assert Import.objects.get().rows == len(before[0]) == 3
 
 

@@ -2,17 +2,26 @@ import json
 
 import pytest
 from django.apps import apps
+from django.contrib.auth.models import User
 
 from django_recs import history, recommend
 from django_recs.conf import INTEREST_LIFETIME
 from django_recs.engine.strategies import STRATEGIES
-from django_recs.models import ForgottenCustomer, Interest, Purchase, Similarity
+from django_recs.models import Interest, Purchase, Similarity
 from django_recs.shop import clock
-from django_recs.shop.keys import unpack
+from django_recs.shop.keys import guest_key, unpack
 from tests.shopping import customer, order, product, rebuild, titles, two_tastes
 from tests.store.models import Category, Order
 
 pytestmark = pytest.mark.django_db
+
+
+def values_in(data):
+    if isinstance(data, dict | list):
+        for value in data.values() if isinstance(data, dict) else data:
+            yield from values_in(value)
+    else:
+        yield str(data)
 
 
 def neighbours_in_packed_rows():
@@ -77,9 +86,10 @@ def test_an_erased_customer_is_gone_at_once_and_for_good(built, committed, erase
     rebuild()
     assert Purchase.objects.count() == 162
     assert not Purchase.objects.filter(customer=key).exists()
-    assert set(Purchase.objects.values_list("guest", flat=True)) == {"", "forgotten"}
+    assert len(set(Purchase.objects.exclude(guest="").values_list("guest"))) == 1
+    assert not Purchase.objects.filter(guest=guest_key("leaver@example.com")).exists()
+    assert str(customer("cook0").pk) in neighbours_in_packed_rows()
     assert key not in neighbours_in_packed_rows()
-    assert not ForgottenCustomer.objects.exists()
 
 
 def test_a_forgotten_customers_purchases_leave_their_neighbours_sums_at_once(recs, committed):
@@ -91,7 +101,8 @@ def test_a_forgotten_customers_purchases_leave_their_neighbours_sums_at_once(rec
     assert recommend.customers_like_you(customer("me"))[0].score == 7
     with committed():
         history.forget(customer("leaver"))
-    assert 7 not in [found.score for found in recommend.customers_like_you(customer("me"))]
+    (cups,) = recommend.customers_like_you(customer("me"))
+    assert cups.score != 7
 
 
 def test_forgetting_does_not_turn_one_buyer_into_two(built, committed):
@@ -100,7 +111,9 @@ def test_forgetting_does_not_turn_one_buyer_into_two(built, committed):
         order("leaver", "pan1", "secret")
         history.forget(customer("leaver"))
     rebuild()
-    assert "secret" not in titles(recommend.also_bought(product("pan1"), limit=100))
+    found = titles(recommend.also_bought(product("pan1"), limit=100))
+    assert "pan2" in found
+    assert "secret" not in found
 
 
 def test_a_forgotten_customer_starts_afresh_with_their_next_order(built, committed):
@@ -113,12 +126,18 @@ def test_a_forgotten_customer_starts_afresh_with_their_next_order(built, committ
 
 def test_export_holds_all_that_is_stored_and_names_nobody_else(built):
     cook = customer("cook0")
+    # Keys that no product or order has, so that finding one in the export means a leak.
+    neighbours = [User.objects.create(pk=90_000 + n, username=f"twin{n}") for n in range(2)]
+    for other in neighbours:
+        order(other.username, "pan1", "pan2")
+    rebuild()
+    assert set(neighbours) <= {r.item for r in recommend.similar_customers(cook, limit=20)}
     history.record(cook, product("seed1"), kind="cart")
     held = json.loads(json.dumps(history.export(cook)))
     assert len(held["purchases"]) == 8
     assert held["interests"][0]["kind"] == "cart"
-    assert len(held["neighbour_similarities"]) == 9
-    assert "cook" not in json.dumps(held)
+    assert len(held["neighbour_similarities"]) == 11
+    assert not {str(other.pk) for other in neighbours} & set(values_in(held))
     history.forget(cook)
     assert not any(value for name, value in history.export(cook).items() if name != "customer")
 
@@ -136,6 +155,7 @@ def test_a_guests_address_is_in_none_of_our_tables():
     for _ in range(2):
         order(None, "tea", "jam", email="someone@example.com")
     rebuild()
+    assert len(set(Purchase.objects.exclude(guest="").values_list("guest"))) == 1
     for model in apps.get_app_config("django_recs").get_models():
         for row in model.objects.values_list():
             values = [bytes(v) if isinstance(v, memoryview) else v for v in row]
@@ -151,7 +171,7 @@ class TestViewsAndCarts:
     def test_a_view_steers_but_counts_for_less_than_a_purchase(self, built, committed):
         history.record(customer("browser"), product("seed1"), kind="view")
         first = recommend.customers_like_you(customer("browser"), limit=5)
-        assert all(title.startswith("seed") for title in titles(first))
+        assert [title[:4] for title in titles(first)] == ["seed"] * 5
         assert recommend.buy_again(customer("browser")) == []
         with committed():
             history.record(customer("browser"), product("pan1"), kind="purchase")

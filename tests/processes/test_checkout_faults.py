@@ -152,7 +152,7 @@ def test_a_rebuild_forgets_a_customer_whose_deletion_nobody_saw(site):
 
     assert held_of(site, customer) == [0, 0, 0]
     assert not site.ours.run(
-        "SELECT id FROM django_recs_purchase WHERE guest NOT IN ('', 'forgotten')"
+        "SELECT id FROM django_recs_purchase WHERE SUBSTR(guest, 1, 9) NOT IN ('', 'forgotten')"
     )
 
 
@@ -190,18 +190,17 @@ def test_a_lock_on_one_table_stops_no_request(new_site):
     """As a migration takes. A process that has loaded nothing yet reads the most tables."""
     site = new_site(recs={"RUNNER": "manual"})
     site.ours.run("UPDATE django_recs_state SET revision = 'unread'")
-    tables = ("part", "rule", "forgottencustomer", "similarity", "state")
+    tables = ("part", "rule", "erasure", "similarity", "state")
 
     for number, table in enumerate(tables):
-        revision = site.state("revision")
+        revision, customer = site.state("revision"), key_of(site, f"gardener{number}")
         with site.ours.our_tables_locked(only=table):
             site.page()
             site.request("delete_customers", name=f"gardener{number}")
             site.checkout()
         until(lambda: not site.json("process")["background_threads"])
         assert site.state("revision") != revision
-        forgotten = site.ours.run("SELECT DISTINCT digest FROM django_recs_forgottencustomer")
-        assert len(forgotten) == number + 1
+        assert held_of(site, customer) == [0, 0, 0]
 
 
 def test_a_script_waits_for_a_lock_once_and_can_end(new_site):

@@ -164,7 +164,9 @@ def test_a_deleted_customer_does_not_return_as_a_guest(built, committed):
     assert not Purchase.objects.filter(customer=key).exists()
     run("recs_rebuild")
     buyers = Purchase.objects.filter(order__in=orders).values_list("customer", "guest")
-    assert list(buyers) == [("", Purchase.FORGOTTEN)] * 4
+    assert len(buyers) == 4
+    ((customer_key, guest),) = set(buyers)
+    assert (customer_key, guest[:10]) == ("", "forgotten:")
     assert synced().startswith("Synced 0 orders")
 
 

@@ -1,0 +1,40 @@
+"""Connects the app to the models that the ``Shop`` class names."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.apps import apps
+from django.db.models import Model
+from django.db.models.signals import ModelSignal, post_delete, post_save, pre_delete
+
+from django_recs.mirror import receivers
+from django_recs.privacy import deletions
+from django_recs.shop import get_shop
+from django_recs.shop.schema import ShopError, same_table
+
+_connected: list[tuple[ModelSignal, Callable[..., None], type[Model]]] = []
+
+
+def connect(setting: str = "RECS", **kwargs: Any) -> None:
+    """Listens to the shop's models only: a receiver for all would slow every delete."""
+    if setting != "RECS":
+        return
+    while _connected:
+        signal, receiver, sender = _connected.pop()
+        signal.disconnect(receiver, sender)
+    try:
+        schema = get_shop().schema
+    except (ShopError, AttributeError, TypeError):
+        return  # The system checks report it.
+    for signal, receiver, watched in (
+        (post_save, receivers.line_changed, schema.line_model),
+        (pre_delete, receivers.line_changed, schema.line_model),
+        (post_save, receivers.order_changed, schema.order.model),
+        (pre_delete, receivers.order_changed, schema.order.model),
+        (pre_delete, deletions.before_delete, schema.customer_model),
+        (post_delete, deletions.after_delete, schema.customer_model),
+    ):
+        for model in apps.get_models() if watched else ():
+            if issubclass(model, watched) or same_table(model, watched):
+                signal.connect(receiver, model)
+                _connected.append((signal, receiver, model))

@@ -1,0 +1,40 @@
+"""Makes sure that an erased person never counts as two buyers of a product.
+
+Two buyers are enough to show a product to others, so one person must not pass for two.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from django_recs.db.bulk import primary
+from django_recs.mirror.arrays import PurchaseArrays, read_shop
+from django_recs.mirror.codes import NOBODY, KeyEncoder, look_up, mix
+from django_recs.models import ForgottenOrder, Purchase
+from django_recs.shop import Shop
+
+
+def count_erased_once(shop: Shop, lines: PurchaseArrays, encoder: KeyEncoder) -> PurchaseArrays:
+    """Drops an erased line if the same person may have bought its product under another name.
+
+    That is someone who ordered again after being forgotten, or any two orders whose erased buyer
+    is not known. Each of those orders becomes a buyer of its own, so that nothing links them.
+    """
+    markers = primary(ForgottenOrder).filter(source=Purchase.SHOP)
+    if not (orders := list(markers.values_list("order", flat=True))):
+        return lines
+    is_erased = np.isin(lines.order, encoder.encode(orders))
+    in_shop = PurchaseArrays.joined(read_shop(shop, encoder, orders))
+    named = in_shop[in_shop.buyer != NOBODY]
+    person = look_up(lines.order, named.order, named.buyer, default=lines.buyer)
+    is_unknown = lines.buyer == encoder.encode([ForgottenOrder.UNKNOWN])
+    buyer = np.where(is_unknown, mix(lines.order), lines.buyer)
+
+    # For each person and product, one buyer keeps their lines: the one who is not erased, if any.
+    involved = np.flatnonzero(np.isin(person, person[is_erased]))
+    involved = involved[np.lexsort((-lines.timestamp[involved], is_erased[involved]))]
+    pairs = mix(person[involved], lines.product[involved])
+    _, first, pair = np.unique(pairs, return_index=True, return_inverse=True)
+    kept = np.ones(len(lines), np.bool_)
+    kept[involved] = buyer[involved] == buyer[involved[first]][pair]
+    return replace(lines, buyer=buyer)[kept]

@@ -1,0 +1,102 @@
+"""Erases the customers whom the shop deletes: at once through the ORM, else when it is noticed."""
+
+import logging
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import router, transaction
+from django.db.models import Model, QuerySet
+from django.dispatch import receiver
+
+from django_recs.db.bulk import primary, rows_in
+from django_recs.db.guard import savepoint
+from django_recs.mirror.retrying import done_promptly, retry_later
+from django_recs.mirror.sync import orders_orphaned
+from django_recs.models import Purchase
+from django_recs.privacy.erasing import CUSTOMER_TABLES, erase
+from django_recs.privacy.people import Person, describe, spare_shared_addresses
+from django_recs.shop import Shop, get_shop, keys
+from django_recs.shop.schema import same_table
+
+logger = logging.getLogger("django_recs")
+
+_NOT_ERASED = "A deleted customer could not be forgotten yet."
+
+
+@dataclass
+class _Deletion:
+    """One call of ``delete()``. Django announces all of its rows before it deletes the first."""
+
+    described: dict[str, Person] = field(default_factory=dict)
+    announced: dict[str, Person] = field(default_factory=dict)
+
+
+def before_delete(instance: Model, using: str, origin: Any = None, **kwargs: Any) -> None:
+    """Notes their names and orders, while the shop still has them."""
+    holder = instance if origin is None else origin
+    deletion: _Deletion = vars(holder).setdefault("_recs_deletion", _Deletion())
+    key = str(instance.pk)
+    if key not in deletion.described:
+        try:
+            with savepoint(using):
+                customers = {key, *map(str, _deleted_by(origin, type(instance)))}
+                deletion.described |= describe(get_shop().schema, customers, using)
+        except Exception:
+            logger.exception(_NOT_ERASED)
+    deletion.announced[key] = deletion.described.get(key) or Person(customer=key)
+
+
+def after_delete(instance: Model, using: str, origin: Any = None, **kwargs: Any) -> None:
+    """At the first deleted customer, erases all who were deleted with them."""
+    if not (deletion := vars(instance if origin is None else origin).pop("_recs_deletion", None)):
+        return
+    people = list(deletion.announced.values())
+
+    def erase_all() -> None:
+        schema = get_shop().schema
+        with savepoint(using):
+            spare_shared_addresses(schema, people)
+            erase(schema, people)
+
+    def attempt() -> None:
+        if not done_promptly(erase_all, using, _NOT_ERASED):
+            transaction.on_commit(lambda: retry_later(erase_all), using)
+
+    if using == router.db_for_write(Purchase):
+        attempt()
+    else:
+        transaction.on_commit(attempt, using, robust=True)
+
+
+@receiver(orders_orphaned)
+def erase_missing(sender: Shop, customers: Collection[str], **kwargs: Any) -> bool:
+    """Erases those of these customers whom the shop no longer has. Returns whether it had to."""
+    schema = sender.schema
+    possible = [key for key in customers if keys.parse(schema.customer.key_field, key)]
+    present = rows_in(primary(schema.customer_model).values_list("pk", flat=True), "pk", possible)
+    if missing := set(customers).difference(map(str, present)):
+        erase(schema, [Person(customer=key) for key in missing])
+    return bool(missing)
+
+
+def held_customers() -> set[str]:
+    """The key of every customer of whom anything is stored."""
+    customers: set[str] = set()
+    for model in (Purchase, *CUSTOMER_TABLES):
+        customers.update(primary(model).order_by().values_list("customer", flat=True).distinct())
+    return customers - {""}
+
+
+def _deleted_by(origin: Any, model: type[Model]) -> Collection[Any]:
+    """The customers that a queryset is about to delete, itself or by a cascade of one step."""
+    if isinstance(origin, QuerySet):
+        deleted = origin.order_by().values_list("pk", flat=True)
+        if same_table(origin.model, model):
+            return deleted
+        for step in model._meta.concrete_fields:
+            related: Any = step.related_model
+            if step.is_relation and same_table(related, origin.model):
+                cascade = model._base_manager.using(origin.db).values_list("pk", flat=True)
+                return cascade.filter(**{f"{step.name}__pk__in": deleted})
+    return ()

@@ -1,0 +1,102 @@
+"""The one way in which people are erased, whoever asks for it.
+
+Their rows are deleted. Their orders in the shop's own tables go on counting under a random
+pseudonym, and an ``Erasure`` keeps anything older from being stored for them again.
+"""
+
+import secrets
+from collections.abc import Collection
+from functools import partial
+from typing import Any
+
+from django.db import router, transaction
+from django.db.models import QuerySet
+
+from django_recs import request_memory
+from django_recs.db.bulk import bulk_insert, filter_in, primary, rows_in
+from django_recs.mirror.receivers import Change, sync_changes
+from django_recs.mirror.retrying import done_promptly, retry_later
+from django_recs.models import (
+    Click,
+    Erasure,
+    ForgottenOrder,
+    Interest,
+    Participant,
+    Purchase,
+    Similarity,
+    State,
+)
+from django_recs.privacy.people import Person, add_guest_orders, mark_of, purchases_of
+from django_recs.shop import clock, keys
+from django_recs.shop.schema import Schema
+
+# Beside Purchase, the tables whose ``customer`` column holds a customer's key.
+CUSTOMER_TABLES = (Interest, Click, Participant)
+
+
+def erase(schema: Schema, people: Collection[Person]) -> None:
+    """Takes a few queries for every 500 people, and is undone if the caller's transaction is."""
+    alias = router.db_for_write(Purchase)
+    customers = {person.customer for person in people} - {""}
+    add_guest_orders(schema, people)
+    with transaction.atomic(using=alias):
+        orders = _forget_orders(schema, people)
+        own_rows = primary(Similarity).filter(kind=Similarity.Kind.CUSTOMER)
+        held: list[QuerySet[Any]] = [*purchases_of(people), *filter_in(own_rows, "key", customers)]
+        for model in CUSTOMER_TABLES:
+            held += filter_in(primary(model), "customer", customers)
+        is_in_build = bool(sum(rows.delete()[0] for rows in held) or orders)
+        _record(people, is_pending=is_in_build)
+        if is_in_build:
+            # After the commit: State's row must not stay locked for the shop's transaction.
+            transaction.on_commit(partial(_announce, schema, orders), using=alias)
+    request_memory.outdate_readings()
+
+
+def _forget_orders(schema: Schema, people: Collection[Person]) -> set[str]:
+    """Marks their orders. Returns the keys of the shop's orders that must be synced again."""
+    by_buyer = {buyer: person for person in people for buyer in (person.customer, *person.guests)}
+    mirrored: dict[str, Person] = {}
+    for rows in purchases_of(people):
+        found = set(rows.values_list("source", "order", "customer", "guest"))
+        mirrored |= {o: by_buyer[c or g] for source, o, c, g in found if source == Purchase.SHOP}
+        imported = [row[:2] for row in found if row[0] not in (Purchase.SHOP, Purchase.RECORDED)]
+        _mark([(*row, ForgottenOrder.UNKNOWN) for row in imported])
+    # Our copy may be behind: an order that the shop has moved to another account is not theirs.
+    owners = primary(schema.line_model).values_list(
+        schema.order.key_lookup, schema.customer.key_lookup
+    )
+    moved = {
+        str(order)
+        for order, owner in rows_in(owners.order_by().distinct(), schema.order.key_lookup, mirrored)
+        if owner is not None and str(owner) != mirrored[str(order)].customer
+    }
+    theirs = {order: person for person in people for order in person.orders}
+    theirs |= {order: person for order, person in mirrored.items() if order not in moved}
+    # Orders of an earlier erasure join the new pseudonym, so that one person stays one buyer.
+    for earlier in filter_in(primary(ForgottenOrder).filter(source=Purchase.SHOP), "order", theirs):
+        earlier.delete()
+    pseudonyms = {person: f"{ForgottenOrder.UNKNOWN}:{secrets.token_hex(10)}" for person in people}
+    storable = (order for order in theirs if len(order) <= keys.MAX_LENGTH)
+    _mark([(Purchase.SHOP, order, pseudonyms[theirs[order]]) for order in storable])
+    return moved.union(theirs)
+
+
+def _mark(orders: list[tuple[str, str, str]]) -> None:
+    bulk_insert(ForgottenOrder, ("source", "order", "guest"), orders, ignore_conflicts=True)
+
+
+def _record(people: Collection[Person], *, is_pending: bool) -> None:
+    now = clock.now()
+    buyers = {person.customer for person in people} - {""}
+    buyers |= {mark_of(name) for person in people for name in person.names}
+    rows = [(keys.forgotten_key(buyer), now, is_pending) for buyer in buyers]
+    bulk_insert(Erasure, ("digest", "timestamp", "is_pending"), sorted(rows))
+
+
+def _announce(schema: Schema, orders: set[str]) -> None:
+    """Tells every process to stop serving the erased, and asks for a build without them."""
+    alias = router.db_for_write(schema.line_model)
+    if not done_promptly(State.revise, alias, "An erasure could not be announced yet."):
+        retry_later(State.revise)
+    sync_changes(alias, [Change(order) for order in orders])

@@ -1,0 +1,172 @@
+import pytest
+from django.contrib.auth.models import User
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from django_recs import history, recommend
+from django_recs.models import Interest, Purchase
+from tests.privacy.accounts import ERASURES, account, delete_by_sql, import_rows, imported
+from tests.shopping import customer, order, product, rebuild, titles, two_tastes
+from tests.store.models import Order, OrderLine
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture(params=ERASURES)
+def erase(request):
+    return ERASURES[request.param]
+
+
+def linked_to(title):
+    """What the orders lead to from a product, without the best sellers that fill a list."""
+    found = recommend.also_bought(product(title), limit=100)
+    return {str(one.item) for one in found if one.because}
+
+
+def shown():
+    return titles(recommend.trending(limit=100))
+
+
+@pytest.mark.parametrize("delete", ["delete", "queryset", "sql"])
+def test_orders_moved_from_a_duplicate_account_are_the_main_ones(delete):
+    main, duplicate = account("main"), account("duplicate")
+    order("main", "tea")
+    order("duplicate", "jam")
+    Order.objects.filter(user=duplicate).update(user=main)
+    ERASURES.get(delete, delete_by_sql)(duplicate)
+    rebuild()
+    assert sorted(titles(recommend.buy_again(main))) == ["jam", "tea"]
+
+
+def test_deleting_a_duplicate_leaves_the_history_of_the_address_that_it_shared(tmp_path):
+    import_rows(tmp_path, ("main@example.com", "1", "tea"))
+    main = account("main")
+    User.objects.create(username="duplicate", email="Main@example.com").delete()
+    import_rows(tmp_path, ("main@example.com", "2", "jam"))
+    assert len(history.export(main)["purchases"]) == 2
+
+
+def test_erased_baskets_count_and_no_link_crosses_them(erase):
+    for number in range(3):
+        order(f"paddler{number}", "kayak", "paddle")
+        order(f"parent{number}", "nappies", "wipes")
+    for user in User.objects.all():
+        erase(user)
+    rebuild()
+    assert linked_to("kayak") == {"paddle"}
+    assert linked_to("nappies") == {"wipes"}
+
+
+def test_many_erased_customers_are_not_taken_for_one_reseller():
+    two_tastes()
+    rebuild()
+    before = linked_to("pan1")
+    User.objects.all().delete()
+    rebuild()
+    assert linked_to("pan1") == before != set()
+
+
+@pytest.mark.parametrize("then", ["nothing", *ERASURES])
+def test_one_person_is_one_buyer_before_and_after_being_forgotten(then):
+    two_tastes()
+    order("leaver", "pan1", "secret")
+    history.forget(customer("leaver"))
+    order("leaver", "pan1", "secret")
+    ERASURES.get(then, str)(customer("leaver"))
+    rebuild()
+    assert "pan1" in shown()
+    assert "secret" not in shown()
+
+
+def test_orders_as_a_guest_go_with_the_account_of_their_address(erase):
+    two_tastes()
+    user = account("leaver")
+    order("leaver", "secret")
+    order(None, "secret", email=" Leaver@example.com")
+    (guest,) = Purchase.objects.filter(customer="").values_list("guest", flat=True)
+    assert len(history.export(user)["purchases"]) == 2
+    erase(user)
+    rebuild()
+    assert not Purchase.objects.filter(guest=guest).exists()
+    assert "pan1" in shown()
+    assert "secret" not in shown()
+
+
+def test_a_history_without_orders_goes_after_a_deletion_by_sql(tmp_path):
+    user = account("leaver")
+    import_rows(tmp_path, (user.email, "1", "tea"))
+    history.record(user, product("jam"), kind="purchase")
+    history.record(user, product("milk"))
+    assert Purchase.objects.filter(customer=user.pk).count() == 2
+    delete_by_sql(user)
+    rebuild(full=True)
+    assert not Purchase.objects.exists()
+    assert not Interest.objects.exists()
+
+
+def test_an_order_saved_after_a_deletion_by_sql_does_not_return_to_its_address():
+    placed = order("leaver", "tea", email="leaver@example.com")
+    delete_by_sql(customer("leaver"))
+    Order.objects.get(pk=placed.pk).save()
+    assert Purchase.objects.get().guest.startswith("forgotten")
+
+
+def test_a_customer_erased_while_an_import_runs_is_not_imported(tmp_path, erase):
+    user, other = account("leaver"), account("other")
+    waiting = [user]
+
+    def erase_before_the_insert(execute, sql, params, many, context):
+        if "INSERT" in sql and "django_recs_purchase" in sql and waiting:
+            erase(waiting.pop())
+        return execute(sql, params, many, context)
+
+    with connection.execute_wrapper(erase_before_the_insert):
+        import_rows(tmp_path, (user.email, "1", "tea"), (other.email, "2", "tea"))
+    assert not waiting
+    assert [row.customer for row in imported()] == [str(other.pk)]
+
+
+@pytest.mark.parametrize("field", ["email", "username", "pk"])
+def test_a_first_import_does_not_bring_an_erased_history_back(tmp_path, erase, field):
+    user, other = account("leaver"), account("other")
+    rows = [(getattr(user, field), "1", "tea"), (getattr(other, field), "2", "tea")]
+    erase(user)
+    import_rows(tmp_path, *rows, field=field)
+    assert [row.customer for row in imported()] == [str(other.pk)]
+
+
+@pytest.mark.parametrize(("field", "name"), [("email", "Late@example.com"), ("username", "late")])
+def test_what_was_imported_before_sign_up_is_exported_and_erased(tmp_path, erase, field, name):
+    import_rows(tmp_path, (name, "1", "tea"), ("stranger", "2", "jam"), field=field)
+    user = account("late")
+    assert [row["order"] for row in history.export(user)["purchases"]] == ["1"]
+    erase(user)
+    assert [row.order for row in imported()] == ["2"]
+
+
+def test_a_number_in_an_old_file_is_not_the_customer_who_gets_that_key_later(tmp_path):
+    import_rows(tmp_path, ("77777", "1", "tea"), field="pk")
+    user = User.objects.create(pk=77777, username="new")
+    assert history.export(user)["purchases"] == []
+    user.delete()
+    rebuild()
+    assert imported().count() == 1
+
+
+def test_deleting_many_customers_takes_queries_by_the_batch():
+    users = User.objects.bulk_create(
+        User(username=f"c{n}", email=f"c{n}@example.com") for n in range(1000)
+    )
+    orders = Order.objects.bulk_create(Order(user=user, email=user.email) for user in users)
+    tea = product("tea")
+    OrderLine.objects.bulk_create(OrderLine(order=placed, product=tea) for placed in orders)
+    rebuild()
+    with CaptureQueriesContext(connection) as queries:
+        User.objects.all().delete()
+    assert len(queries) < 120
+    assert not Purchase.objects.exclude(customer="").exists()
+    rebuild()
+    assert (
+        len(set(Purchase.objects.filter(guest__startswith="forgotten").values_list("guest")))
+        == 1000
+    )
