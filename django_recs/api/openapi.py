@@ -46,6 +46,8 @@ class ProjectSchema:
 
 
 class _ForRestFramework(AutoSchema):
+    view: Any
+
     def get_operation_id_base(self, path: str, method: str, action: Any) -> str:
         return "Recs" + path.split("/")[-2].title().replace("-", "")
 
