@@ -142,7 +142,7 @@ def test_a_cached_fragment_holds_no_callers_form(client):
 
 
 def test_a_cached_fragment_that_cannot_defer_holds_links(client, monkeypatch):
-    monkeypatch.setattr("django_recs.templatetags.recs._fragment_url", lambda: None)
+    monkeypatch.setattr("django_recs.templatetags.recs.url_if_included", lambda name: None)
     html, _ = render(client, '{% cache 60 list %}{% recs "trending" %}{% endcache %}')
     assert html.count("<a href") == 10
     assert "csrfmiddlewaretoken" not in html
