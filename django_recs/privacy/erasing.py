@@ -40,21 +40,22 @@ def erase(schema: Schema, people: Collection[Person]) -> None:
     customers = {person.customer for person in people} - {""}
     add_guest_orders(schema, people)
     with transaction.atomic(using=alias):
-        orders = _forget_orders(schema, people)
+        moved = _forget_orders(schema, people)
         own_rows = primary(Similarity).filter(kind=Similarity.Kind.CUSTOMER)
         held: list[QuerySet[Any]] = [*purchases_of(people), *filter_in(own_rows, "key", customers)]
         for model in CUSTOMER_TABLES:
             held += filter_in(primary(model), "customer", customers)
-        is_in_build = bool(sum(rows.delete()[0] for rows in held) or orders)
+        is_in_build = bool(sum(rows.delete()[0] for rows in held))
+        is_in_build |= any(person.orders for person in people)
         _record(people, is_pending=is_in_build)
         if is_in_build:
             # After the commit: State's row must not stay locked for the shop's transaction.
-            transaction.on_commit(partial(_announce, schema, orders), using=alias)
+            transaction.on_commit(partial(_announce, schema, moved), using=alias)
     request_memory.outdate_readings()
 
 
 def _forget_orders(schema: Schema, people: Collection[Person]) -> set[str]:
-    """Marks their orders. Returns the keys of the shop's orders that must be synced again."""
+    """Marks their orders. Returns the keys of those that have been moved to another account."""
     by_buyer = {buyer: person for person in people for buyer in (person.customer, *person.guests)}
     mirrored: dict[str, Person] = {}
     for rows in purchases_of(people):
@@ -79,7 +80,7 @@ def _forget_orders(schema: Schema, people: Collection[Person]) -> set[str]:
     pseudonyms = {person: f"{ForgottenOrder.UNKNOWN}:{secrets.token_hex(10)}" for person in people}
     storable = (order for order in theirs if len(order) <= keys.MAX_LENGTH)
     _mark([(Purchase.SHOP, order, pseudonyms[theirs[order]]) for order in storable])
-    return moved.union(theirs)
+    return moved
 
 
 def _mark(orders: list[tuple[str, str, str]]) -> None:
@@ -94,9 +95,9 @@ def _record(people: Collection[Person], *, is_pending: bool) -> None:
     bulk_insert(Erasure, ("digest", "timestamp", "is_pending"), sorted(rows))
 
 
-def _announce(schema: Schema, orders: set[str]) -> None:
+def _announce(schema: Schema, moved: set[str]) -> None:
     """Tells every process to stop serving the erased, and asks for a build without them."""
     alias = router.db_for_write(schema.line_model)
     if not done_promptly(State.revise, alias, "An erasure could not be announced yet."):
         retry_later(State.revise)
-    sync_changes(alias, [Change(order) for order in orders])
+    sync_changes(alias, [Change(order) for order in moved])

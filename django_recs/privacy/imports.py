@@ -20,9 +20,12 @@ class ErasedHistory:
 
     def erased_at(self, customer: str, name: str) -> float:
         """When the buyer was last erased, whom a file calls ``name``. Nothing older is taken."""
+        if not self._times:
+            return -inf
         # A number that matched a customer is theirs, whoever had it before.
-        known_as = [customer] if customer and name.isdigit() else [customer, mark_of(name)]
-        return max(map(self._time_of, known_as))
+        by_name = () if customer and name.isdigit() else keys.secrets()
+        times = [self._time_of(customer, secret) for secret in keys.secrets()]
+        return max(times + [self._time_of(mark_of(name, secret), secret) for secret in by_name])
 
     def delete_imported(self) -> None:
         """Finds the rows of those who were erased while an import was writing them."""
@@ -33,5 +36,5 @@ class ErasedHistory:
             if (erased_at := self._time_of(customer or guest)) > -inf:
                 imported.filter(customer=customer, guest=guest, timestamp__lte=erased_at).delete()
 
-    def _time_of(self, buyer: str) -> float:
-        return self._times.get(keys.forgotten_key(buyer), -inf) if buyer and self._times else -inf
+    def _time_of(self, buyer: str, secret: str | None = None) -> float:
+        return self._times.get(keys.forgotten_key(buyer, secret), -inf) if buyer else -inf

@@ -28,12 +28,13 @@ class Person:
     @property
     def guests(self) -> set[str]:
         """The hashes of their purchases as a guest. In a file, a mere number may be anyone's."""
-        return {keys.guest_key(name) for name in self.names if not name.isdigit()}
+        names = [name for name in self.names if not name.isdigit()]
+        return {keys.guest_key(name, secret) for name in names for secret in keys.secrets()}
 
 
-def mark_of(name: str) -> str:
+def mark_of(name: str, secret: str | None = None) -> str:
     """What an erasure remembers of a name. A number is kept apart from the guests' hashes."""
-    return f"number {name}" if name.isdigit() else keys.guest_key(name)
+    return f"number {name}" if name.isdigit() else keys.guest_key(name, secret)
 
 
 def describe(schema: Schema, customers: Collection[str], alias: str | None) -> dict[str, Person]:

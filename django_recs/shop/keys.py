@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db.models import Field
 from django.utils.crypto import salted_hmac
@@ -37,20 +38,25 @@ def natural_order(keys: Iterable[str]) -> list[str]:
     return sorted(sorted(keys), key=len)
 
 
-def guest_key(email: str) -> str:
+def guest_key(email: str, secret: str | None = None) -> str:
     """Stands for a guest without storing their address; empty if there is none."""
     email = email.strip().lower()
-    return _keyed_hash("guest", email) if email else ""
+    return _keyed_hash("guest", email, secret) if email else ""
 
 
-def forgotten_key(buyer: str) -> str:
+def forgotten_key(buyer: str, secret: str | None = None) -> str:
     """Stands for an erased customer's key, or for an erased guest's hash."""
-    return _keyed_hash("forgotten", buyer)
+    return _keyed_hash("forgotten", buyer, secret)
+
+
+def secrets() -> list[str]:
+    """Every key that a stored hash may have been made with."""
+    return [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
 
 
 def caller_key(address: str) -> str:
     return _keyed_hash("caller", address)
 
 
-def _keyed_hash(purpose: str, text: str) -> str:
-    return salted_hmac(f"django_recs.{purpose}", text, algorithm="sha256").hexdigest()[:32]
+def _keyed_hash(purpose: str, text: str, secret: str | None = None) -> str:
+    return salted_hmac(f"django_recs.{purpose}", text, secret, algorithm="sha256").hexdigest()[:32]

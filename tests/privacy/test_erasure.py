@@ -170,3 +170,13 @@ def test_deleting_many_customers_takes_queries_by_the_batch():
         len(set(Purchase.objects.filter(guest__startswith="forgotten").values_list("guest")))
         == 1000
     )
+
+
+def test_a_new_secret_key_loses_no_erasure_and_no_imported_guest(tmp_path, settings):
+    import_rows(tmp_path, ("late@example.com", "1", "tea"))
+    account("leaver").delete()
+    settings.SECRET_KEY_FALLBACKS, settings.SECRET_KEY = [settings.SECRET_KEY], "a new one"
+    import_rows(tmp_path, ("leaver@example.com", "2", "tea"))
+    assert imported().count() == 1
+    account("late").delete()
+    assert not imported().exists()

@@ -81,4 +81,4 @@ def test_a_cascade_from_many_users_erases_their_profiles_by_the_batch(committed)
         User.objects.all().delete()
     assert len(queries) < 60
     run("recs_sync")
-    assert len(set(Purchase.objects.exclude(guest="").values_list("guest"))) == 100
+    assert len(set(Purchase.objects.using("default").values_list("guest"))) == 100
