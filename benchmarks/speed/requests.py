@@ -16,8 +16,7 @@ from django.urls import resolve
 from benchmarks.speed import peer
 from benchmarks.speed.harness import latencies, rebuild, report, sample_customers
 from demo_shop.models import Order, OrderLine, Product
-from django_recs import recommend
-from django_recs.mirror import receivers
+from django_recs import listeners, recommend
 
 HEAVY_PURCHASES = 5000
 
@@ -71,7 +70,7 @@ def measure_checkout() -> None:
     results = []
     for listening in (False, True):
         if listening:
-            receivers.connect()
+            listeners.connect()
         else:
             post_save.receivers.clear()
             post_save.sender_receivers_cache.clear()

@@ -1,6 +1,7 @@
 """Dates and quantities as integers, computed by the database."""
 
 from collections.abc import Callable
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
@@ -8,7 +9,6 @@ from django.db.models import BigIntegerField, DateTimeField, FloatField, Func, T
 from django.db.models.functions import Cast
 
 from django_recs.db.columns import joined_sql
-from django_recs.shop import clock
 
 # Larger quantities are cut to this, so that their thousandths fit a 64-bit integer.
 MAX_QUANTITY = 10**12
@@ -24,7 +24,9 @@ class Timestamp(Func):
         zone = connection.settings_dict["TIME_ZONE"]
         if not (zone and self._is_aware) or connection.vendor == "postgresql":
             return None
-        return lambda seconds: clock.from_wall_clock(seconds, connection.timezone)
+        # Adding to an aware datetime moves its wall clock.
+        start = datetime(1970, 1, 1, tzinfo=connection.timezone)
+        return lambda seconds: int((start + timedelta(seconds=seconds)).timestamp())
 
     def get_db_converters(self, connection: Any) -> list[Any]:
         # Every database returns an integer, and a converter slows each row.

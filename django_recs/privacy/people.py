@@ -98,7 +98,7 @@ def _naming_fields(model: ModelClass, prefix: str = "") -> Iterator[tuple[str, A
 def _orders(schema: Schema, owner: Any, alias: str | None) -> QuerySet[Any, Any]:
     """Pairs of an owner and an order's key."""
     lines = _table(schema.line_model, alias).filter(**{f"{schema.order.lookup}__isnull": False})
-    owned = lines.annotate(recs_owner=owner)
+    owned: QuerySet[Any] = lines.annotate(recs_owner=owner)
     return owned.order_by().values_list("recs_owner", schema.order.key_lookup).distinct()
 
 

@@ -4,7 +4,7 @@ They are Unix seconds. With ``USE_TZ = False`` the shop's wall clock is taken as
 database takes it.
 """
 
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta
 
 from django.conf import settings
 from django.utils import timezone
@@ -25,11 +25,6 @@ def to_timestamp(moment: datetime) -> int:
 def to_datetime(timestamp: float) -> datetime:
     moment = _EPOCH + timedelta(seconds=timestamp)
     return moment if settings.USE_TZ else moment.replace(tzinfo=None)
-
-
-def from_wall_clock(seconds: int, zone: tzinfo) -> int:
-    """The true time at which the clocks of ``zone`` showed what UTC's show at ``seconds``."""
-    return int((_EPOCH + timedelta(seconds=seconds)).replace(tzinfo=zone).timestamp())
 
 
 def now() -> int:

@@ -49,7 +49,7 @@ def forgotten_key(buyer: str, secret: str | None = None) -> str:
     return _keyed_hash("forgotten", buyer, secret)
 
 
-def secrets() -> list[str]:
+def secrets() -> list[Any]:
     """Every key that a stored hash may have been made with."""
     return [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
 

@@ -1,14 +1,11 @@
 """What a ``Shop``'s paths lead to."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from django.apps import apps
 from django.core.exceptions import FieldDoesNotExist, ImproperlyConfigured
 from django.db import models
-
-if TYPE_CHECKING:
-    from django_recs.shop.base import Shop
 
 ModelClass: TypeAlias = type[models.Model]
 AnyField: TypeAlias = "models.Field[Any, Any]"
@@ -98,8 +95,8 @@ def same_table(first: ModelClass, second: ModelClass) -> bool:
     return first._meta.concrete_model is second._meta.concrete_model
 
 
-def resolve(shop: "Shop") -> Schema:
-    """Raises ``ShopError`` at the first attribute that is wrong."""
+def resolve(shop: Any) -> Schema:
+    """Reads a ``Shop``. Raises ``ShopError`` at the first attribute that is wrong."""
     line_model = _line_model(shop.line_model)
 
     def path(name: str, start: ModelClass = line_model, **expected: Any) -> Path:
