@@ -1,69 +1,114 @@
 """Prints the ranking benchmark as Markdown: python -m benchmarks.ranking DATA_FOLDER"""
 
 import argparse
+import json
+from collections import defaultdict
+from dataclasses import astuple
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean
 
-from benchmarks.ranking import peers
-from benchmarks.ranking.protocol import OURS, WINDOW_DAYS, Result, run_gowalla, run_shop
+from benchmarks.ranking.peers import QUOTED
+from benchmarks.ranking.protocol import PROTOCOLS, TASKS
+from benchmarks.ranking.scoring import OURS, Result, run
 
-RECOMMENDERS = (OURS, "best sellers", "implicit ALS", "implicit item kNN")
-# Jewelry is too small for its score to count towards the mean.
-HEADLINE_SHOPS = ("online_retail", "ta_feng", "amazon_beauty")
+# The data sets of each task's mean. Jewelry is too small for its score to count.
+MEANS = {
+    "customers_like_you": ("online_retail", "ta_feng", "amazon_beauty"),
+    "page": ("online_retail", "ta_feng"),
+    "cart": ("online_retail", "ta_feng"),
+}
 
 
 def main() -> None:
-    shops = [*WINDOW_DAYS, "gowalla"]
     parser = argparse.ArgumentParser(prog="python -m benchmarks.ranking")
-    parser.add_argument("folder", type=Path, help="holds one folder for each data set")
-    parser.add_argument("--only", nargs="+", choices=shops, default=shops)
-    parser.add_argument("--no-implicit", action="store_true", help="leave out implicit's models")
-    parser.add_argument(
-        "--skip", type=int, default=0, help="newest windows to leave out; develop with 4"
-    )
+    add = parser.add_argument
+    add("folder", type=Path, help="holds one folder for each data set")
+    add("--only", nargs="+", choices=PROTOCOLS, default=list(PROTOCOLS), help="data sets")
+    add("--tasks", nargs="+", choices=TASKS, default=TASKS)
+    add("--skip", type=int, default=0, help="newest windows to leave out; develop with 4")
+    add("--sample", type=int, help="the most cases of a task in a window")
+    add("--seeds", type=int, default=1, help="runs of ours; 0 for the peers alone")
+    add("--no-peers", action="store_true", help="run ours alone")
+    add("--peers-file", type=Path, help="keeps the peers' scores, so that each is run once")
     arguments = parser.parse_args()
-    for shop in arguments.only:
-        if not (arguments.folder / shop).is_dir():
-            parser.error(f"{arguments.folder / shop} is not a folder")
-    with_implicit = not arguments.no_implicit
+    for data in arguments.only:
+        if not (arguments.folder / data).is_dir():
+            parser.error(f"{arguments.folder / data} is not a folder")
+    results = [result for data in arguments.only for result in _run(data, arguments)]
+    _report(results)
 
-    print("NDCG@10, with catalogue coverage in brackets. Gowalla: Recall@20 and its coverage.\n")
-    _print_row("List", "Data", *RECOMMENDERS, "Strongest peer, quoted", "Ratio")
-    _print_row(*["---"] * (len(RECOMMENDERS) + 4))
+
+def _run(data: str, arguments: argparse.Namespace) -> list[Result]:
+    tasks = [task for task in PROTOCOLS[data].tasks if task in arguments.tasks]
+    path, key = arguments.peers_file, f"{data}, skip {arguments.skip}, sample {arguments.sample}"
+    kept = json.loads(path.read_text()) if path and path.exists() else {}
+    peers = [Result(*row) for row in kept.get(key, []) if row[1] in tasks]
+    with_peers = not arguments.no_peers and {peer.task for peer in peers} != set(tasks)
+    results = list(
+        run(
+            arguments.folder / data,
+            tasks,
+            skip=arguments.skip,
+            sample=arguments.sample,
+            seeds=arguments.seeds,
+            with_peers=with_peers,
+        )
+    )
+    if not with_peers:
+        results += peers
+    elif path:
+        kept[key] = [row for row in kept.get(key, []) if row[1] not in tasks]
+        kept[key] += [astuple(result) for result in results if result.recommender != OURS]
+        path.write_text(json.dumps(kept))
+    if not arguments.skip and "customers_like_you" in tasks:
+        quoted = QUOTED.get(data, {}).items()
+        results += [Result(data, "customers_like_you", name, "", s, 0) for name, s in quoted]
+    return results
+
+
+def _report(results: list[Result]) -> None:
+    """Ours is the mean over seeds; a peer is taken at its best setting."""
+    ours: dict[tuple[str, str], list[Result]] = defaultdict(list)
+    peers: dict[tuple[str, str], dict[str, Result]] = defaultdict(dict)
+    for result in sorted(results, key=lambda result: -result.score):
+        if result.recommender == OURS:
+            ours[result.task, result.data].append(result)
+        else:
+            peers[result.task, result.data].setdefault(result.recommender, result)
+    rows = [(task, data) for task in TASKS for data in PROTOCOLS]
+
+    print("NDCG@10; for Gowalla, Recall@20.")
+    _heading("Task", "Data", OURS, "Range over seeds", "Coverage", "Strongest peer", "Ratio")
     ratios = {}
-    for shop in arguments.only:
-        folder = arguments.folder / shop
-        if shop == "gowalla":
-            strongest = max(peers.GOWALLA.items(), key=lambda peer: peer[1])
-            _print_result(run_gowalla(folder, with_implicit=with_implicit), "recall", 20, strongest)
-            continue
-        for result in run_shop(folder, skip=arguments.skip, with_implicit=with_implicit):
-            # The quoted scores are for the last windows only.
-            quoted = None if arguments.skip else peers.STRONGEST[result.list_name, shop]
-            _print_result(result, "ndcg", 10, quoted)
-            if quoted and result.list_name == "customers_like_you":
-                ratios[shop] = result.mean(OURS, "ndcg", 10) / quoted[1]
-    if set(HEADLINE_SHOPS) <= ratios.keys():
-        mean = geometric_mean(ratios[shop] for shop in HEADLINE_SHOPS)
-        print(f"\nGeometric mean for customers_like_you, {', '.join(HEADLINE_SHOPS)}: {mean:.2f}")
+    for task, data in filter(ours.__contains__, rows):
+        runs = ours[task, data]
+        score = fmean(run.score for run in runs)
+        spread = f"{runs[-1].score:.4f} to {runs[0].score:.4f}" if len(runs) > 1 else "–"
+        comparison = ["–", "–"]
+        if peer := next(iter(peers[task, data].values()), None):
+            ratios[task, data] = score / peer.score
+            comparison = [f"{peer.score:.4f}, {peer.recommender}", f"{ratios[task, data]:.2f}"]
+        coverage = f"{fmean(run.coverage for run in runs):.1%}"
+        _row(f"`{task}`", f"`{data}`", f"{score:.4f}", spread, coverage, *comparison)
+    for task, sets in MEANS.items():
+        if all((task, data) in ratios for data in sets):
+            mean = geometric_mean(ratios[task, data] for data in sets)
+            print(f"\nGeometric mean of the ratios for {task} ({', '.join(sets)}): {mean:.2f}")
+
+    _heading("Task", "Data", "Peer", "Best setting", "Score")
+    for task, data in rows:
+        for name, peer in peers[task, data].items():
+            _row(f"`{task}`", f"`{data}`", name, peer.setting, f"{peer.score:.4f}")
 
 
-def _print_result(result: Result, metric: str, length: int, peer: tuple[str, float] | None) -> None:
-    scores = [
-        f"{result.mean(name, metric, length):.4f} ({result.mean(name, 'coverage', length):.1%})"
-        if name in result.metrics
-        else "–"
-        for name in RECOMMENDERS
-    ]
-    comparison = ["–", "–"]
-    if peer:
-        ratio = result.mean(OURS, metric, length) / peer[1]
-        comparison = [f"{peer[1]:.4f}, {peer[0]}", f"{ratio:.2f}"]
-    _print_row(f"`{result.list_name}`", f"`{result.shop}`", *scores, *comparison)
+def _heading(*cells: str) -> None:
+    print()
+    _row(*cells)
+    _row(*["---"] * len(cells))
 
 
-def _print_row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
+def _row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from django_recs.engine.data import Dataset, Lines, Positions
+from django_recs.engine.data import Dataset, LineKind, Lines, Positions
 from django_recs.engine.data.clock import DAY
 
 
@@ -34,12 +34,14 @@ def _rows(path: Path) -> list[dict[str, str]]:
 
 
 def read_shop(folder: Path) -> Shop:
-    """Purchases with a customer and a positive quantity. An order defaults to a customer's day."""
+    """Purchases, carts and views with a customer. An order defaults to a customer's day."""
+    kinds = {kind.name.lower(): kind for kind in LineKind}
     events = [
         row
         for row in _rows(folder / "events.csv.gz")
-        if row["kind"] == "purchase" and row["customer"] and float(row["quantity"]) > 0
+        if row["kind"] in kinds and row["customer"] and float(row["quantity"]) > 0
     ]
+    kind = np.array([kinds[row["kind"]] for row in events], np.int8)
     details = {row["product"]: row for row in _rows(folder / "products.csv.gz")}
     customer, customer_keys = _number([row["customer"] for row in events])
     product, product_keys = _number([row["product"] for row in events])
@@ -47,22 +49,22 @@ def read_shop(folder: Path) -> Shop:
         [row["order"] or f"{row['customer']}/{row['timestamp'][:10]}" for row in events]
     )
     time = np.array([row["timestamp"] for row in events], "datetime64[s]").astype(np.int64)
-    shelves = [details.get(key, {}).get("category", "") for key in product_keys]
-    shelved = [position for position, shelf in enumerate(shelves) if shelf]
-    category, category_keys = _number([shelves[position] for position in shelved])
+    categories = [details.get(key, {}).get("category", "") for key in product_keys]
+    filed = [position for position, name in enumerate(categories) if name]
+    category, category_keys = _number([categories[position] for position in filed])
     dataset = Dataset(
         lines=Lines(
             customer=customer,
             product=product,
-            order=order,
+            order=np.where(kind == LineKind.PURCHASE, order, -1),
             time=time,
             quantity=np.array([row["quantity"] for row in events], np.float32),
-            kind=np.zeros(len(events), np.int8),
+            kind=kind,
         ),
         now=int(time.max()) + 1,
         identified=np.ones(len(customer_keys), np.bool_),
         texts=[details.get(key, {}).get("title", "") for key in product_keys],
-        product_categories=np.column_stack([shelved, category]).astype(np.int32),
+        product_categories=np.column_stack([filed, category]).astype(np.int32),
         category_count=len(category_keys),
     )
     return Shop(dataset, product_keys, order_keys)

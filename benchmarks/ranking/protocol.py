@@ -1,106 +1,109 @@
-"""Which cases are ranked, and how they are scored."""
+"""Which cases are ranked: the windows of each data set, and the questions asked in them."""
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.ranking import peers
 from benchmarks.ranking.datasets import Shop, read_gowalla, read_shop
-from django_recs.engine.data import BuildOptions, Query
+from django_recs.engine.data import LineKind, Positions, Query
 from django_recs.engine.data.clock import DAY
-from django_recs.engine.evaluation.metrics import LENGTH, Metrics
-from django_recs.engine.evaluation.scores import best_sellers
-from django_recs.engine.training.learning import learn
-from django_recs.engine.training.replay import Case, Replay, Split
-from django_recs.lists import LISTS
+from django_recs.engine.training.replay import Case, Split, select
+from django_recs.lists import ALSO_BOUGHT, CUSTOMERS_LIKE_YOU, LISTS
 
-WINDOW_DAYS = {"online_retail": 7, "ta_feng": 7, "amazon_beauty": 28, "jewelry": 28}
 WINDOWS = 4
-OURS = "django_recs"
+BROWSING_DAYS = 30
+MAX_CART = 5
+# Of the page and the cart, in each window.
+MAX_ORDERS = 4000
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
-    """By recommender, one set of metrics for each window."""
-
-    list_name: str
-    shop: str
-    metrics: dict[str, list[Metrics]]
-
-    def mean(self, recommender: str, metric: str, length: int) -> float:
-        windows = self.metrics[recommender]
-        return float(np.mean([getattr(window, metric)[length - 1] for window in windows]))
+class Protocol:
+    tasks: tuple[str, ...]
+    window_days: int = 0
+    # True when the data has dates but no times of day.
+    whole_days: bool = False
 
 
-def run_shop(folder: Path, *, skip: int, with_implicit: bool) -> list[Result]:
-    """Tests on the last windows, after leaving out the newest ``skip`` of them."""
+SHOP_TASKS = ("customers_like_you", "page", "cart", "also_bought", "buy_again")
+PROTOCOLS = {
+    "online_retail": Protocol(SHOP_TASKS, 7),
+    "ta_feng": Protocol((*SHOP_TASKS, "categories"), 7),
+    "amazon_beauty": Protocol(("customers_like_you",), 28),
+    "jewelry": Protocol(("customers_like_you",), 28),
+    "tmall_brands": Protocol(("customers_like_you",), 7, whole_days=True),
+    "gowalla": Protocol(("customers_like_you",)),
+}
+TASKS = PROTOCOLS["ta_feng"].tasks
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    split: Split
+    # None for Gowalla, which has no orders.
+    shop: Shop | None
+
+    def cases(self, task: str, sample: int | None) -> list[Case]:
+        if self.shop is None or task not in ("page", "cart", "also_bought"):
+            return self.split.cases(LISTS[task], sample)
+        cases = list(_order_cases(self.shop, self.split, task))
+        sample = sample or (None if task == "also_bought" else MAX_ORDERS)
+        return [cases[i] for i in np.random.default_rng(0).permutation(len(cases))[:sample]]
+
+
+def windows(folder: Path, skip: int = 0, count: int = WINDOWS) -> Iterator[Window]:
+    """The last windows, newest first, after leaving out the newest ``skip`` of them."""
+    protocol = PROTOCOLS[folder.name]
+    if not protocol.window_days:
+        train, test = read_gowalla(folder)
+        yield Window(Split(train, test, train.product_categories), None)
+        return
     shop = read_shop(folder)
-    length = WINDOW_DAYS[folder.name] * DAY
-    results = [
-        Result(name, folder.name, defaultdict(list))
-        for name, column in peers.STRONGEST
-        if column == folder.name
-    ]
-    for back in range(skip, skip + WINDOWS):
-        end = shop.dataset.now - back * length
-        split = Split.at(shop.dataset, end - length, end)
-        replay = _build(split)
-        for result in results:
-            name = result.list_name
-            cases = _order_cases(shop, split) if name == "also_bought" else split.cases(name)
-            for recommender, metrics in _score(split, replay, cases, with_implicit):
-                result.metrics[recommender].append(metrics)
-    return results
+    lines, length = shop.dataset.lines, protocol.window_days * DAY
+    last = shop.dataset.now + (DAY - 1 if protocol.whole_days else 0)
+    for back in range(skip, skip + count):
+        start = last - (back + 1) * length
+        held = (lines.kind == LineKind.PURCHASE) | (lines.time >= start - BROWSING_DAYS * DAY)
+        dataset = replace(shop.dataset, lines=select(lines, held))
+        yield Window(Split.at(dataset, start, start + length), shop)
 
 
-def run_gowalla(folder: Path, *, with_implicit: bool) -> Result:
-    train, test = read_gowalla(folder)
-    split = Split(train, test, train.product_categories)
-    scores = _score(split, _build(split), split.cases("customers_like_you"), with_implicit)
-    return Result("customers_like_you", folder.name, {name: [found] for name, found in scores})
-
-
-def _build(split: Split) -> Replay:
-    weights = learn(split.past, BuildOptions(), lambda _: None)
-    return Replay(split.past, BuildOptions(), weights, lambda: None)
-
-
-def _score(
-    split: Split, replay: Replay, cases: Sequence[Case], with_implicit: bool
-) -> Iterator[tuple[str, Metrics]]:
-    ranked = {OURS: replay.top(cases, LENGTH), "best sellers": best_sellers(split, cases)}
-    if with_implicit:
-        ranked.update(peers.run_implicit(split, cases))
-    answers = [case.answers for case in cases]
-    catalogue = split.pairs(cases[0].query.list_type.name).sold
-    for recommender, lists in ranked.items():
-        yield recommender, Metrics.of(lists, answers, catalogue)
-
-
-def _order_cases(shop: Shop, split: Split) -> list[Case]:
-    """An order's query is its previously sold product with the least CRC-32 of order/product."""
-    orders = defaultdict(set)
-    for order, product in zip(
-        split.future.order.tolist(), split.future.product.tolist(), strict=True
-    ):
-        orders[shop.order_keys[order]].add(product)
-    cases = []
-    for key, products in orders.items():
-        sold = [
+def _order_cases(shop: Shop, split: Split, task: str) -> Iterator[Case]:
+    """An order's query is its previously sold products with the least CRC-32 of order/product."""
+    future = split.future
+    orders: dict[tuple[int, int], set[int]] = defaultdict(set)
+    for order, customer, product in np.column_stack(
+        [future.order, future.customer, future.product]
+    ).tolist():
+        orders[order, customer].add(product)
+    for (order, customer), products in orders.items():
+        key = shop.order_keys[order]
+        sold = sorted(
             (zlib.crc32(f"{key}/{shop.product_keys[product]}".encode()), product)
             for product in products
             if split.sold[product]
-        ]
-        if len(products) > 1 and sold:
-            anchor = min(sold)[1]
-            query = Query(
-                list_type=LISTS["also_bought"],
-                now=split.past.now,
-                anchors=np.array([anchor], np.int32),
-            )
-            cases.append(Case(query, None, np.array(sorted(products - {anchor}), np.int32)))
-    return cases
+        )
+        if len(products) < 2 or not sold:
+            continue
+        size = min(len(products) // 2, MAX_CART) if task == "cart" else 1
+        anchors = {product for _, product in sold[:size]}
+        answers = products - anchors
+        query = Query(list_type=ALSO_BOUGHT, now=split.past.now, anchors=_positions(anchors))
+        if task == "also_bought":
+            yield Case(query, None, _positions(answers))
+            continue
+        history = split.history(customer)
+        had = set(history.product[history.kind == LineKind.PURCHASE].tolist())
+        query = replace(query, history=history)
+        if task == "page":
+            query, answers = replace(query, list_type=CUSTOMERS_LIKE_YOU), answers - had
+        if had and answers:
+            yield Case(query, customer, _positions(answers))
+
+
+def _positions(products: set[int]) -> Positions:
+    return np.array(sorted(products), np.int32)
