@@ -12,7 +12,6 @@ from django.db.models.signals import post_migrate
 from django.utils.translation import gettext_lazy as _
 
 from django_recs import cache_protection
-from django_recs.conf import conf
 from django_recs.db.guard import stop_vacuum_truncating
 from django_recs.signals import build_finished, list_served
 
@@ -27,12 +26,12 @@ class RecsConfig(AppConfig):
     def ready(self) -> None:
         from django_recs import listeners
         from django_recs.checks import check_setup
-        from django_recs.results import counting
+        from django_recs.results import attribution_run, counting
         from django_recs.scheduling import celery_runner
 
         checks.register(check_setup)
         post_migrate.connect(_prepare_tables, sender=self)
-        build_finished.connect(_count_results)
+        build_finished.connect(attribution_run.run_if_due)
         list_served.connect(counting.on_list_served)
         listeners.connect()
         setting_changed.connect(listeners.connect)
@@ -42,13 +41,6 @@ class RecsConfig(AppConfig):
             import_module("django_recs.tasks")  # For workers that do not autodiscover.
         if MIDDLEWARE not in (settings.MIDDLEWARE or ()):
             settings.MIDDLEWARE = [MIDDLEWARE, *(settings.MIDDLEWARE or ())]
-
-
-def _count_results(**kwargs: Any) -> None:
-    if conf.results:
-        from django_recs.results.attribution_run import run_if_due
-
-        run_if_due()
 
 
 def _prepare_tables(using: str, apps: Any = None, **kwargs: Any) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import router, transaction
 
+from django_recs.conf import conf
 from django_recs.db.bulk import delete_in_batches, primary
 from django_recs.models import AttributionRun, Click, Earning, Participant, Tally
 from django_recs.results import attribution, comparison, counting
@@ -20,8 +21,10 @@ COMPARED_DAYS = 90
 KEPT_DAYS = 400
 
 
-def run_if_due() -> None:
+def run_if_due(**kwargs: Any) -> None:
     """Waits twenty times as long as the last run took, so that runs use little of the server."""
+    if not conf.results:
+        return
     last = AttributionRun.load()
     if abs(clock.now() - last.timestamp) >= int(20 * last.seconds):
         run()
