@@ -1,12 +1,12 @@
 """Turns a request's arguments into keys, and adds the caller's cart and visit."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from django_recs.conf import MAX_PRODUCTS
 from django_recs.lists import ListType
 from django_recs.serving import caller, visit
 from django_recs.serving.request import ListRequest
-from django_recs.serving.state import ServingState
 from django_recs.shop import Shop
 from django_recs.shop.arguments import BadArgument, as_list, item_key, product_keys
 from django_recs.storage.live import Activity
@@ -33,13 +33,12 @@ class ResolvedRequest:
 
 
 def resolve(
-    shop: Shop, asked: ListRequest, customer: str | None, state: ServingState
+    shop: Shop, asked: ListRequest, customer: str | None, activity: Activity, known: Container[str]
 ) -> ResolvedRequest:
     schema, list_type = shop.schema, asked.list_type
-    known = state.snapshot.keys.product_positions if state.snapshot else ()
     if len(given := as_list(asked.product)) > MAX_PRODUCTS:
         raise BadArgument(f"A list takes at most {MAX_PRODUCTS} products, not {len(given)}.")
-    page_products, cart, activity = product_keys(schema, given, known), [], state.activity
+    page_products, cart = product_keys(schema, given, known), []
     if list_type.is_personal and asked.own_request and asked.request is not None:
         cart = caller.cart_of(asked.request, known)
         activity = activity.with_events(visit.read(asked.request))

@@ -64,7 +64,8 @@ def _customer(asked: ListRequest) -> str | None:
 
 
 def _make(shop: Shop, asked: ListRequest, customer: str | None, state: ServingState) -> ServedList:
-    resolved = resolve(shop, asked, customer, state)
+    known = state.snapshot.keys.product_positions if state.snapshot else ()
+    resolved = resolve(shop, asked, customer, state.activity, known)
     if customer or resolved.cart or resolved.activity.products:
         keep_private(asked.request)
     index = CategoryIndex(shop, state.snapshot)
