@@ -57,7 +57,6 @@ def count_results() -> None:
 
 
 def evaluate() -> None:
-    from django_recs.evaluating import queue, replaying
+    from django_recs.evaluating import replaying
 
-    if evaluation := queue.claim():
-        replaying.run(evaluation)
+    replaying.run_requested()

@@ -19,6 +19,8 @@ class RequestMemory:
     touched_orders: dict[str, set[Any]] = field(default_factory=dict)
     # The database that this request reads our tables from.
     alias: str = ""
+    # Lists that count as shown already, each with the customer whom it was for.
+    impressions: set[tuple[str, str | None]] = field(default_factory=set)
     _readings: dict[str | None, Any] = field(default_factory=dict)
     _read_at: float = 0.0
 

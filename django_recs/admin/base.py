@@ -1,41 +1,47 @@
 """What the console's pages share: their permissions, their buttons and their paging."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.template.defaultfilters import floatformat
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.utils.text import capfirst
+from django.utils.translation import gettext
 from django.views.decorators.http import require_POST, require_safe
-
-# A list in the admin pages through at most this many rows; search finds the rest.
-MAX_ROWS_LISTED = 10_000
 
 
 class CappedPaginator(Paginator):  # type: ignore[type-arg]
-    """Never counts a whole table."""
+    """Stops counting at ``most`` rows, so that a huge table opens as quickly as a large one."""
 
-    @cached_property
-    def count(self) -> int:
-        rows: Any = self.object_list
-        return int(rows.order_by().values("pk")[:MAX_ROWS_LISTED].count())
+    def __init__(self, rows: Any, per_page: int, most: int) -> None:
+        super().__init__(rows, per_page)
+        counted = rows.order_by().values("pk")[: most + 1].count()
+        self.count, self.is_capped = min(counted, most), counted > most
 
 
 class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     """Rows that staff may read but not edit, in a table that may be too large to sort or count."""
 
-    paginator = CappedPaginator
+    # The list pages through at most this many rows; search finds the rest.
+    most_listed = 100_000
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
     ordering = ["-pk"]
     sortable_by = ()
     actions = None
+
+    def get_paginator(self, request: Any, queryset: Any, per_page: int, *_: Any, **__: Any) -> Any:
+        paginator = CappedPaginator(queryset, per_page, self.most_listed)
+        if paginator.is_capped:
+            notice = gettext("There are more than %(count)s rows. Search finds those not listed.")
+            messages.info(request, notice % {"count": floatformat(self.most_listed, "0g")})
+        return paginator
 
     def lookup_allowed(self, lookup: str, value: Any, request: Any = None) -> bool:
         """A filter typed into the address could read the whole table."""

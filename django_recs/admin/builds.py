@@ -23,6 +23,10 @@ class BuildAdmin(ReadOnlyAdmin):
         *("__str__", "state", "started_at", "took", "full"),
         *("purchases", "customers", "products", "written", "short_error"),
     ]
+    fields = readonly_fields = (
+        *("state", "strategy", "started_at", "took", "full"),
+        *("purchases", "customers", "repeat_customers", "products", "written", "error"),
+    )
 
     def get_urls(self) -> list[URLPattern]:
         return [self.button("rebuild", _rebuild, back_to="overview"), *super().get_urls()]
@@ -32,12 +36,12 @@ class BuildAdmin(ReadOnlyAdmin):
 
     @admin.display(description=_("state"))
     def state(self, build: Build) -> str:
-        status = build.get_status_display()
-        return f"{status}: {build.stage}" if build.stage else status
+        status = _("stopped") if _has_stopped(build) else build.get_status_display()
+        return f"{status}: {build.stage}" if build.stage else str(status)
 
     @admin.display(description=_("took"))
     def took(self, build: Build) -> str:
-        return f"{build.seconds:.1f} s"
+        return "–" if _has_stopped(build) else f"{build.seconds:.1f} s"
 
     @admin.display(description=_("written"))
     def written(self, build: Build) -> str:
@@ -46,11 +50,15 @@ class BuildAdmin(ReadOnlyAdmin):
 
     @admin.display(description=_("error"))
     def short_error(self, build: Build) -> str:
-        return Truncator(build.error).chars(120)
+        return Truncator(build.error.partition("\n")[0]).chars(120)
 
 
 def may_see_builds(request: HttpRequest) -> bool:
     return has_perm(request, "view_build") or has_perm(request, "rebuild")
+
+
+def _has_stopped(build: Build) -> bool:
+    return build.status == Build.Status.RUNNING and not build.is_running()
 
 
 def _rebuild(request: HttpRequest) -> None:

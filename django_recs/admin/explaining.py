@@ -7,7 +7,6 @@ from typing import Any
 from django.db import router
 from django.utils.translation import gettext
 
-from django_recs.admin import naming
 from django_recs.db.guard import savepoint
 from django_recs.models import State
 from django_recs.serving.candidates import Candidate
@@ -16,6 +15,7 @@ from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
 from django_recs.serving.serve import make_list
 from django_recs.shop import title_of
+from django_recs.shop.titles import titles
 
 logger = logging.getLogger("django_recs")
 
@@ -54,9 +54,9 @@ def _entries(asked: ListRequest) -> list[ExplainedItem]:
             entry.shares = _largest([(gettext(family), share) for family, share in shares.items()])
             entry.sources = _largest([one for one in sources[:SHOWN] if one[0] != candidate.key])
         entries.append(entry)
-    titles = naming.titles("product", [key for entry in entries for key, _share in entry.sources])
+    names = titles("product", [key for entry in entries for key, _share in entry.sources])
     for entry in entries:
-        entry.sources = [(titles[key], share) for key, share in entry.sources]
+        entry.sources = [(names[key], share) for key, share in entry.sources]
     return entries
 
 

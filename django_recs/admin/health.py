@@ -1,21 +1,27 @@
-"""Whether all is well, and if not, what to do. Reads no more than a few rows of any table."""
+"""Whether all is well, and if not, what to do. Reads only the newest rows of any table."""
 
+import logging
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
 
+from django.db import router
 from django.utils import timezone
+from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
 
 from django_recs import scheduling
+from django_recs.admin import backlog
 from django_recs.conf import conf
 from django_recs.db.bulk import primary
+from django_recs.db.guard import savepoint
 from django_recs.mirror.lines import counted_lines
-from django_recs.models import Build, Lease, State
+from django_recs.models import Build, State
 from django_recs.shop import get_shop
 from django_recs.storage.manifest import Manifest
+
+logger = logging.getLogger("django_recs")
 
 # Seconds that a runner may take to answer.
 PICK_UP_PATIENCE = 20
@@ -32,6 +38,7 @@ class Diagnosis:
     level: str
     problem: str
     fix: str
+    # For the developer. The page folds it away.
     detail: str = ""
 
 
@@ -40,34 +47,43 @@ class Health:
 
     def __init__(self) -> None:
         self._state = State.load()
-        self._now = time.time()
         manifest = Manifest.loads(self._state.manifest)
         self.live = primary(Build).filter(pk=manifest.build).first() if manifest else None
         self.latest = primary(Build).order_by("pk").last()
+        self.running = self.latest if self.latest and self.latest.is_running() else None
         self.runner = scheduling.get_runner()
-        self.waiting = max(self._state.requested - self._state.built, 0)
-
-    @cached_property
-    def running(self) -> Build | None:
-        is_open = self.latest is not None and self.latest.status == Build.Status.RUNNING
-        return self.latest if is_open and Lease.load().expires_at > self._now else None
+        # Seconds until the next rebuild, or None if nothing calls for one.
+        self.due_in = scheduling.seconds_until_due()
+        self.orders_waiting = self.products_waiting = 0
+        try:
+            with savepoint(router.db_for_write(get_shop().schema.line_model)):
+                self.orders_waiting = backlog.orders_waiting(self.live)
+                self.products_waiting = backlog.products_waiting(self._state)
+                found = [*self._of_orders()]
+        except Exception as error:  # This page must open when the shop's own code is what fails.
+            problem = _("The shop's orders or products cannot be read.")
+            fix = _("Check %(shop)s, and the server's log.") % {"shop": conf.shop}
+            logger.exception("The shop could not be read for the overview.")
+            found = [Diagnosis("unreadable", "error", problem, fix, repr(error))]
+        if not self.running:
+            found += [*self._of_builds(), *self._of_runner()]
+            if not any(diagnosis.level == "error" for diagnosis in found):
+                found += self._of_freshness()
+        self.diagnoses = sorted(found, key=lambda diagnosis: diagnosis.level != "error")
 
     @property
     def due_at(self) -> datetime | None:
         """When the next rebuild will start, if that is still to come."""
-        wait = (self._state.due_at or 0) - self._now
-        return timezone.now() + timedelta(seconds=wait) if wait > 0 else None
+        return timezone.now() + timedelta(seconds=self.due_in) if self.due_in else None
 
     @property
     def is_busy(self) -> bool:
-        return bool(self.running or (self.waiting and self.runner.automatic))
+        return bool(self.running or (self._state.due_at and self.runner.automatic))
 
-    @cached_property
-    def diagnoses(self) -> list[Diagnosis]:
-        found = [*self._of_orders()]
-        if not self.running:
-            found += [*self._of_runner(), *self._of_builds()]
-        return sorted(found, key=lambda diagnosis: diagnosis.level != "error")
+    @property
+    def is_old(self) -> bool:
+        started = self.live.started_at if self.live else timezone.now()
+        return abs(timezone.now() - started).total_seconds() > conf.max_age
 
     def _of_orders(self) -> Iterator[Diagnosis]:
         shop, built = get_shop(), self.live if self.live and self.live.purchases else None
@@ -103,25 +119,23 @@ class Health:
             )
 
     def _of_runner(self) -> Iterator[Diagnosis]:
-        state, long_ago = self._state, self._now - PICK_UP_PATIENCE
+        state, long_ago = self._state, time.time() - PICK_UP_PATIENCE
         is_overdue = state.due_at is not None and state.due_at < long_ago
         is_wanted = self.live is None or state.due_at is not None
         is_ignored = is_wanted and state.woken_at < long_ago
         if not self.runner.automatic:
-            age = (timezone.now() - self.live.started_at).total_seconds() if self.live else 0
-            if is_overdue or age > conf.max_age:
-                yield Diagnosis(
-                    "manual",
-                    "warning",
-                    _("A rebuild is due, and this shop rebuilds only by command."),
-                    _("Run manage.py recs_rebuild, or have cron run it with --if-due."),
-                )
+            if is_overdue:
+                problem = _("A rebuild is due, and this shop rebuilds only by command.")
+                yield Diagnosis("manual", "warning", problem, self._how_to_rebuild())
         elif state.runner_error:
             problem, fix = _("The rebuild could not be started."), self.runner.if_not_started
             yield Diagnosis("runner_error", "error", problem, fix, state.runner_error)
         elif state.woken_at > state.picked_up_at and (is_overdue or is_ignored):
             problem = _("No worker has picked up the rebuild task.")
             yield Diagnosis("no_worker", "error", problem, self.runner.if_not_picked_up)
+        elif is_overdue and self.latest == self.live:
+            problem = _("A rebuild is overdue: the process that was to run it has ended.")
+            yield Diagnosis("overdue", "warning", problem, self._how_to_rebuild())
 
     def _of_builds(self) -> Iterator[Diagnosis]:
         retry = _("Lists stay as they were. Fix the cause, then rebuild.")
@@ -136,5 +150,30 @@ class Health:
                 "no_build",
                 "warning",
                 _("Nothing has been built yet, so lists come from the latest orders alone."),
-                _("Rebuild now, or run manage.py recs_rebuild."),
+                self._how_to_rebuild(),
             )
+
+    def _of_freshness(self) -> Iterator[Diagnosis]:
+        fix = self._how_to_rebuild()
+        if self.live and self.is_old:
+            problem = _("The lists were last rebuilt %(age)s ago, and may be out of date.")
+            yield Diagnosis(
+                "old", "warning", problem % {"age": timesince(self.live.started_at)}, fix
+            )
+        elif self.live and self._state.due_at is None and self.due_in == 0:
+            problem = _("The live build is too old, or was made with other settings.")
+            yield Diagnosis("outdated", "warning", problem, fix)
+        elif self.live and self._state.due_at is None and self.orders_waiting:
+            problem = _("Some orders are not in the live build, and have asked for no rebuild.")
+            yield Diagnosis("new_orders", "warning", problem, fix)
+        if self.products_waiting:
+            problem = _("New products that are not in the live build yet: %(count)s.")
+            fix = _("The next rebuild adds them.") if self.is_busy else fix
+            yield Diagnosis(
+                "new_products", "warning", problem % {"count": self.products_waiting}, fix
+            )
+
+    def _how_to_rebuild(self) -> str:
+        if self.runner.automatic:
+            return _("Rebuild now, or run manage.py recs_rebuild.")
+        return _("Run manage.py recs_rebuild, or have cron run it with --if-due.")

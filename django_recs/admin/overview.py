@@ -11,9 +11,8 @@ from django_recs.admin.base import PageAdmin
 from django_recs.admin.builds import may_see_builds
 from django_recs.admin.health import Health
 from django_recs.evaluating import queue, report
+from django_recs.evaluating.outcomes import LENGTH, outcomes
 from django_recs.models import Overview
-
-TABLE_LENGTH = 10
 
 
 @admin.register(Overview)
@@ -34,9 +33,10 @@ class OverviewAdmin(PageAdmin):
             "health": Health(),
             "evaluation": finished,
             "attempt": latest if latest != finished else None,
+            "outcomes": outcomes(finished) if finished else [],
             "charts": report.charts(finished, only_ours=True) if finished else [],
-            "scores": report.rows(finished.scores, TABLE_LENGTH) if finished else [],
-            "length": TABLE_LENGTH,
+            "scores": report.rows(finished.scores, LENGTH) if finished else [],
+            "length": LENGTH,
         }
 
 

@@ -8,7 +8,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest
 
 from django_recs import recommend, results
-from django_recs.admin import naming
+from django_recs.admin import searching
 from django_recs.admin.base import PageAdmin, has_perm
 from django_recs.db.bulk import primary
 from django_recs.lists import LISTS
@@ -16,8 +16,10 @@ from django_recs.models import Preview, Purchase
 from django_recs.serving.caller import on_behalf
 from django_recs.serving.request import ListRequest
 from django_recs.shop import get_shop, title_of
+from django_recs.shop.titles import load, model_of, titles
 
 PURCHASES_SHOWN = 10
+FOUND = 20
 
 
 @admin.register(Preview)
@@ -42,16 +44,18 @@ class PreviewAdmin(PageAdmin):
         }
         if text:
             kinds = ["product", "customer"] if sees_customers else ["product"]
-            found = {kind: naming.search(kind, text).items() for kind in kinds}
-            return {**context, "found": found, "customers_read": naming.CUSTOMERS_READ}
+            found = {kind: [*searching.search(kind, text, FOUND + 1).items()] for kind in kinds}
+            context["found"] = {kind: found[kind][:FOUND] for kind in kinds}
+            context["has_more"] = any(len(matches) > FOUND for matches in found.values())
+            return {**context, "customers_read": searching.CUSTOMERS_READ}
         context["lists"] = _lists(_shop_request(request, customer), customer, product)
         return {**context, **(_about(customer) if customer else {})}
 
 
 def _chosen(request: HttpRequest, kind: str) -> Any:
-    if not (key := request.GET.get(kind)) or (model := naming.model_of(kind)) is None:
+    if not (key := request.GET.get(kind)) or (model := model_of(kind)) is None:
         return None
-    for item in naming.load(model, [key]).values():
+    for item in load(model, [key]).values():
         return item
     raise Http404
 
@@ -85,9 +89,9 @@ def _shop_request(request: HttpRequest, customer: Any) -> HttpRequest:
 def _about(customer: Any) -> dict[str, Any]:
     purchases = primary(Purchase).filter(customer=str(customer.pk)).order_by("-timestamp", "-pk")
     latest = list(purchases[:PURCHASES_SHOWN])
-    titles = naming.titles("product", [purchase.product for purchase in latest])
+    names = titles("product", [purchase.product for purchase in latest])
     return {
         "is_held_out": results.is_held_out(customer),
-        "purchases": [(purchase, titles[purchase.product]) for purchase in latest],
+        "purchases": [(purchase, names[purchase.product]) for purchase in latest],
         "neighbours": [(one, title_of(one.item)) for one in recommend.similar_customers(customer)],
     }

@@ -6,33 +6,36 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import Q
 from django.http import HttpRequest
+from django.template.defaultfilters import floatformat
 from django.utils.translation import gettext_lazy as _
 
-from django_recs.admin import naming
+from django_recs.admin import searching
 from django_recs.admin.base import ReadOnlyAdmin
 from django_recs.models import Purchase
+from django_recs.shop.titles import attach_titles
 
 
 @admin.register(Purchase)
 class PurchaseAdmin(ReadOnlyAdmin):
     """Its permission, ``view_purchase``, is also what shows a customer on any other page."""
 
-    list_display = ["order", "placed", "buyer", "product_title", "quantity", "origin"]
+    list_display = ["order", "placed", "buyer", "product_title", "units", "origin"]
     list_display_links = None
-    fields = readonly_fields = ("order", "line", "placed", "customer", "product", "quantity")
+    fields = readonly_fields = ("order", "line", "placed", "customer", "product", "units")
     list_per_page = 50
+    most_listed = 1_000_000
     search_fields = ["customer"]
     search_help_text = _("Search for a customer, or by an order's key.")
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         if text := search_term.replace("\x00", "").strip():
-            customers = Q(customer__in=list(naming.search("customer", text)))
+            customers = Q(customer__in=searching.keys_matching(request, "customer", text))
             queryset = queryset.filter(customers | Q(source=Purchase.SHOP, order=text))
         return queryset, False
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         changelist = super().get_changelist_instance(request)
-        naming.attach_titles(changelist.result_list, product="product", customer="customer")
+        attach_titles(changelist.result_list, product="product", customer="customer")
         return changelist
 
     @admin.display(description=_("date"))
@@ -46,6 +49,10 @@ class PurchaseAdmin(ReadOnlyAdmin):
     @admin.display(description=_("customer"))
     def buyer(self, purchase: Any) -> Any:
         return purchase.titles["customer"] or _("(a guest)")
+
+    @admin.display(description=_("quantity"))
+    def units(self, purchase: Purchase) -> str:
+        return floatformat(purchase.quantity, "-3g")
 
     @admin.display(description=_("source"))
     def origin(self, purchase: Purchase) -> Any:

@@ -1,5 +1,7 @@
 """The merchant's rules. Products and categories are picked by search."""
 
+from collections.abc import Collection
+from datetime import time
 from typing import Any
 
 from django import forms
@@ -8,20 +10,24 @@ from django.contrib.admin.widgets import AutocompleteSelect
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, JsonResponse
 from django.urls import URLPattern, path, reverse
-from django.utils import timezone
-from django.utils.formats import localize, number_format
+from django.utils.formats import localize
 from django.utils.timezone import template_localtime  # type: ignore[attr-defined]
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
-from django_recs.admin import naming
+from django_recs.admin import searching
+from django_recs.db.bulk import batched
 from django_recs.models import Rule
 from django_recs.models.rules import LIST_NAMES
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import product_keys
+from django_recs.shop.titles import attach_titles, load, model_of, titles
 
 # The fields of a rule that hold a key, and what it is the key of.
 KINDS = {"product": "product", "page_product": "product", "category": "category"}
+DEFAULT_TIMES = {"starts_at": time(0), "ends_at": time(23, 59, 59)}
+# Of matches in a search box, which loads them as the reader scrolls.
+MAX_PAGES = 50
 
 
 class SearchSelect(AutocompleteSelect):
@@ -31,9 +37,20 @@ class SearchSelect(AutocompleteSelect):
         return reverse(f"{self.admin_site.name}:django_recs_rule_search")
 
     def optgroups(self, name: str, value: Any, attrs: Any = None) -> Any:
-        titles = naming.titles(KINDS[self.field.name], [key for key in value if key])
-        self.choices = [("", ""), *titles.items()]
+        names = titles(KINDS[self.field.name], [key for key in value if key])
+        self.choices = [("", ""), *names.items()]
         return forms.Select.optgroups(self, name, value, attrs)
+
+
+class DateWithOptionalTime(forms.SplitDateTimeField):
+    """Takes the ``usual`` time when only a date is given."""
+
+    def __init__(self, usual: time, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._usual = usual
+
+    def compress(self, data_list: Any) -> Any:
+        return super().compress(data_list and [data_list[0], data_list[1] or self._usual])
 
 
 class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -45,9 +62,9 @@ class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
     def clean(self) -> Any:
         data = self.cleaned_data
         for name, kind in KINDS.items():
-            if not data.get(name) or (model := naming.model_of(kind)) is None:
+            if not data.get(name) or (model := model_of(kind)) is None:
                 continue
-            if not (found := naming.load(model, [data[name]])):
+            if not (found := load(model, [data[name]])):
                 self.add_error(name, _("The shop does not have this any more."))
             elif kind == "product":
                 (data[name],) = product_keys(get_shop().schema, found.values())
@@ -67,7 +84,7 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     """Lists each rule in words, with titles in the place of keys."""
 
     form = RuleForm
-    list_display = ["summary", "where", "when", "in_force", "note"]
+    list_display = ["summary", "in_force", "why_not", "where", "when", "note"]
     list_filter = ["action", "list_name"]
     search_fields = ["note"]
     search_help_text = _("Search for a product, a category or a note.")
@@ -84,7 +101,13 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
             },
         ),
         (_("Where"), {"fields": ["list_name", "page_product"]}),
-        (_("When"), {"fields": ["starts_at", "ends_at", "note"]}),
+        (
+            _("When"),
+            {
+                "description": _("A date with no time means that whole day."),
+                "fields": ["starts_at", "ends_at", "note"],
+            },
+        ),
     ]
 
     def get_urls(self) -> list[URLPattern]:
@@ -95,22 +118,28 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         if not (self.has_add_permission(request) or self.has_change_permission(request)):
             raise PermissionDenied
         kind = KINDS.get(request.GET.get("field_name", ""), "product")
-        found = naming.search(kind, request.GET.get("term", ""))
+        page = number if (number := request.GET.get("page", "")).isdecimal() else "1"
+        end = min(int(page[:3]), MAX_PAGES) * searching.FOUND
+        found = searching.search(kind, request.GET.get("term", ""), end + 1)
         options = [{"id": key, "text": title} for key, title in found.items()]
-        return JsonResponse({"results": options, "pagination": {"more": False}})
+        more = end < min(len(options), MAX_PAGES * searching.FOUND)
+        shown = options[end - searching.FOUND : end]
+        return JsonResponse({"results": shown, "pagination": {"more": more}})
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name in KINDS:
             kwargs["widget"] = SearchSelect(db_field, self.admin_site)
         elif db_field.name in ("factor", "at_most"):
             kwargs["required"] = False
+        elif db_field.name in DEFAULT_TIMES:
+            kwargs.update(form_class=DateWithOptionalTime, usual=DEFAULT_TIMES[db_field.name])
         elif db_field.name == "list_name":
             kwargs["choices"] = [("", _("Every list")), *LIST_NAMES.items()]
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
-            naming.attach_titles([obj], **KINDS)
+            _prepare(request, [obj])
             return [(None, {"fields": self.list_display})]
         return super().get_fieldsets(request, obj)
 
@@ -120,28 +149,20 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         found, _duplicates = super().get_search_results(request, queryset, search_term)
         for name, kind in KINDS.items() if search_term.strip() else ():
-            found |= queryset.filter(**{f"{name}__in": list(naming.search(kind, search_term))})
+            named = queryset.exclude(**{name: ""}).order_by().values_list(name, flat=True)
+            for batch in batched(list(named.distinct())):
+                matching = searching.search(kind, search_term, len(batch), among=batch)
+                found |= queryset.filter(**{f"{name}__in": list(matching)})
         return found, False
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         changelist = super().get_changelist_instance(request)
-        naming.attach_titles(changelist.result_list, **KINDS)
+        _prepare(request, changelist.result_list)
         return changelist
 
     @admin.display(description=_("rule"))
-    def summary(self, rule: Any) -> str:
-        category = rule.titles["category"]
-        subject = rule.titles["product"] or _("the category %(name)s") % {"name": category}
-        texts = {
-            Rule.Action.PIN: _("Pin %(subject)s"),
-            Rule.Action.BLOCK: _("Block %(subject)s"),
-            Rule.Action.BOOST: _("Boost %(subject)s × %(factor)s"),
-            Rule.Action.CAP: _("At most %(count)s from %(subject)s")
-            if category
-            else _("At most %(count)s from each category"),
-        }
-        factor = number_format(f"{rule.factor:g}")
-        return texts[rule.action] % {"subject": subject, "factor": factor, "count": rule.at_most}
+    def summary(self, rule: Rule) -> str:
+        return rule.describe()
 
     @admin.display(description=_("where"))
     def where(self, rule: Any) -> Any:
@@ -160,6 +181,18 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         return _("Until %(end)s") % {"end": end} if end else _("Always")
 
     @admin.display(description=_("in force"), boolean=True)
-    def in_force(self, rule: Rule) -> bool:
-        now = timezone.now()
-        return (rule.starts_at or now) <= now and (rule.ends_at is None or now < rule.ends_at)
+    def in_force(self, rule: Any) -> bool:
+        return not rule.obstacle
+
+    @admin.display(description=_("why not"))
+    def why_not(self, rule: Any) -> Any:
+        return rule.obstacle
+
+
+def _prepare(request: HttpRequest, rules: Collection[Any]) -> None:
+    from django_recs.admin.rule_obstacles import RuleObstacles  # It loads NumPy.
+
+    attach_titles(rules, **KINDS)
+    obstacles = RuleObstacles(rules, request)
+    for rule in rules:
+        rule.obstacle = obstacles.of(rule)

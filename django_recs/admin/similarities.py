@@ -9,10 +9,11 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
-from django_recs.admin import naming
+from django_recs.admin import searching
 from django_recs.admin.base import ReadOnlyAdmin, has_perm
 from django_recs.models import Similarity, State
 from django_recs.shop.keys import unpack
+from django_recs.shop.titles import attach_titles, titles
 from django_recs.storage.manifest import Manifest
 
 GRAPHS = {
@@ -40,8 +41,7 @@ class SimilarityAdmin(ReadOnlyAdmin):
         rows = Similarity.objects.defer("data", "neighbours")
         if live is None:
             return rows.none()
-        if not has_perm(request, "view_purchase"):
-            rows = rows.exclude(kind=Similarity.Kind.CUSTOMER)
+        rows = rows.filter(kind__in=_kinds_seen(request))
         same_subject = Similarity.objects.filter(kind=OuterRef("kind"), key=OuterRef("key"))
         newer = same_subject.filter(build__gt=OuterRef("build"), build__lte=live.build)
         # With "+ 0" no planner can prefer the index on builds, and then sort all of a build.
@@ -51,8 +51,8 @@ class SimilarityAdmin(ReadOnlyAdmin):
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         if search_term.strip():
             found = Q()
-            for kind in Similarity.Kind.values:
-                found |= Q(kind=kind, key__in=list(naming.search(kind, search_term)))
+            for kind in _kinds_seen(request):
+                found |= Q(kind=kind, key__in=searching.keys_matching(request, kind, search_term))
             queryset = queryset.filter(found)
         return queryset, False
 
@@ -60,7 +60,7 @@ class SimilarityAdmin(ReadOnlyAdmin):
         changelist = super().get_changelist_instance(request)
         for kind in Similarity.Kind.values:
             rows = [row for row in changelist.result_list if row.kind == kind]
-            naming.attach_titles(rows, key=kind)
+            attach_titles(rows, key=kind)
         return changelist
 
     @admin.display(description=_("subject"))
@@ -91,6 +91,11 @@ class SimilarityAdmin(ReadOnlyAdmin):
         return render_to_string("admin/django_recs/neighbours.html", {"tables": tables.items()})
 
 
+def _kinds_seen(request: HttpRequest) -> list[str]:
+    sees_customers = has_perm(request, "view_purchase")
+    return Similarity.Kind.values if sees_customers else [Similarity.Kind.PRODUCT]
+
+
 def _titles(kind: str, keys: Sequence[str]) -> list[str]:
-    titles = naming.titles(kind, keys)
-    return [titles[key] if key else str(_("(a guest)")) for key in keys]
+    names = titles(kind, keys)
+    return [names[key] if key else str(_("(a guest)")) for key in keys]

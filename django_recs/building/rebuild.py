@@ -124,6 +124,7 @@ def _read_sources(writer: BuildWriter, encoder: KeyEncoder) -> tuple[Sources, Ar
     """Also returns the live build's model, if this can be a routine build on top of it."""
     shop, live = get_shop(), writer.live
     purchases = reconcile(shop, encoder, writer.progress).purchases
+    writer.note_purchases_read()
     writer.progress("Reading the catalogue")
     if others := list(read_other_sources(encoder)):
         purchases = PurchaseArrays.joined([purchases, *others])

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Sequence
 
 from django.db import DatabaseError
-from django.db.models import F
+from django.db.models import F, Max
 from django.utils import timezone
 
 from django_recs.building import cleanup, rows
@@ -15,7 +15,7 @@ from django_recs.building.sources import Sources
 from django_recs.conf import conf
 from django_recs.db.bulk import batched, bulk_insert, primary
 from django_recs.mirror.codes import text_hash
-from django_recs.models import Build, Part, State
+from django_recs.models import Build, Part, Purchase, State
 from django_recs.scheduling import schedule
 from django_recs.storage.manifest import Manifest, live_build
 from django_recs.storage.parts import PIECE_BYTES
@@ -49,10 +49,14 @@ class BuildWriter:
             with self.lease.writing():
                 self.build.save(update_fields=["stage"])
 
+    def note_purchases_read(self) -> None:
+        newest = primary(Purchase).aggregate(newest=Max("pk", default=0))["newest"]
+        self.build.last_purchase = newest
+
     def begin(self, *, full: bool) -> None:
         self.build.full = full
         with self.lease.writing():
-            self.build.save(update_fields=["full"])
+            self.build.save(update_fields=["full", "last_purchase"])
             schedule.record_start(takes_full_request=self._state.full_requested)
 
     def replace_part(self, name: str, data: bytes) -> None:

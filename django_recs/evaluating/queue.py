@@ -25,10 +25,7 @@ def request() -> bool:
     """Returns False if this project has nowhere to run it."""
     if not scheduling.get_runner().can_start():
         return False
-    last = latest()
-    if last and last.is_under_way and last.status == Evaluation.Status.RUNNING:
-        return True
-    # A waiting one is asked for again, as its message may have been lost.
+    # An unfinished one may have lost its message or its process. If it is alive, it will stop.
     primary(Evaluation).exclude(status=Evaluation.Status.FINISHED).delete()
     waiting = primary(Evaluation).filter(pk=primary(Evaluation).create().pk)
 

@@ -3,6 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -13,7 +14,7 @@ from django_recs.building.sources import Sources, assemble
 from django_recs.conf import conf
 from django_recs.db.bulk import primary
 from django_recs.engine.evaluation.scores import evaluate
-from django_recs.evaluating.queue import installed_strategies
+from django_recs.evaluating.queue import claim, installed_strategies
 from django_recs.mirror.arrays import PurchaseArrays, read_other_sources
 from django_recs.mirror.codes import KeyEncoder
 from django_recs.mirror.reconcile import shop_purchases
@@ -61,7 +62,29 @@ def run(
         purchases=sources.purchases,
         scores=[asdict(score) for score in scores],
     )
-    primary(Evaluation).filter(pk__lt=evaluation.pk).delete()
+    if _is_stored(evaluation):
+        primary(Evaluation).filter(pk__lt=evaluation.pk).delete()
+
+
+class _Replaced(Exception):
+    """The admin's button was pressed again, and a newer evaluation has taken this one's place."""
+
+
+def run_requested() -> None:
+    """Runs the evaluation that the admin asked for, unless another worker has taken it."""
+    if (evaluation := claim()) is None:
+        return
+
+    def stop_if_replaced(stage: str) -> None:
+        if not _is_stored(evaluation):
+            raise _Replaced
+
+    with suppress(_Replaced):
+        run(evaluation, progress=stop_if_replaced)
+
+
+def _is_stored(evaluation: Evaluation) -> bool:
+    return primary(Evaluation).filter(pk=evaluation.pk).exists()
 
 
 def _read_sources() -> Sources:

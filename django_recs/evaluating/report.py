@@ -7,6 +7,7 @@ from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 
 from django_recs.evaluating.charts import Chart, Series
+from django_recs.lists import LISTS
 from django_recs.models import Evaluation
 from django_recs.models.rules import LIST_NAMES
 
@@ -22,22 +23,39 @@ def percent(share: float) -> str:
     return f"{number_format(value, 0 if value.is_integer() else 1)}%"
 
 
+def title_of_list(name: str) -> str:
+    """Besides lists, an evaluation scores two places in which they are shown."""
+    places = {"page": _("On a product's page"), "cart": _("In the cart")}
+    return str({**places, **LIST_NAMES}.get(name, name))
+
+
 def charts(evaluation: Evaluation, *, only_ours: bool = False) -> list[Chart]:
-    """Hit rate by list length, for products and for categories."""
-    titles = {
-        "customers_like_you": _("Products: customers who bought from their list"),
-        "categories": _("Categories: customers who bought from their list"),
-    }
+    """Hit rate by list length, for the personal lists of things not bought before.
+
+    ``only_ours`` leaves out the strategies that the shop does not use.
+    """
     found = []
-    for name, title in titles.items():
-        scores = [score for score in evaluation.scores if score["list_name"] == name]
-        ours = [s for s in scores if s["strategy"] in (evaluation.strategy, BEST_SELLERS)]
-        if only_ours and len(ours) > 1:
-            scores = ours
-        if scores:
-            labels = [str(length) for length, _rate in enumerate(scores[0]["hit_rate"], 1)]
-            axes: Any = {"x_title": _("Items in the list"), "format": percent, "least_step": 0.001}
-            found.append(Chart(title=title, labels=labels, lines=[*map(_line, scores)], **axes))
+    for name, scores in _by_list(evaluation.scores).items():
+        if name not in LISTS or not (LISTS[name].is_personal and LISTS[name].finds_new_items):
+            continue
+        names = {score["strategy"]: strategy_name(score) for score in scores}
+        if only_ours and evaluation.strategy in names:
+            names = {evaluation.strategy: _("your lists"), BEST_SELLERS: _("best sellers")}
+        lines = [
+            Series(name=names[of], values=score["hit_rate"], is_baseline=of == BEST_SELLERS)
+            for score in scores
+            if (of := score["strategy"]) in names
+        ]
+        found.append(
+            Chart(
+                title=_("%(list)s: hits") % {"list": title_of_list(name)},
+                x_title=_("Items in the list"),
+                labels=[str(length) for length, _rate in enumerate(lines[0].values, 1)],
+                lines=lines,
+                format=percent,
+                least_step=0.001,
+            )
+        )
     return found
 
 
@@ -49,7 +67,7 @@ def rows(scores: Sequence[StoredScore], length: int) -> list[dict[str, Any]]:
     """For the admin's table."""
     return [
         {
-            "list": LIST_NAMES[score["list_name"]],
+            "list": title_of_list(score["list_name"]),
             "strategy": strategy_name(score),
             "cases": score["cases"],
             "ndcg": score["ndcg"][length - 1],
@@ -63,8 +81,7 @@ def rows(scores: Sequence[StoredScore], length: int) -> list[dict[str, Any]]:
 
 def table(scores: Sequence[StoredScore], lengths: Sequence[int]) -> Iterator[str]:
     heads = "".join(f"{title:>10}" for title in METRICS.values())
-    for name in dict.fromkeys(score["list_name"] for score in scores):
-        listed = [score for score in scores if score["list_name"] == name]
+    for name, listed in _by_list(scores).items():
         yield ""
         yield f"{name}, {listed[0]['cases']:,} cases"
         yield f"{'Length':>8}  {'Strategy':<14}{heads}"
@@ -74,6 +91,6 @@ def table(scores: Sequence[StoredScore], lengths: Sequence[int]) -> Iterator[str
                 yield f"{'' if number else length:>8}  {strategy_name(score):<14}{values}"
 
 
-def _line(score: StoredScore) -> Series:
-    is_baseline = score["strategy"] == BEST_SELLERS
-    return Series(name=strategy_name(score), values=score["hit_rate"], is_baseline=is_baseline)
+def _by_list(scores: Sequence[StoredScore]) -> dict[str, list[StoredScore]]:
+    names = dict.fromkeys(score["list_name"] for score in scores)
+    return {name: [score for score in scores if score["list_name"] == name] for name in names}

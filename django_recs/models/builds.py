@@ -5,6 +5,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from django_recs.models.fields import KeyField
+from django_recs.models.state import Lease
 from django_recs.shop import keys
 
 
@@ -29,6 +30,8 @@ class Build(models.Model):
     rows_written = models.BigIntegerField(_("rows written"), default=0)
     bytes_written = models.BigIntegerField(_("bytes written"), default=0)
     error = models.TextField(_("error"), blank=True)
+    # The newest ``Purchase`` that it read, so that the console can count the orders since.
+    last_purchase = models.BigIntegerField(default=0, editable=False)
     # While it runs: the blocks of rows that are not stored yet, and the workers that have joined.
     blocks_left = models.JSONField(default=list, editable=False)
     helpers = models.IntegerField(default=0, editable=False)
@@ -41,6 +44,11 @@ class Build(models.Model):
 
     def __str__(self) -> str:
         return f"{_('Build')} {self.pk}"
+
+    def is_running(self) -> bool:
+        """A builder that is killed leaves its status as it was, but stops renewing the lease."""
+        later = Build.objects.using(self._state.db).filter(pk__gt=self.pk)
+        return self.status == self.Status.RUNNING and Lease.is_held() and not later.exists()
 
     @property
     def seconds(self) -> float:

@@ -7,8 +7,9 @@ from django.utils import timezone
 class Evaluation(models.Model):
     """One replay of the shop's last weeks."""
 
-    # One that has given no sign of life for this long was lost, and holds up no other.
-    PATIENCE = timedelta(minutes=15)
+    # With no sign of life for this long, the console says so; and then takes it for lost.
+    QUIET_AFTER = timedelta(minutes=1)
+    LOST_AFTER = timedelta(minutes=15)
 
     class Status(models.TextChoices):
         WAITING = "waiting"
@@ -35,4 +36,8 @@ class Evaluation(models.Model):
     @property
     def is_under_way(self) -> bool:
         is_open = self.status in (self.Status.WAITING, self.Status.RUNNING)
-        return is_open and abs(timezone.now() - self.updated_at) < self.PATIENCE
+        return is_open and abs(timezone.now() - self.updated_at) < self.LOST_AFTER
+
+    @property
+    def is_quiet(self) -> bool:
+        return timezone.now() - self.updated_at > self.QUIET_AFTER

@@ -6,11 +6,13 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models, router, transaction
 from django.db.models.signals import post_delete, post_save
+from django.utils.formats import number_format
 from django.utils.translation import gettext_lazy as _
 
 from django_recs.lists import LISTS
 from django_recs.models.state import State
 from django_recs.shop import keys
+from django_recs.shop.titles import titles
 
 LIST_NAMES = {name: _(list_type.label) for name, list_type in LISTS.items()}
 
@@ -75,7 +77,29 @@ class Rule(models.Model):
         verbose_name_plural = _("rules")
 
     def __str__(self) -> str:
-        return self.note or f"{_('Rule')} {self.pk}"
+        return self.note or self.describe()
+
+    def describe(self) -> str:
+        """What the rule does, in words."""
+        kind = "product" if self.product else "category"
+        key = str(self.product or self.category)
+        # A list of rules has loaded all their titles at once.
+        title = self.titles[kind] if hasattr(self, "titles") else key and titles(kind, [key])[key]
+        subject = title if self.product else _("the category %(name)s") % {"name": title}
+        texts: dict[str, Any] = {
+            self.Action.PIN: _("Pin %(subject)s"),
+            self.Action.BLOCK: _("Block %(subject)s"),
+            self.Action.BOOST: _("Boost %(subject)s × %(factor)s"),
+            self.Action.CAP: _("At most %(count)s from %(subject)s")
+            if key
+            else _("At most %(count)s from each category"),
+        }
+        values = {
+            "subject": subject,
+            "factor": number_format(f"{self.factor:g}"),
+            "count": self.at_most,
+        }
+        return str(texts.get(self.action, self.action) % values)
 
     def clean(self) -> None:
         errors = {}

@@ -32,12 +32,16 @@ def earnings(shop: Shop, since: int) -> list[Earning]:
 
 
 def _credited(shop: Shop, customers: list[str], since: int) -> Iterator[tuple[PaidLine, str]]:
-    clicks: dict[tuple[str, str], list[tuple[int, str]]] = defaultdict(list)
-    rows = primary(Click).filter(customer__in=customers).order_by("-timestamp", "-pk")
-    for click in rows:
-        clicks[click.customer, click.product].append((click.timestamp, click.list_name))
-    for line in lines_of(shop, customers, since):
-        for timestamp, list_name in clicks.get((line.customer, line.product), ()):
-            if 0 <= line.timestamp - timestamp <= WINDOW:
-                yield line, list_name
+    """A click earns only the first order that follows it: a reorder is the customer's own idea."""
+    clicks: dict[tuple[str, str], list[Click]] = defaultdict(list)
+    for click in primary(Click).filter(customer__in=customers).order_by("-timestamp", "-pk"):
+        clicks[click.customer, click.product].append(click)
+    earned: dict[int, str] = {}
+    # An order just before ``since`` may have used a click up.
+    lines = lines_of(shop, customers, since - WINDOW)
+    for line in sorted(lines, key=lambda line: (line.timestamp, line.order)):
+        for click in clicks.get((line.customer, line.product), ()):
+            if 0 <= line.timestamp - click.timestamp <= WINDOW:
+                if earned.setdefault(click.pk, line.order) == line.order:
+                    yield line, click.list_name
                 break

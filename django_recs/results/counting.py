@@ -13,6 +13,7 @@ from django.db import Error, connections
 from django_recs.conf import conf
 from django_recs.db.threads import off_the_event_loop
 from django_recs.internals import under_test
+from django_recs.request_memory import memory_of
 from django_recs.results.storing import PendingCounts, day_of, store
 from django_recs.scheduling import runners
 from django_recs.serving import holdout
@@ -55,9 +56,12 @@ class _Buffer:
 _buffer = _Buffer()
 
 
-def on_list_served(sender: Any, customer: str | None, **kwargs: Any) -> None:
-    if conf.results:
-        count_impression(sender.name, customer)
+def on_list_served(sender: Any, customer: str | None, request: Any, **kwargs: Any) -> None:
+    """A page that shows one list in two places, such as a banner and a row, has shown it once."""
+    memory, shown = memory_of(request), (sender.name, customer)
+    if conf.results and memory and shown not in memory.impressions:
+        memory.impressions.add(shown)
+        count_impression(*shown)
 
 
 def count_impression(list_name: str, customer: str | None) -> None:

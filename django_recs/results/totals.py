@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import Decimal
-from itertools import chain
 
 from django_recs.db.bulk import primary
 from django_recs.models import Earning, Tally
@@ -48,10 +47,10 @@ class PeriodTotals:
         self.total = Totals()
         self.by_list: dict[str, Totals] = defaultdict(Totals)
         self.by_day: dict[date, Totals] = {day: Totals() for day in period}
-        stored = (
-            primary(model).filter(day__range=(period[0], today)) for model in (Tally, Earning)
-        )
-        for row in chain.from_iterable(stored):
+        within = {"day__range": (period[0], today)}
+        rows: list[Tally | Earning] = [*primary(Tally).filter(**within)]
+        rows += primary(Earning).filter(**within)
+        for row in rows:
             if row.list_name:
                 self.by_list[row.list_name].add(row)
             if row.list_name == list_name or (not list_name and isinstance(row, Tally)):

@@ -79,7 +79,12 @@ def get_runner() -> Runner:
     return RUNNERS[conf.runner or ("celery" if celery_runner.project_app() else "local")]
 
 
-def start_job(job: str, *args: Any, on_error: OnError = lambda error: None) -> bool:
+def start_job(
+    job: str,
+    *args: Any,
+    on_start: Callable[[], None] = lambda: None,
+    on_error: OnError = lambda error: None,
+) -> bool:
     """``args`` must fit in JSON. Returns False if this project has nowhere to run jobs."""
     runner = get_runner()
     if not runner.can_start():
@@ -94,6 +99,8 @@ def start_job(job: str, *args: Any, on_error: OnError = lambda error: None) -> b
             runner.start(job, args, report)
         except Exception as error:
             report(error)
+        else:
+            on_start()
 
     in_background(start)
     return True

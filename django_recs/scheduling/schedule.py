@@ -8,8 +8,9 @@ from django.db.models import Case, F, Value, When
 from django.db.models.functions import Coalesce, Greatest, Least
 
 from django_recs.conf import conf
+from django_recs.db.bulk import primary
 from django_recs.db.guard import lock_timeout
-from django_recs.models import State
+from django_recs.models import Build, State
 from django_recs.scheduling import runners
 from django_recs.storage.manifest import Manifest, age
 
@@ -127,8 +128,20 @@ def _wake_unless_locked() -> None:
 
 
 def _start_runner(woken_at: float) -> None:
-    runners.start_job("rebuild_when_due", woken_at, on_error=_record_runner_error)
+    runners.start_job(
+        "rebuild_when_due", woken_at, on_start=_forget_error, on_error=_record_runner_error
+    )
+
+
+def _forget_error() -> None:
+    """Once the broker is back, the console must not blame it for a missing worker."""
+    if State.load().runner_error:
+        State.change(runner_error="")
 
 
 def _record_runner_error(error: Exception) -> None:
-    State.change(runner_error=str(error)[-2000:], wake_after=time.time() + RETRY_AFTER)
+    """A child process also ends with an error if its build fails, which the build's row tells."""
+    latest = primary(Build).order_by("pk").last()
+    has_built = State.load().picked_up_at and latest and latest.status != Build.Status.LIVE
+    text = "" if has_built else str(error)[-2000:]
+    State.change(runner_error=text, wake_after=time.time() + RETRY_AFTER)

@@ -1,13 +1,17 @@
 import json
+import re
+from datetime import timedelta
 from io import StringIO
 from xml.etree import ElementTree
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.utils.html import strip_tags
+from django.utils.timezone import now
 
 from django_recs import jobs, recommend
 from django_recs.building.lease import HeldLease
-from django_recs.evaluating import charts, queue
+from django_recs.evaluating import charts, queue, replaying, report
 from django_recs.models import Build, Evaluation, Part, Purchase, Similarity, State
 from django_recs.scheduling import celery_runner, runners
 from tests.shopping import order, product, titles
@@ -51,6 +55,7 @@ def test_the_table_the_chart_and_the_console_show_one_evaluation(returning, tmp_
     table = evaluate("--strategy=blend", "--lengths", "3", f"--chart={tmp_path / 'hits.svg'}")
 
     blend = Evaluation.objects.get().scores[0]
+    assert "“Customers like you” is" in table
     assert f"{blend['ndcg'][2]:.4f}" in table
     lines = ElementTree.parse(tmp_path / "hits.svg").findall(".//{*}polyline")
     assert [len(line.get("points").split()) for line in lines] == [20] * 4
@@ -111,6 +116,56 @@ def test_the_button_queues_a_job_that_runs_once(returning, recs, monkeypatch, st
     jobs.evaluate()
     assert finished["scores"]
     assert Evaluation.objects.values().get() == finished
+
+
+def test_the_button_replaces_an_evaluation_that_was_killed_or_still_runs(
+    returning, recs, monkeypatch, admin_client
+):
+    recs(RUNNER="celery")
+    monkeypatch.setattr(queue, "installed_strategies", lambda: ["neighbours"])
+    monkeypatch.setattr(replaying, "installed_strategies", queue.installed_strategies)
+    killed = Evaluation.objects.create(status="running", updated_at=now() - timedelta(minutes=3))
+    assert "reported nothing for 3" in admin_client.get(OVERVIEW).text
+    admin_client.post(OVERVIEW + "evaluate/")
+    assert Evaluation.objects.get().pk > killed.pk
+
+    with monkeypatch.context() as patch:
+        read = replaying._read_sources
+        patch.setattr(replaying, "_read_sources", lambda: queue.request() and read())
+        patch.setattr(replaying, "asdict", lambda score: pytest.fail("It should have stopped."))
+        jobs.evaluate()
+    assert Evaluation.objects.get().status == "waiting"
+    jobs.evaluate()
+    assert Evaluation.objects.get().scores
+
+
+@pytest.mark.parametrize(
+    ("ours", "best_sellers", "cases", "verdict"),
+    [
+        (0.31, 0.12, 2000, "is 2.6 times as good as best sellers"),
+        (0.30, 0.25, 2000, "is 20% better than best sellers"),
+        (0.30, 0.0, 2000, "is better than best sellers"),
+        (0.10, 0.20, 2000, "is worse than best sellers"),
+        (0.50, 0.25, 8, "is not clearly different from best sellers"),
+        (0.0, 0.0, 2000, "is not clearly different from best sellers"),
+    ],
+)
+def test_the_answer_comes_first_in_plain_words(admin_client, ours, best_sellers, cases, verdict):
+    def score(name, strategy, rate):
+        metrics = dict.fromkeys(report.METRICS, [rate] * 20)
+        return {"list_name": name, "strategy": strategy, "cases": cases, **metrics}
+
+    rates = {"svd": 0.9, "blend": ours, "best_sellers": best_sellers}
+    names = ("customers_like_you", "page", "cart")
+    scores = [score(name, *pair) for name in names for pair in rates.items()]
+    Evaluation.objects.create(status="finished", strategy="blend", scores=scores)
+
+    html = admin_client.get(OVERVIEW).text.partition("How good are the lists?")[2]
+    words = " ".join(strip_tags(re.sub(r"(?s)<details>.*?</details>", "", html)).split())
+    assert words.startswith(f"“Customers like you” {verdict}: {ours:.0%} of its lists")
+    assert "In the cart" in words
+    assert not re.search("blend|svd|NDCG", words)
+    assert "NDCG" in html
 
 
 def test_with_no_runner_the_button_names_the_command(admin_client, recs):

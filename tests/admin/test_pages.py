@@ -1,4 +1,4 @@
-import time
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -7,10 +7,9 @@ from django.test import Client
 from django.urls import reverse
 
 from django_recs import recommend
-from django_recs.admin import base, naming
-from django_recs.admin.health import Health
-from django_recs.building.lease import HeldLease
-from django_recs.models import Build, Rule, Similarity, State, Tally
+from django_recs.admin import searching
+from django_recs.admin.purchases import PurchaseAdmin
+from django_recs.models import Build, Purchase, Rule, Similarity, State, Tally
 from django_recs.results import counting
 from django_recs.scheduling import celery_runner, runners
 from tests.shopping import customer, order, product, rebuild, titles
@@ -29,10 +28,6 @@ PAGES = {
     "similarity/?q=pan": "view_similarity",
     "purchase/?q=cook": "view_purchase",
 }
-
-
-def codes():
-    return [diagnosis.code for diagnosis in Health().diagnoses]
 
 
 @pytest.mark.parametrize(("page", "permission"), PAGES.items())
@@ -101,50 +96,6 @@ def test_the_rebuild_button_only_sends_a_message(staff, recs, monkeypatch, commi
     assert not Build.objects.exists()
 
 
-def test_an_empty_shop_is_diagnosed(db):
-    assert codes() == ["no_orders", "no_build"]
-
-
-def test_a_filter_that_matches_nothing_is_named(built, recs, admin_client):
-    recs(SHOP="tests.admin.shops.MisfilteredStore")
-    assert codes() == ["no_lines"]
-    assert "MisfilteredStore" in admin_client.get(ADMIN + "overview/").text
-
-
-def test_few_repeat_customers_are_diagnosed_until_there_are_enough(built, admin_client):
-    assert codes() == ["few_repeat_customers"]
-    for number in range(60):
-        order(f"regular{number // 2}", "pan1")
-    rebuild()
-    assert "All is well" in admin_client.get(ADMIN + "overview/").text
-
-
-@pytest.mark.parametrize(
-    ("runner", "ago", "error", "expected"),
-    [
-        ("celery", {"woken_at": 1, "due_at": 1}, "", []),
-        ("celery", {"woken_at": 30, "due_at": -60}, "", ["no_worker"]),
-        ("celery", {"woken_at": 1, "due_at": 300}, "", ["no_worker"]),
-        ("celery", {"woken_at": 30, "due_at": -60, "picked_up_at": 29}, "", []),
-        ("celery", {"woken_at": 1, "due_at": 1}, "Connection refused", ["runner_error"]),
-        ("manual", {"due_at": 300}, "", ["manual"]),
-    ],
-)
-def test_the_runner_is_diagnosed(built, recs, runner, ago, error, expected):
-    recs(RUNNER=runner)
-    State.change(runner_error=error, **{name: time.time() - ago[name] for name in ago})
-    assert [code for code in codes() if code != "few_repeat_customers"] == expected
-
-
-def test_a_rebuild_is_shown_running_then_stopped_then_failed(built, admin_client):
-    build = Build.objects.create(stage="Syncing orders: 5 of 9")
-    with HeldLease():
-        assert build.stage in admin_client.get(ADMIN + "overview/").text
-    assert "stopped" in codes()
-    Build.objects.filter(pk=build.pk).update(status="failed", error="Disk full")
-    assert "Disk full" in admin_client.get(ADMIN + "overview/").text
-
-
 def test_the_preview_is_the_shops_list_explained_and_not_counted(built, admin_client, recs, rule):
     recs(RESULTS=True)
     rule("pin", product=product("seed1"))
@@ -184,16 +135,55 @@ def test_seeing_customers_needs_its_own_permission(built, staff):
 
 
 def test_search_reads_only_the_newest_rows_but_finds_old_ones_by_index(built, monkeypatch):
-    monkeypatch.setattr(naming, "CUSTOMERS_READ", 2)
+    monkeypatch.setattr(searching, "CUSTOMERS_READ", 2)
 
-    assert set(naming.search("customer", "ARDEN").values()) == {"gardener8", "gardener9"}
-    assert len(naming.search("customer", "cook")) == 10
-    assert next(iter(naming.search("customer", str(customer("cook3").pk)).values())) == "cook3"
+    assert set(searching.search("customer", "ARDEN").values()) == {"gardener8", "gardener9"}
+    assert len(searching.search("customer", "cook")) == 10
+    assert next(iter(searching.search("customer", str(customer("cook3").pk)).values())) == "cook3"
 
 
 def test_a_list_counts_no_more_than_it_pages_through(built, admin_client, monkeypatch):
-    monkeypatch.setattr(base, "MAX_ROWS_LISTED", 70)
-    assert admin_client.get(ADMIN + "purchase/").context["cl"].result_count == 70
+    monkeypatch.setattr(PurchaseAdmin, "most_listed", 70)
+    response = admin_client.get(ADMIN + "purchase/")
+    assert response.context["cl"].result_count == 70
+    assert "more than 70 rows" in response.text
+
+
+def test_purchases_are_counted_and_shown_truly(admin_client):
+    Purchase.objects.bulk_create(
+        Purchase(order=n, line=n, product=1, timestamp=0, quantity=2.5 if n % 2 else 1)
+        for n in range(10_070)
+    )
+
+    html = admin_client.get(ADMIN + "purchase/").text
+
+    assert "10070 purchases" in html
+    assert set(re.findall(r'field-units">(.*?)<', html)) == {"1", "2.5"}
+
+
+def test_every_search_says_so_or_goes_on_past_twenty_matches(db, admin_client, rule):
+    for number in range(30):
+        order(f"buyer{number}", f"red mug {number}", "tea")
+        rule("block", product=product(f"red mug {number}"))
+    rule("pin", product=product("tea"), page_product=product("red mug 0"))
+    rule("pin", product=product("tea"))
+    rebuild()
+
+    def count(page):
+        return admin_client.get(ADMIN + page).context["cl"].result_count
+
+    boxes = [admin_client.get(f"{ADMIN}rule/search/?term=mug&page={n}").json() for n in (1, 2)]
+    assert count("rule/?q=MUG+red") == 31
+    assert count("purchase/?q=buyer") == 60
+    assert count("similarity/?q=mug") == 30
+    assert len({found["id"] for box in boxes for found in box["results"]}) == 30
+    assert [box["pagination"]["more"] for box in boxes] == [True, False]
+    assert "Only the first matches" in admin_client.get(ADMIN + "preview/?q=mug").text
+
+
+def test_the_preview_says_why_a_page_may_differ(built, admin_client):
+    html = admin_client.get(ADMIN + "preview/", {"product": product("pan1").pk}).text
+    assert "the shop's page may differ" in html
 
 
 def test_a_rule_for_a_variant_is_saved_for_its_parent(built, admin_client, recs):

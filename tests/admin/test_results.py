@@ -168,11 +168,39 @@ def test_the_last_click_of_the_week_before_earns_the_line(on):
     )
 
 
+def test_a_click_earns_one_order_and_a_new_click_another(on):
+    click("cook0", "pan0", "trending", days_ago=6)
+    click("cook0", "pan0", "also_bought", days_ago=5)
+    click("cook0", "pan0", "buy_again", days_ago=2)
+    for days_ago, amount in ((4, 1), (3, 2), (1, 4), (0, 8)):
+        pay("cook0", days_ago=days_ago, pan0=amount)
+    # This click was used up before the days that are counted afresh.
+    click("cook1", "pan0", "trending", days_ago=33)
+    pay("cook1", days_ago=32, pan0=16)
+    pay("cook1", days_ago=28, pan0=32)
+
+    attribution_run.run()
+
+    assert earned()[0] == {"also_bought": (1, {"GBP": 1}), "buy_again": (1, {"GBP": 4})}
+
+
+def test_a_list_in_two_places_of_a_page_is_one_impression(on, rf, admin_client):
+    for _ in range(2):
+        render('{% get_recs "trending" limit=2 as top %}{% recs "trending" %}', rf.get("/"))
+
+    assert tallies() == {"trending": (2, 0)}
+    words = " ".join(admin_client.get("/admin/django_recs/tally/").text.split())
+    assert "the rows can add up to more" in words
+    assert "Guests' orders are left out" in words
+
+
 def test_currencies_stay_apart_and_cancelled_orders_drop_out(on, admin_client):
     click("cook0", "pan0", "trending")
     pay("cook0", "GBP", pan0=Decimal("10.10"))
-    pay("cook0", "JPY", pan0=2000)
-    cancelled = pay("cook0", "EUR", pan0=5)
+    click("cook0", "pan3", "trending")
+    click("cook0", "pan6", "trending")
+    pay("cook0", "JPY", pan3=2000)
+    cancelled = pay("cook0", "EUR", pan6=5)
     attribution_run.run()
     Order.objects.filter(pk=cancelled.pk).update(status="cancelled")
     attribution_run.run()

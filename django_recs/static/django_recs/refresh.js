@@ -9,7 +9,11 @@ const refresh = async () => {
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     for (const part of document.querySelectorAll("[data-refresh]")) {
       const fresh = page.getElementById(part.id);
-      if (fresh && !fresh.isEqualNode(part)) part.replaceWith(fresh);
+      if (!fresh) continue;
+      // What the reader has unfolded stays so.
+      const wasOpen = [...part.querySelectorAll("details")].map((details) => details.open);
+      fresh.querySelectorAll("details").forEach((details, at) => (details.open = wasOpen[at]));
+      if (!fresh.isEqualNode(part)) part.replaceWith(fresh);
     }
   } catch {
     // The server may be restarting; the next try will tell.

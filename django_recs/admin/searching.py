@@ -1,14 +1,17 @@
-"""The shop's products, categories and customers: their titles, and a search for them."""
+"""A search for the shop's products, categories and customers."""
 
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import CharField, Model, Q, QuerySet
+from django.contrib import messages
+from django.db.models import CharField, Exists, Model, OuterRef, Q, QuerySet
+from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from django_recs.db.bulk import batched
+from django_recs.db.bulk import KEYS_PER_QUERY
 from django_recs.shop import get_shop, keys, title_of
-from django_recs.shop.schema import ModelClass, key_field
+from django_recs.shop.schema import key_field
+from django_recs.shop.titles import model_of
 
 FOUND = 20
 # No index finds a word inside a text, so only this many of the newest rows are read for one.
@@ -17,42 +20,21 @@ PRODUCTS_READ = 250_000
 _NAME_FIELDS = ("title", "name", "sku", "upc", "username", "email", "first_name", "last_name")
 
 
-def load(model: ModelClass, wanted: Collection[str]) -> dict[str, Any]:
-    """The rows that have these keys, also those that the shop hides."""
-    parsed = [key for text in set(wanted) if text and (key := keys.parse(key_field(model), text))]
-    rows = model._base_manager.order_by()
-    return {str(row.pk): row for batch in batched(parsed) for row in rows.filter(pk__in=batch)}
+def search(
+    kind: str, text: str, limit: int = FOUND, among: Collection[str] | None = None
+) -> dict[str, str]:
+    """Titles by key: an exact key first, then what an index finds, then what holds every word.
 
-
-def titles(kind: str, wanted: Collection[str]) -> dict[str, str]:
-    """``kind`` is "product", "category" or "customer". Every wanted key gets a title."""
-    if (model := model_of(kind)) is None:
-        return {key: key for key in wanted}
-    found = load(model, wanted)
-    return {key: title_of(found[key]) if key in found else _("(deleted)") for key in wanted}
-
-
-def attach_titles(rows: Collection[Any], **kinds: str) -> None:
-    """Gives each row ``titles``: for each named field, the title of the key that it holds."""
-    found = {name: titles(kinds[name], [getattr(row, name) for row in rows]) for name in kinds}
-    for row in rows:
-        row.titles = {name: (key := getattr(row, name)) and found[name][key] for name in kinds}
-
-
-def model_of(kind: str) -> ModelClass | None:
-    """None for categories that are plain values."""
-    schema = get_shop().schema
-    if kind == "category":
-        return schema.category.model if schema.category else None
-    return schema.customer_model if kind == "customer" else schema.product_model
-
-
-def search(kind: str, text: str) -> dict[str, str]:
-    """Titles by key: an exact key first, then what an index finds, then what holds every word."""
+    ``among`` holds the only keys to look at, however old their rows are.
+    """
     schema, text = get_shop().schema, text.replace("\x00", "").strip()[: keys.MAX_LENGTH]
     if (model := model_of(kind)) is None:
-        return _plain_categories(text)
+        if among is None:
+            return _plain_categories(text, limit)
+        return {key: key for key in among if text.casefold() in key.casefold()}
     rows = model._base_manager.order_by()
+    if among is not None:
+        rows = rows.filter(pk__in=[*filter(None, (keys.parse(key_field(model), k) for k in among))])
     fields = _name_fields(model)
     lookups = [field.name for field in fields]
     if kind == "product":
@@ -70,18 +52,30 @@ def search(kind: str, text: str) -> dict[str, str]:
             searches.append(matching.order_by(field.name))
     found: dict[str, str] = {}
     for matching in searches:
-        found |= _titled(matching)
-    if len(found) < FOUND and (lookups or not text):
-        recent = _newest(rows, CUSTOMERS_READ if kind == "customer" else PRODUCTS_READ)
+        found |= _titled(matching[:limit])
+    if len(found) < limit and (lookups or not text):
+        if among is None:
+            rows = _newest(rows, CUSTOMERS_READ if kind == "customer" else PRODUCTS_READ)
         for word in text.split()[:8]:
             anywhere = [(f"{lookup}__icontains", word) for lookup in dict.fromkeys(lookups)]
-            recent = recent.filter(Q(*anywhere, _connector=Q.OR))
-        found |= _titled(recent)
-    return dict(list(found.items())[:FOUND])
+            # A subquery, as a text in a related table would repeat the row.
+            holding = model._base_manager.filter(Q(*anywhere, _connector=Q.OR), pk=OuterRef("pk"))
+            rows = rows.filter(Exists(holding))
+        found |= _titled(rows[:limit])
+    return dict(list(found.items())[:limit])
+
+
+def keys_matching(request: HttpRequest, kind: str, text: str) -> list[str]:
+    """For filtering a list in the admin. It tells the reader if some had to be left out."""
+    found = list(search(kind, text, KEYS_PER_QUERY + 1))
+    if len(found) > KEYS_PER_QUERY:
+        notice = _("More than %(count)s names match, and only that many are used. Add a word.")
+        messages.warning(request, notice % {"count": KEYS_PER_QUERY})
+    return found[:KEYS_PER_QUERY]
 
 
 def _titled(rows: QuerySet[Any]) -> dict[str, str]:
-    return {str(row.pk): title_of(row) for row in rows[:FOUND]}
+    return {str(row.pk): title_of(row) for row in rows}
 
 
 def _name_fields(model: type[Model]) -> list["CharField[Any, Any]"]:
@@ -96,12 +90,12 @@ def _newest(rows: QuerySet[Any], count: int) -> QuerySet[Any]:
     return (rows.filter(pk__gt=beyond[0]) if beyond else rows).order_by("-pk")
 
 
-def _plain_categories(text: str) -> dict[str, str]:
+def _plain_categories(text: str, limit: int) -> dict[str, str]:
     schema = get_shop().schema
     if schema.category is None:
         return {}
     lookup = schema.category.lookup
     products = _newest(schema.product_model._base_manager.all(), PRODUCTS_READ)
     values = products.filter(**{f"{lookup}__icontains": text}).order_by(lookup)
-    found = values.values_list(lookup, flat=True).distinct()[: FOUND + 1]
+    found = values.values_list(lookup, flat=True).distinct()[: limit + 1]
     return {str(value): str(value) for value in found if value not in (None, "")}

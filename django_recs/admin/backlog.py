@@ -1,0 +1,39 @@
+"""What the shop has that the live build lacks. It reads only the newest rows of each table."""
+
+from django_recs.admin.searching import PRODUCTS_READ
+from django_recs.db.bulk import primary
+from django_recs.mirror.lines import counted_lines, line_values
+from django_recs.models import Build, Purchase, State
+from django_recs.shop import clock, get_shop
+
+# Of the order lines, this many of the newest are read.
+LINES_READ = 10_000
+
+
+def orders_waiting(live: Build | None) -> int:
+    """Orders that came, or changed, after the build had read the purchases."""
+    copied = primary(Purchase).filter(pk__gt=live.last_purchase if live else 0).order_by("-pk")
+    orders = set(copied.values_list("source", "order")[:LINES_READ])
+    # An order that was saved with no signal is copied only by the next rebuild.
+    shop, since = get_shop(), clock.to_timestamp(live.started_at) if live else 0
+    newest = primary(shop.schema.line_model).order_by("-pk").values_list("pk", flat=True)
+    if keys := list(newest[:LINES_READ]):
+        values = line_values(shop.schema)
+        lines = counted_lines(shop).alias(recs_timestamp=values["timestamp"])
+        late = lines.filter(pk__gte=keys[-1], recs_timestamp__range=(since + 1, clock.now()))
+        orders |= {(Purchase.SHOP, str(key)) for (key,) in late.values_list(values["order"])}
+    return len(orders)
+
+
+def products_waiting(state: State) -> int:
+    """Products that were added after the build had read the catalogue."""
+    from django_recs.storage.snapshot import snapshot_of  # It loads NumPy.
+
+    if (snapshot := snapshot_of(state.manifest, State.row().db)) is None:
+        return 0
+    schema = get_shop().schema
+    products = primary(schema.product_model).order_by("-pk")
+    if schema.parent and schema.variants_share_table:
+        products = products.filter(**{f"{schema.parent.lookup}__isnull": True})
+    keys = products.values_list("pk", flat=True)[:PRODUCTS_READ]
+    return sum(str(key) not in snapshot.keys.product_positions for key in keys)
