@@ -35,7 +35,7 @@ def read_catalogue(schema: Schema) -> ShopProducts:
                 pieces[str(key)].append(text[:MAX_TEXT_LENGTH])
         for key, found in pieces.items():
             if key in texts:
-                texts[key] = " ".join([texts[key], *sorted(found)]).lstrip()
+                texts[key] = "\n".join([texts[key], *sorted(found)]).lstrip()
     pairs = _rows(products, schema.category.key_lookup) if schema.category else ()
     categories = {(str(key), str(value)) for key, value in pairs if value not in (None, "")}
     return ShopProducts(texts=texts, categories=[pair for pair in categories if pair[0] in texts])

@@ -14,17 +14,28 @@ REASONS = {
     "because_you_bought": _("Goes with something you bought"),
     "because_you_viewed": _("Goes with something you looked at"),
     "bought_together": _("Often bought together"),
+    "same_buyers": _("Bought by the same customers"),
     "similar": _("Similar product"),
     "buy_again": _("You bought this before"),
+    "recently_viewed": _("You looked at this"),
     "trending": _("Selling now"),
+    "popular": _("Popular in this shop"),
+    "suggested": _("You may also like"),
     "featured": _("Picked by the shop"),
     "similar_customer": _("Buys the same products"),
 }
-_PERSONAL = {"customers_like_you", "because_you_bought", "because_you_viewed", "buy_again"}
+_PERSONAL = {
+    "customers_like_you",
+    "because_you_bought",
+    "because_you_viewed",
+    "buy_again",
+    "recently_viewed",
+}
 _NAMING_A_PRODUCT = {
     "because_you_bought": _("Because you bought %(product)s"),
     "because_you_viewed": _("Because you looked at %(product)s"),
     "bought_together": _("Often bought with %(product)s"),
+    "same_buyers": _("Buyers of %(product)s also bought this"),
     "similar": _("Similar to %(product)s"),
 }
 

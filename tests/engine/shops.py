@@ -109,9 +109,13 @@ class Build:
         self.customer_rows = self.builder.customer_rows(positions(range(len(dataset.identified))))
         self.ranker = Ranker(self.prepared.model, self.prepared.trends, weights, options)
 
-    def rank(self, name, customer=None, *, anchors=(), within=None, history=None):
+    def rank(self, name, customer=None, *, anchors=(), within=None, history=None, **options):
         query = Query(
-            list_type=LISTS[name], now=self.dataset.now, anchors=positions(anchors), history=history
+            list_type=LISTS[name],
+            now=self.dataset.now,
+            anchors=positions(anchors),
+            history=history,
+            **options,
         )
         row = None
         if customer is not None and customer < len(self.customer_rows):

@@ -30,14 +30,16 @@ REASONS = {
         "because_you_bought",
         "because_you_viewed",
         "bought_together",
+        "same_buyers",
         "similar",
     },
-    "also_bought": {"bought_together", "similar"},
-    "similar_products": {"similar"},
+    "also_bought": {"bought_together", "same_buyers", "similar"},
+    "similar_products": {"similar", "same_buyers"},
     "buy_again": {"buy_again"},
     "trending": set(),
     "categories": {"customers_like_you"},
 }
+OWN = {"buy_again", "recently_viewed"}
 
 
 @cache
@@ -50,9 +52,12 @@ def built(name, strategy):
 def queries(name):
     yield {}
     yield {"anchors": [0]}
+    yield {"anchors": [0], "fill": False, "variety": True}
+    yield {"variety": True}
     yield {"anchors": [1, 1, 999], "within": [0, 1, 2, 3, 13, 999]}
     if name not in ("also_bought", "similar_products"):
         yield {"customer": 0}
+        yield {"customer": 0, "fill": False}
         yield {"customer": 0, "anchors": [2]}
         yield {"history": history()}
         yield {"history": history(Order(0, [1, 999], -3), Order(0, [2], kind=LineKind.VIEW))}
@@ -78,7 +83,9 @@ def test_every_list_is_one_sound_order(shop_name, strategy):
             assert name == "categories" or not set(items) & set(query.get("anchors", ()))
             codes = [reason.code for reason in ranking.reasons(items)]
             assert len(codes) == len(items)
-            assert set(codes) <= REASONS[name] | {"trending"}
+            assert set(codes) <= REASONS[name] | {"trending", "popular", "suggested"} | (
+                OWN if "history" in query or "customer" in query else set()
+            )
             for item in items[:3]:
                 assert sum(ranking.explain(item).shares.values()) == pytest.approx(1)
 

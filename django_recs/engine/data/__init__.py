@@ -89,3 +89,7 @@ class Query:
     anchors: Positions = field(default_factory=no_positions)
     # Rank only these products (one category's); None for all.
     within: Positions | None = None
+    # Whether to fill the list up with items that have no evidence of its own kind.
+    fill: bool = True
+    # Whether to spread it over different kinds of product.
+    variety: bool = False

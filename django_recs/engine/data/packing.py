@@ -1,6 +1,7 @@
 """The bytes of a stored row.
 
 A link is one 32-bit word: 21 bits of position, 3 of graph and 8 of strength, on a log scale.
+In the graph of shared orders, the strength's last bit marks a pair that is often bought together.
 A product's row is a run of links, so that many rows decode in one step.
 A change to these bytes, or to a stored array, needs a new ``FORMAT`` in ``storage.manifest``.
 """
@@ -8,7 +9,7 @@ A change to these bytes, or to a stored array, needs a new ``FORMAT`` in ``stora
 import struct
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,7 @@ HEADER = struct.Struct("<3I")
 LINK = np.dtype("<u4")
 POSITION_SHIFT = 11
 GRAPH_SHIFT = 8
+TAG_MASK = (1 << POSITION_SHIFT) - 1
 MAX_PRODUCTS = 1 << (32 - POSITION_SHIFT)
 STEPS_PER_HALVING = 16
 STRENGTHS = np.exp2(-np.arange(256) / STEPS_PER_HALVING).astype(np.float32)
@@ -41,9 +43,28 @@ class Graph(IntEnum):
 PRODUCT_GRAPHS = tuple(Graph)[: Graph.NEIGHBOURS_BOUGHT]
 
 
-def pack_links(positions: NDArray[Any], strengths: NDArray[Any], graph: Graph) -> Links:
+class LinkTags(NamedTuple):
+    """What each value of a link's last 11 bits, its tag, stands for."""
+
+    graph: Indices
+    strength: Floats
+    is_often: NDArray[np.bool_]
+
+
+_graphs, _steps = np.divmod(np.arange(TAG_MASK + 1), 1 << GRAPH_SHIFT)
+TAGS = LinkTags(_graphs, STRENGTHS[_steps], (_graphs == Graph.SAME_ORDER) & (_steps % 2 == 0))
+
+
+def pack_links(
+    positions: NDArray[Any],
+    strengths: NDArray[Any],
+    graph: Graph,
+    often: NDArray[np.bool_] | bool = False,
+) -> Links:
     """Strengths are above zero and at most one."""
     steps = np.rint(np.log2(strengths) * -STEPS_PER_HALVING).clip(0, 255).astype(LINK)
+    if graph == Graph.SAME_ORDER:
+        steps = (steps | 1) - often
     links: Links = positions.astype(LINK) << POSITION_SHIFT | graph.value << GRAPH_SHIFT | steps
     return links
 

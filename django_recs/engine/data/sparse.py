@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix, identity
+from scipy.sparse import csr_matrix, identity, vstack
 from sparse_dot_topn import sp_matmul_topn
 
 from django_recs.engine.data import Floats
@@ -59,6 +59,16 @@ def transposed(source: Matrix) -> Matrix:
     return source.T.tocsr()
 
 
+def stacked(parts: list[Matrix]) -> Matrix:
+    return csr_matrix(vstack(parts, format="csr"))
+
+
+def holds(source: Matrix, entries: Matrix) -> NDArray[np.bool_]:
+    """For each entry of ``entries``: whether ``source`` has one in the same place."""
+    starts = np.arange(source.shape[0], dtype=np.int64) * source.shape[1]
+    return np.isin(*(per_entry(rows, starts) + rows.indices for rows in (entries, source)))
+
+
 def top_product(left: Matrix, right: Matrix, count: int) -> Matrix:
     """The largest positive entries in each row of ``left @ right``."""
     if not (left.nnz and right.nnz):
@@ -103,11 +113,13 @@ def without_self(rows: Matrix, positions: NDArray[Any]) -> Matrix:
     return select(rows, rows.indices != per_entry(rows, positions))
 
 
-def packed_rows(graphs: dict[Graph, Matrix]) -> list[bytes]:
-    """Each row's links in all the graphs."""
+def packed_rows(
+    graphs: dict[Graph, Matrix], often: NDArray[np.bool_] | bool = False
+) -> list[bytes]:
+    """Each row's links in all the graphs. ``often`` marks the links of shared orders."""
     columns = []
     for graph, rows in graphs.items():
-        data = pack_links(rows.indices, rows.data, graph).tobytes()
+        data = pack_links(rows.indices, rows.data, graph, often).tobytes()
         bounds = (rows.indptr.astype(np.int64) * 4).tolist()
         columns.append([data[start:end] for start, end in pairwise(bounds)])
     return [b"".join(parts) for parts in zip(*columns, strict=True)]

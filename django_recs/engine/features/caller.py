@@ -23,7 +23,9 @@ class AllowedItems:
     within: NDArray[np.bool_] | None
 
     def allows(self, candidates: Indices) -> NDArray[np.bool_]:
-        allowed = np.ones(self.items.size, np.bool_) if self.within is None else self.within.copy()
+        allowed = ~self.items.rides_along
+        if self.within is not None:
+            allowed &= self.within
         allowed[self.excluded] = False
         return allowed[candidates]
 
@@ -38,10 +40,14 @@ class Caller:
     """All that a list knows of its caller before any stored row is read."""
 
     def __init__(self, query: Query, catalogue: BuiltCatalogue) -> None:
-        self.list_type, self.catalogue = query.list_type, catalogue
+        self.query, self.list_type, self.catalogue = query, query.list_type, catalogue
         list_type, items = query.list_type, catalogue.products
         anchors = items.known(query.anchors)
         self.history = AgedHistory.read(query, catalogue.clock, items.size)
+        if len(catalogue.ride_alongs):
+            # A free gift or a tip says nothing of what its owner wants.
+            anchors = anchors[~items.rides_along[anchors]]
+            self.history = self.history.select(~items.rides_along[self.history.item])
         # Whether the list looks for items that are new to the caller, by the links from theirs.
         self.discovers = list_type.ranks != "own products" and (
             list_type.is_personal or list_type.product != "no"

@@ -8,16 +8,25 @@ from django_recs.engine.data.arrays import padded, pointers, ranges, section
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.features.sales import SALES
 
+# A popular item has at least this many buyers, and no fewer than the average.
+POPULAR_BUYERS = 3
+
 
 class BuiltItems:
     """Products or categories. The model may predate the newest of them."""
 
-    def __init__(self, model: Arrays, trends: Arrays) -> None:
+    def __init__(self, model: Arrays, trends: Arrays, ride_alongs: Indices) -> None:
         self.model = model
-        self.size = len(trends["buyers"])
+        self.rides_along = np.zeros(len(trends["buyers"]), np.bool_)
+        self.rides_along[ride_alongs] = True
+        self.buyers, self.size = trends["buyers"], len(trends["buyers"])
         # Whether others' purchases may lead to each item, and from it.
-        self.eligible = trends["buyers"] >= MIN_BUYERS
+        self.eligible = (self.buyers >= MIN_BUYERS) & ~self.rides_along
         self.linkable = trends["linkable"]
+        sold = self.buyers[self.buyers > 0]
+        self.popular = self.buyers >= max(POPULAR_BUYERS, sold.mean() if len(sold) else 0)
+        # In the shop's days before its newest order; infinite if it was never sold.
+        self.last_sale_age: Floats = trends["last_sale_age"]
         self.trending: Floats = trends["trending"]
         # Shape (items, sales features). One that is newer than the build reads as zero.
         absent = np.zeros(self.size)
@@ -74,6 +83,14 @@ class Memberships:
         counts = self._counts[products]
         return self._categories[ranges(self._bounds[products], counts)], counts
 
+    def share_category(self, products: Indices, others: Indices) -> NDArray[np.bool_]:
+        """Shape (products, others): whether the other is in the product's main category."""
+        categories, counts = self.of(others)
+        rows, entries = (self.main[products, None] == categories).nonzero()
+        shared = np.zeros((len(products), len(others)), np.bool_)
+        shared[rows, np.cumsum(counts).searchsorted(entries, "right")] = True
+        return shared
+
     def members(self, category: int) -> Indices:
         """In trending order."""
         return self._members[self._member_bounds[category] : self._member_bounds[category + 1]]
@@ -84,8 +101,18 @@ class BuiltCatalogue:
 
     def __init__(self, model: Arrays, trends: Arrays) -> None:
         self.clock = Clock.load(trends)
-        self.products = BuiltItems(section("products", model), section("products", trends))
-        self.categories = BuiltItems(section("categories", model), section("categories", trends))
+        # Gifts, tips and postage. No list holds them, or a category that has nothing else.
+        self.ride_alongs: Indices = trends["ride_alongs"]
+        self.title_words = trends["title_words"]
+        product, category = trends["memberships"].T
+        rides = np.isin(product, self.ride_alongs)
+        self.products, self.categories = (
+            BuiltItems(section(name, model), section(name, trends), ride_alongs)
+            for name, ride_alongs in (
+                ("products", self.ride_alongs),
+                ("categories", np.setdiff1d(category[rides], category[~rides])),
+            )
+        )
         self.memberships = Memberships(trends["memberships"], self.products, self.categories.size)
         self.order_share: Floats = trends["products.order_share"].astype(np.float32)
         links = self.categories.model["links"].tobytes()

@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 HALF_LIVES = (1, 4, 16, 64, 256)
 # Added to a count before its logarithm is taken.
 COUNT_FLOOR = 0.1
+# Days without a sale that mean nothing: a weekend, or a short wait for stock.
+USUAL_PAUSE = 3
+# Before its silence is weighed, the odds that an item has stopped selling.
+ODDS_OF_STOPPING = 0.01
+PACE_HALF_LIFE = 16
 
 
 class Buyers:
@@ -30,9 +35,26 @@ class Buyers:
         self._trust = purchases.per_entry(purchases.trust)
         self.total = self.count(self._trust)
         self.lately = self.decayed(purchases.last_age)
+        self.last_sale_age = np.full(purchases.width, np.inf, np.float32)
+        np.minimum.at(self.last_sale_age, self._item, purchases.last_age)
         # A sum of daily rates: a brisk shop is led by its last days, a slow one by its last months.
         rates = (count / max(days, 4) for count, days in zip(self.lately, HALF_LIVES, strict=True))
-        self.trending = np.asarray(sum(rates) + COUNT_FLOOR / HALF_LIVES[-1], np.float32)
+        self.trending = np.asarray(
+            sum(rates) * self._still_selling() + COUNT_FLOOR / HALF_LIVES[-1], np.float32
+        )
+
+    def _still_selling(self) -> Floats:
+        """The chance that each item has not sold out or gone out of season.
+
+        At its earlier pace it would have had ``missed`` buyers since its last sale. Chance alone
+        gives none at all one time in ``exp(missed)``.
+        """
+        silence = np.nan_to_num(self.last_sale_age, posinf=0)
+        before = self.purchases.last_age - silence[self._item]
+        earlier_buyers = self.count(np.exp2(np.maximum(before / -PACE_HALF_LIFE, -60))) - 1
+        pace = earlier_buyers.clip(0) * np.log(2) / PACE_HALF_LIFE
+        missed = pace * (silence - USUAL_PAUSE).clip(0)
+        return np.asarray(1 / (1 + ODDS_OF_STOPPING * np.expm1(missed.clip(max=12))), np.float32)
 
     def count(self, weights: Floats) -> Floats:
         return np.bincount(self._item, weights * self._trust, len(self.items)).astype(np.float32)

@@ -4,19 +4,22 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from django_recs.engine.data import Arrays, BuildOptions, Positions, Query, no_positions
-from django_recs.engine.data.packing import CustomerData
+from django_recs.engine.data import Arrays, BuildOptions, Indices, Positions, Query, no_positions
+from django_recs.engine.data.packing import CustomerData, Graph
 from django_recs.engine.features.caller import Caller
 from django_recs.engine.features.candidates import Discovery
 from django_recs.engine.features.catalogue import BuiltCatalogue
 from django_recs.engine.features.reorder import Reorder
-from django_recs.engine.ranking.blend import DiscoveryPicks, ReorderPicks, SteeredPicks
+from django_recs.engine.ranking import sense
+from django_recs.engine.ranking.blend import blended, steered
+from django_recs.engine.ranking.reasons import Reasons
 from django_recs.engine.ranking.results import Picks, Ranking
 from django_recs.engine.ranking.scorer import Scorer
 from django_recs.engine.strategies import STRATEGIES, follows_strategy
 from django_recs.lists import LISTS
 
-NO_PICKS = Picks(np.empty(0, np.intp), np.empty(0, np.float32))
+NO_ITEMS = np.empty(0, np.intp)
+NO_PICKS = Picks(NO_ITEMS, np.empty(0, np.float32))
 
 
 class Ranker:
@@ -27,6 +30,7 @@ class Ranker:
     ) -> None:
         self.strategy = STRATEGIES[options.strategy]
         self.catalogue = BuiltCatalogue(model, trends)
+        self.ride_alongs = self.catalogue.ride_alongs
         self.scorers = {name: Scorer.load(LISTS[name], weights or {}) for name in LISTS}
 
     def plan(self, query: Query) -> "Plan":
@@ -50,21 +54,35 @@ class Plan:
     def rank(self, product_rows: Mapping[int, bytes], customer_row: bytes | None) -> Ranking:
         """Any row may be missing."""
         caller, strategy = self._caller, self._strategy
-        if follows_strategy(caller.list_type) and (
-            scored := strategy.score(caller, customer_row or b"")
-        ):
-            picks = Picks(*scored, strategy.family)
-            if caller.profile.anchor.any():
-                blend = DiscoveryPicks(self._discover(product_rows, None), self._scorer)
-                picks = SteeredPicks(picks, blend)
-            # Where a score is the neighbours' exact sum, it is zero for the rest.
-            return Ranking(picks, caller.allowed, rest_scores=not strategy.exact_neighbours)
-        found, picks = self.candidates(product_rows, customer_row), NO_PICKS
-        if isinstance(found, Discovery):
-            picks = DiscoveryPicks(found, self._scorer)
-        elif isinstance(found, Reorder):
-            picks = ReorderPicks(found, self._scorer)
-        return Ranking(picks, None if caller.list_type.ranks == "own products" else caller.allowed)
+        rows = {row: product_rows.get(row, b"") for row in self.rows_needed.tolist()}
+        anchors = caller.profile.items[caller.profile.anchor].tolist() if caller.discovers else []
+        anchor_rows = {anchor: rows[anchor] for anchor in anchors if anchor in rows}
+        scored = follows_strategy(caller.list_type) and strategy.score(caller, customer_row or b"")
+        if scored:
+            reasons = Reasons(caller, anchor_rows, liked=scored[0])
+            if anchors:
+                scored = steered(*scored, self._discover(product_rows, None))
+            picks = Picks(*scored, shares=lambda item: {strategy.family: 1.0})
+        elif (found := self.candidates(product_rows, customer_row)) is not None:
+            picks, reasons = blended(found, self._scorer), Reasons(caller, rows, self._liked(found))
+        else:
+            picks, reasons = NO_PICKS, Reasons(caller, {}, NO_ITEMS)
+        if anchor_rows and caller.list_type.finds_alternatives:
+            picks = sense.take_turns(picks, anchors[0])
+        elif anchor_rows and not len(caller.history.item):
+            picks = sense.evidence_first(picks, caller, anchor_rows.values())
+        # Where a score is the neighbours' exact sum, it is zero for the rest.
+        return Ranking(
+            caller, picks, reasons, rest_scores=not (scored and strategy.exact_neighbours)
+        )
+
+    def _liked(self, found: Discovery | Reorder) -> Indices:
+        """What similar customers bought. For categories, that is every link there is."""
+        if isinstance(found, Reorder):
+            return NO_ITEMS
+        if self._caller.list_type.holds_categories:
+            return found.evidence.target
+        return found.evidence.target[found.evidence.graph == Graph.NEIGHBOURS_BOUGHT.value]
 
     def candidates(
         self, product_rows: Mapping[int, bytes], customer_row: bytes | None

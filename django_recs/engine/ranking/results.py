@@ -1,23 +1,16 @@
 """A ranked list, and why each item is on it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from django_recs.engine.data import Floats, Indices, Positions
 from django_recs.engine.data.arrays import best
 from django_recs.engine.features import families
-from django_recs.engine.features.caller import AllowedItems
-
-
-@dataclass(frozen=True, slots=True)
-class Reason:
-    """Why an item is on a list, as a code that the shop turns into words."""
-
-    code: str
-    # The position of the product that the reason names.
-    because: int | None = None
+from django_recs.engine.features.caller import Caller
+from django_recs.engine.ranking import codes, variety
+from django_recs.engine.ranking.reasons import Reason, Reasons, is_selling
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,36 +23,55 @@ class Explanation:
     sources: list[tuple[int, float]] = field(default_factory=list)
 
 
-LIKE_YOU = Reason("customers_like_you")
-TRENDING = Reason("trending")
-
-
+@dataclass(frozen=True, slots=True)
 class Picks:
-    """The items, in ascending order, that a list has scores of its own for."""
+    """The items that a list has scores of its own for. Of equal scores, the earlier wins."""
 
-    def __init__(self, items: Indices, scores: Floats, family: str = families.SALES) -> None:
-        self.items = items
-        self.scores = scores
-        self.family = family
-
-    def reasons(self, slots: list[int]) -> list[Reason]:
-        return [LIKE_YOU] * len(slots)
-
-    def explain(self, slot: int) -> Explanation:
-        return Explanation({self.family: 1.0})
+    items: Indices
+    scores: Floats
+    # For one item: what its score is made of, or None if it has none.
+    shares: Callable[[int], dict[str, float] | None] = lambda item: None
+    # How many of the best stay in front, even in a varied list.
+    leading: int = 0
 
 
 class Ranking:
     """One total order: the picks by score, then the other allowed items as they are trending."""
 
     def __init__(
-        self, picks: Picks, rest: AllowedItems | None, *, rest_scores: bool = True
+        self, caller: Caller, picks: Picks, reasons: Reasons, *, rest_scores: bool = True
     ) -> None:
-        self._picks = picks
-        self._rest = rest
+        self._caller, self._picks, self._reasons = caller, picks, reasons
+        self._rest = None if caller.list_type.ranks == "own products" else caller.allowed
         self._rest_scores = rest_scores
+        if not caller.query.fill:
+            self._drop_fillers()
+
+    def _drop_fillers(self) -> None:
+        caller, picks = self._caller, self._picks
+        own = codes.own_reasons(caller.list_type)
+        kept = np.array([reason.code in own for reason in self._reasons.of(picks.items)], np.bool_)
+        self._picks, self._rest = (
+            replace(picks, items=picks.items[kept], scores=picks.scores[kept]),
+            None,
+        )
+        if codes.TRENDING in own:
+            selling, within = is_selling(caller, slice(None)), caller.allowed.within
+            self._rest = replace(
+                caller.allowed, within=selling if within is None else selling & within
+            )
 
     def top(self, count: int) -> tuple[Positions, Floats]:
+        """The first items and their scores. A shorter list is the start of a longer one."""
+        if self._caller.query.variety and not self._caller.list_type.holds_categories:
+            items, scores = self._by_score(max(count, variety.POOL))
+            # Each place keeps its score, so that scores still fall along the list.
+            items = variety.spread(items, self._caller.catalogue, count, self._picks.leading)
+        else:
+            items, scores = self._by_score(count)
+        return items.astype(np.int32), scores[:count].astype(np.float32, copy=False)
+
+    def _by_score(self, count: int) -> tuple[Indices, Floats]:
         picks = self._picks
         chosen = best(picks.scores, count)
         chosen = chosen[(-picks.scores[chosen]).argsort(kind="stable")]
@@ -72,23 +84,11 @@ class Ranking:
                 ceiling = (scores[-1] / 2 if len(scores) else 1.0) * self._rest_scores
                 scores = np.concatenate([scores, trending[rest] / trending[rest[0]] * ceiling])
                 items = np.concatenate([items, rest])
-        return items.astype(np.int32), scores.astype(np.float32, copy=False)
+        return items, scores
 
     def reasons(self, positions: Sequence[int] | Positions) -> list[Reason]:
-        slots = self._slots(positions)
-        found = iter(self._picks.reasons([slot for slot in slots if slot is not None]))
-        return [TRENDING if slot is None else next(found) for slot in slots]
+        return self._reasons.of(np.asarray(positions, np.intp))
 
     def explain(self, position: int) -> Explanation:
-        (slot,) = self._slots([position])
-        return Explanation({families.SALES: 1.0}) if slot is None else self._picks.explain(slot)
-
-    def _slots(self, positions: Sequence[int] | Positions) -> list[int | None]:
-        items = self._picks.items
-        if not len(items):
-            return [None] * len(positions)
-        slots = items.searchsorted(positions)
-        found = items.take(slots, mode="clip") == positions
-        return [
-            slot if hit else None for slot, hit in zip(slots.tolist(), found.tolist(), strict=True)
-        ]
+        shares = self._picks.shares(position) or {families.SALES: 1.0}
+        return Explanation(shares, self._reasons.sources(position))

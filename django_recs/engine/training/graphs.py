@@ -1,4 +1,4 @@
-"""Links between items. Each graph is a walk: item → its customers, orders or words → item."""
+"""Links between items. Each graph is a walk: item → its customers or orders → item."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,6 @@ from django_recs.engine.data.sparse import Matrix
 MAX_STEPS_OUT = 500
 MAX_STEPS_BACK = 200
 FOLLOWING_ORDERS = 3
-TEXT_LINKS = 30
 # Added to an item's total weight: a link that rests on one purchase stays weak.
 SHRINKAGE = 0.5
 # The age at which a purchase counts half.
@@ -85,19 +84,3 @@ def bought_next(baskets: Baskets, pairs: CustomerItems) -> Walk:
     return Walk(
         sparse.transposed(contents), back, links=80, linkable=pairs.linkable, onward=following
     )
-
-
-@dataclass(frozen=True, slots=True)
-class Wording:
-    """The cosine of word vectors. A very common word links only the products it says most of."""
-
-    vectors: Matrix
-    postings: Matrix
-
-    def rows(self, positions: Positions) -> Matrix:
-        found = sparse.top_product(self.vectors[positions], self.postings, TEXT_LINKS + 1)
-        return sparse.without_self(found, positions)
-
-
-def similar_text(vectors: Matrix) -> Wording:
-    return Wording(vectors, sparse.strongest(sparse.transposed(vectors), MAX_STEPS_OUT))

@@ -9,9 +9,11 @@ from django_recs.engine.data.arrays import prefixed
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.data.packing import MAX_PRODUCTS
 from django_recs.engine.data.purchases import Baskets, CustomerItems, distinct_pairs
+from django_recs.engine.data.words import title_words
 from django_recs.engine.features.sales import SALES, Buyers
 from django_recs.engine.strategies import STRATEGIES
 from django_recs.engine.training.model import fit_model
+from django_recs.engine.training.ride_alongs import find_ride_alongs
 from django_recs.engine.training.text import word_vectors
 
 
@@ -56,6 +58,8 @@ def prepare(dataset: Dataset, options: BuildOptions, model: Arrays | None = None
         **prefixed("categories", _summarise(category_pairs)),
         "products.order_share": order_share.astype(np.float16),
         "memberships": memberships,
+        "title_words": title_words(dataset.texts),
+        "ride_alongs": find_ride_alongs(baskets, dataset.texts),
     }
     inputs = {
         "strategy": np.array(options.strategy),
@@ -78,5 +82,6 @@ def _summarise(purchases: CustomerItems) -> Arrays:
         "buyers": purchases.buyers.astype(np.int32),
         "linkable": purchases.linkable,
         "trending": buyers.trending,
+        "last_sale_age": buyers.last_sale_age,
         **prefixed("sales", columns),
     }

@@ -13,9 +13,14 @@ from django_recs.engine.data.purchases import Baskets, CustomerItems
 from django_recs.engine.data.sparse import Matrix
 from django_recs.engine.strategies import STRATEGIES
 from django_recs.engine.training import graphs
+from django_recs.engine.training.companions import Companions
 from django_recs.engine.training.neighbours import Cosines, Peers
+from django_recs.engine.training.text import Wording
 
 SHOWN_NEIGHBOURS = 20
+# The most frequent companions stay in a row, however faint their links have become with age.
+KEPT_COMPANIONS = 20
+FAINT = 1e-4
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,9 +45,12 @@ class RowBuilder:
         if not len(positions):
             return []
         positions = np.asarray(positions, np.int32)
-        return sparse.packed_rows(
-            {name: graph.rows(positions) for name, graph in self._graphs.items()}
-        )
+        links = {name: graph.rows(positions) for name, graph in self._graphs.items()}
+        often = self._companions.rows(positions)
+        kept = sparse.strongest(often, KEPT_COMPANIONS)
+        faint = sparse.with_data(kept, np.full(kept.nnz, FAINT))
+        links[Graph.SAME_ORDER] = same_order = links[Graph.SAME_ORDER].maximum(faint)
+        return sparse.packed_rows(links, sparse.holds(often, same_order))
 
     def customer_rows(self, positions: Positions) -> list[CustomerRow]:
         if not len(positions):
@@ -71,7 +79,7 @@ class RowBuilder:
         ]
 
     @cached_property
-    def _graphs(self) -> dict[Graph, graphs.Walk | graphs.Wording]:
+    def _graphs(self) -> dict[Graph, graphs.Walk | Wording]:
         baskets = Baskets.load(section("baskets", self._inputs))
         words = section("words", self._inputs)
         vectors = sparse.matrix(
@@ -81,8 +89,12 @@ class RowBuilder:
             Graph.SAME_CUSTOMERS: graphs.same_customers(self._pairs),
             Graph.SAME_ORDER: graphs.same_order(baskets, self._pairs),
             Graph.BOUGHT_NEXT: graphs.bought_next(baskets, self._pairs),
-            Graph.SIMILAR_TEXT: graphs.similar_text(vectors),
+            Graph.SIMILAR_TEXT: Wording(vectors),
         }
+
+    @cached_property
+    def _companions(self) -> Companions:
+        return Companions(Baskets.load(section("baskets", self._inputs)), self._pairs)
 
     @cached_property
     def _cosines(self) -> Cosines:

@@ -1,33 +1,72 @@
-"""Products as bags of words."""
+"""Products as bags of words, and the links between those whose words agree."""
 
-import re
+from array import array
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain
+from itertools import count
 
 import numpy as np
 
-from django_recs.engine.data import sparse
+from django_recs.engine.data import Positions, sparse
+from django_recs.engine.data.arrays import ranges, run_starts
 from django_recs.engine.data.sparse import Matrix
+from django_recs.engine.data.words import words_of
 
-MAX_CHARACTERS = 400
-# Scripts that are written without spaces are read a character at a time.
-UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]{{2,}}")
+LINKS = 30
+# These bound the work for a long text, and for a very common word.
+MAX_WORDS = 64
+MAX_PRODUCTS_OF_A_WORD = 500
+# So many products with the same shared words are a series, such as "Poster 1" to "Poster 60".
+MIN_SERIES = 10
+SERIES_STRENGTH = 0.25
 
 
 def word_vectors(texts: Sequence[str]) -> Matrix:
     """Product × word, weighted by rarity, with rows of unit length."""
-    found = [WORD.findall(text[:MAX_CHARACTERS].casefold()) if text else [] for text in texts]
-    words = list(chain.from_iterable(found))
-    stems: dict[str, int] = {}
-    column = {word: stems.setdefault(_singular(word), len(stems)) for word in dict.fromkeys(words)}
-    indices = np.fromiter(map(column.__getitem__, words), np.int32, len(words))
-    indptr = np.cumsum([0, *map(len, found)])
-    counts = sparse.matrix(np.ones(len(words)), indices, indptr, len(stems))
-    counts.sum_duplicates()
-    rarity = np.log((len(texts) + 1) / np.bincount(counts.indices))
-    return sparse.unit_rows(sparse.with_data(counts, rarity[counts.indices]))
+    columns: dict[str, int] = defaultdict(count().__next__)
+    indices, indptr = array("i"), [0]
+    for text in texts:
+        indices.extend(map(columns.__getitem__, words_of(text)))
+        indptr.append(len(indices))
+    words = np.frombuffer(indices, np.int32)
+    rarity = np.log((len(texts) + 1) / np.bincount(words)).astype(np.float32)
+    vectors = sparse.matrix(rarity[words], words, np.array(indptr), len(columns))
+    return sparse.unit_rows(vectors)
 
 
-def _singular(word: str) -> str:
-    return word.removesuffix("s") if len(word) > 3 else word
+class Wording:
+    """Links products by the cosine of their word vectors."""
+
+    def __init__(self, vectors: Matrix) -> None:
+        # A word that only one product has links nothing.
+        shared = sparse.select(vectors, np.bincount(vectors.indices)[vectors.indices] > 1)
+        self._postings = sparse.strongest(sparse.transposed(shared), MAX_PRODUCTS_OF_A_WORD)
+        self._vectors = sparse.strongest(shared, MAX_WORDS)
+        # The same words give the same sum of random numbers, which sorts each series together.
+        numbers = np.random.default_rng(0).integers(1, 1 << 40, shared.shape[1])
+        sums = np.diff(np.concatenate([[0], np.cumsum(numbers[shared.indices])])[shared.indptr])
+        self._sorted = sums.argsort(kind="stable")
+        self._place = self._sorted.argsort()
+        starts = run_starts(sums[self._sorted])
+        sizes = np.diff(starts, append=len(sums))
+        self._start = starts.repeat(sizes)[self._place]
+        self._size = sizes.repeat(sizes)[self._place] * (sums != 0)
+
+    def rows(self, positions: Positions) -> Matrix:
+        found = sparse.top_product(self._vectors[positions], self._postings, LINKS + 1)
+        found = sparse.without_self(found, positions)
+        # In a series every row would hold the same few, so each links to those that follow it.
+        size = self._size[positions]
+        counts = np.where(size >= MIN_SERIES, np.minimum(size - 1, LINKS), 0)
+        if not counts.any():
+            return found
+        start = self._start[positions]
+        steps = ranges(self._place[positions] - start + 1, counts) % size.repeat(counts)
+        strongest = np.maximum(found.max(axis=1).toarray().ravel(), SERIES_STRENGTH)
+        following = sparse.matrix(
+            strongest.repeat(counts) * 1.001,
+            self._sorted[start.repeat(counts) + steps],
+            np.concatenate([[0], np.cumsum(counts)]),
+            found.shape[1],
+        )
+        return sparse.strongest(found.maximum(following), LINKS)

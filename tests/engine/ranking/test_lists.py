@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from django_recs.engine.data import LineKind, Query
-from django_recs.engine.ranking.results import Reason
+from django_recs.engine.ranking.reasons import Reason
 from django_recs.lists import LISTS
 from tests.engine.shops import NOW, STRATEGIES, Build, Order, history, history_of, shop, tastes
 
@@ -24,7 +24,7 @@ def test_for_a_phone_the_case_outranks_the_bag_that_is_in_every_order():
     bag, phone, case, bread, butter = range(5)
     orders = baskets((4, [bag, phone, case]), (8, [bag, phone]), (30, [bag, bread, butter]))
 
-    assert Build(shop(orders)).top("also_bought", anchors=[phone])[:2] == [case, bag]
+    assert Build(shop(orders)).top("also_bought", anchors=[phone])[0] == case
 
 
 def test_a_cart_with_bread_gets_butter_and_never_bread():
@@ -38,7 +38,7 @@ def test_a_cart_with_bread_gets_butter_and_never_bread():
 
 
 def test_a_whole_cart_favours_what_goes_with_all_of_it():
-    build = Build(shop(baskets((3, [0, 2]), (3, [1, 2]), (4, [0, 3]), (4, [1, 4]))))
+    build = Build(shop(baskets((3, [0, 2]), (3, [1, 2]), (4, [0, 3]), (4, [1, 4]), (20, [5]))))
 
     assert build.top("also_bought", anchors=[0])[0] == 3
     assert build.top("also_bought", anchors=[0, 1])[0] == 2
@@ -50,7 +50,7 @@ def test_products_of_separate_orders_are_not_said_to_be_bought_together():
     ]
 
     assert Build(shop(orders)).rank("also_bought", anchors=[0]).reasons([1]) == [
-        Reason("similar", 0)
+        Reason("same_buyers", 0)
     ]
 
 
@@ -171,7 +171,9 @@ def test_reasons_are_true(two_tastes):
         ranking = two_tastes.rank("customers_like_you", customer)
         items = ranking.top(100)[0]
         for item, reason in zip(items, ranking.reasons(items), strict=True):
-            assert (reason.code == "trending") == (item // 12 != customer % 2)
+            assert (reason.code in ("trending", "popular", "suggested")) == (
+                item // 12 != customer % 2
+            )
             assert (reason.because in own) == (reason.code == "because_you_bought")
 
 

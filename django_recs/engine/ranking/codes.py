@@ -1,0 +1,38 @@
+"""The reason codes, and the evidence that each needs. Reading them loads no NumPy."""
+
+from django_recs.lists import ListType
+
+# "Often" takes this many different buyers, and more orders than chance would give.
+OFTEN_BUYERS = 3
+# "Selling now" takes a sale in this many days before the request.
+SELLING_DAYS = 14
+
+# These name the page's product, or one in the cart.
+BOUGHT_TOGETHER = "bought_together"
+SIMILAR = "similar"
+SAME_BUYERS = "same_buyers"
+# These come from the caller's history.
+BECAUSE_YOU_BOUGHT = "because_you_bought"
+BECAUSE_YOU_VIEWED = "because_you_viewed"
+CUSTOMERS_LIKE_YOU = "customers_like_you"
+BUY_AGAIN = "buy_again"
+RECENTLY_VIEWED = "recently_viewed"
+# Nothing links these to the caller or the page. The last claims nothing at all.
+TRENDING = "trending"
+POPULAR = "popular"
+SUGGESTED = "suggested"
+
+PERSONAL = frozenset(
+    {BECAUSE_YOU_BOUGHT, BECAUSE_YOU_VIEWED, CUSTOMERS_LIKE_YOU, BUY_AGAIN, RECENTLY_VIEWED}
+)
+
+
+def own_reasons(list_type: ListType) -> frozenset[str]:
+    """The reasons that are evidence of the list's own kind. Any other item only fills it up."""
+    if list_type.finds_alternatives:
+        return frozenset({SIMILAR})
+    if list_type.product == "required":
+        return frozenset({BOUGHT_TOGETHER})
+    if list_type.is_personal:
+        return PERSONAL | {BOUGHT_TOGETHER, SIMILAR, SAME_BUYERS}
+    return frozenset({TRENDING})
