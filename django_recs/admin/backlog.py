@@ -1,7 +1,7 @@
 """What the shop has that the live build lacks. It reads only the newest rows of each table."""
 
 from django_recs.admin.searching import PRODUCTS_READ
-from django_recs.db.bulk import primary
+from django_recs.db.bulk import primary, rows_in
 from django_recs.mirror.lines import counted_lines, line_values
 from django_recs.models import Build, Purchase, State
 from django_recs.shop import clock, get_shop
@@ -20,9 +20,15 @@ def orders_waiting(live: Build | None) -> int:
     if keys := list(newest[:LINES_READ]):
         values = line_values(shop.schema)
         lines = counted_lines(shop).alias(recs_timestamp=values["timestamp"])
-        late = lines.filter(pk__gte=keys[-1], recs_timestamp__range=(since + 1, clock.now()))
-        orders |= {(Purchase.SHOP, str(key)) for (key,) in late.values_list(values["order"])}
+        late = lines.filter(pk__gte=keys[-1], recs_timestamp__range=(since, clock.now()))
+        placed = {str(key) for (key,) in late.values_list(values["order"])}
+        orders |= {(Purchase.SHOP, key) for key in placed - _copied(placed)}
     return len(orders)
+
+
+def _copied(orders: set[str]) -> set[str]:
+    of_shop = primary(Purchase).filter(source=Purchase.SHOP).values_list("order", flat=True)
+    return set(rows_in(of_shop, "order", orders))
 
 
 def products_waiting(state: State) -> int:

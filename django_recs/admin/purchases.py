@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import Q
 from django.http import HttpRequest
-from django.template.defaultfilters import floatformat
+from django.utils.formats import number_format
 from django.utils.translation import gettext_lazy as _
 
 from django_recs.admin import searching
@@ -52,7 +52,7 @@ class PurchaseAdmin(ReadOnlyAdmin):
 
     @admin.display(description=_("quantity"))
     def units(self, purchase: Purchase) -> str:
-        return floatformat(purchase.quantity, "-3g")
+        return number_format(f"{purchase.quantity:.12g}")
 
     @admin.display(description=_("source"))
     def origin(self, purchase: Purchase) -> Any:

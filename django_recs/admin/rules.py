@@ -50,7 +50,7 @@ class DateWithOptionalTime(forms.SplitDateTimeField):
         self._usual = usual
 
     def compress(self, data_list: Any) -> Any:
-        return super().compress(data_list and [data_list[0], data_list[1] or self._usual])
+        return super().compress((data_list[0], data_list[1] or self._usual) if data_list else None)
 
 
 class RuleForm(forms.ModelForm):  # type: ignore[type-arg]

@@ -22,10 +22,11 @@ def codes():
 
 
 @pytest.fixture
-def overview(built, admin_client):
+def overview(built, admin_client, committed):
     """The overview's words, without what is folded away, in a shop where all is well."""
-    for number in range(60):
-        order(f"regular{number // 2}", "pan1")
+    with committed():
+        for number in range(60):
+            order(f"regular{number // 2}", "pan1")
     rebuild()
 
     def read():
