@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils.decorators import sync_and_async_middleware
 
 from django_recs import cache_protection
+from django_recs.db import tenants
 from django_recs.mirror.receivers import sync_changes
 from django_recs.request_memory import RequestMemory, current
 
@@ -39,5 +40,6 @@ def request_scope(get_response: Callable[[HttpRequest], Any]) -> Callable[[HttpR
 
 
 def _sync_orders(memory: RequestMemory) -> None:
-    for alias, orders in memory.touched_orders.items():
-        sync_changes(alias, orders)
+    for (tenant, alias), orders in memory.touched_orders.items():
+        with tenants.switched_to(tenant):
+            sync_changes(alias, orders)

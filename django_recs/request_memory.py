@@ -7,6 +7,8 @@ from typing import Any
 
 from django.http import HttpRequest
 
+from django_recs.db import tenants
+
 # A request that lives longer than this, such as a stream, reads afresh.
 _READINGS_LIFETIME = 2.0
 
@@ -15,13 +17,13 @@ _outdated_at = 0.0
 
 @dataclass(kw_only=True)
 class RequestMemory:
-    # Keys of orders saved outside a transaction, by database alias; synced once, at the end.
-    touched_orders: dict[str, set[Any]] = field(default_factory=dict)
+    # Keys of orders saved outside a transaction, by tenant and database; synced at the end.
+    touched_orders: dict[tuple[tenants.Tenant, str], set[Any]] = field(default_factory=dict)
     # The database that this request reads our tables from.
     alias: str = ""
     # Lists that count as shown already, each with the customer whom it was for.
     impressions: set[tuple[str, str | None]] = field(default_factory=set)
-    _readings: dict[str | None, Any] = field(default_factory=dict)
+    _readings: dict[tenants.Tenant, dict[str | None, Any]] = field(default_factory=dict)
     _read_at: float = 0.0
 
     @property
@@ -30,7 +32,7 @@ class RequestMemory:
         now = time.perf_counter()
         if self._read_at <= max(_outdated_at, now - _READINGS_LIFETIME):
             self._readings, self._read_at = {}, now
-        return self._readings
+        return self._readings.setdefault(tenants.current(), {})
 
 
 current: ContextVar[RequestMemory | None] = ContextVar("django_recs_memory", default=None)

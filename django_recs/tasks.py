@@ -6,6 +6,7 @@ from typing import Any
 from celery import Task, shared_task
 
 from django_recs import jobs
+from django_recs.db import tenants
 from django_recs.scheduling import celery_runner
 
 
@@ -26,9 +27,10 @@ class _Job(Task):  # type: ignore[type-arg]
 
 def _task(name: str, job: Callable[..., float | None]) -> Any:
     @shared_task(base=_Job, name=f"{__name__}.{name}")
-    def task(*args: Any) -> None:
-        if (wait := job(*args)) is not None and celery_runner.project_app():
-            celery_runner.send(name, *args, countdown=wait)
+    def task(*args: Any, tenant: tenants.Tenant = ()) -> None:
+        with tenants.switched_to(tenant):
+            if (wait := job(*args)) is not None and celery_runner.project_app():
+                celery_runner.send(name, *args, countdown=wait)
 
     return task
 

@@ -39,9 +39,7 @@ class HeldLease:
     def __enter__(self) -> "HeldLease":
         if not Lease.take(self._owner):
             raise Busy
-        self._heartbeat = threading.Thread(
-            target=self._keep_renewing, args=[tenants.current()], daemon=True
-        )
+        self._heartbeat = threading.Thread(target=tenants.bound(self._keep_renewing), daemon=True)
         # Otherwise no other connection could see the lease, let alone take it.
         if is_shared(self._alias):
             self._heartbeat.start()
@@ -67,13 +65,12 @@ class HeldLease:
         if not Lease.row().filter(owner=self._owner).update(expires_at=time.time() + Lease.SECONDS):
             raise LeaseLost
 
-    def _keep_renewing(self, schemas: dict[str, str]) -> None:
+    def _keep_renewing(self) -> None:
         # This thread connects outside the project's pool, of which the builder may hold all.
         own = connections[self._alias]
         options = {**own.settings_dict["OPTIONS"]}
         options.pop("pool", None)
         own.settings_dict = {**own.settings_dict, "OPTIONS": options}
-        tenants.activate(schemas)
         try:
             while not self._released.wait(RENEW_EVERY):
                 try:

@@ -1,19 +1,49 @@
-"""Carries the caller's tenant to other threads and processes, for shops on django-tenants.
+"""Keeps the tenants of django-tenants apart, and does nothing in any other project.
 
-There a connection points at one tenant's schema, and every new one starts at the public schema.
+There one process serves many shops. A connection points at one tenant's schema, and every new one
+starts at the public schema. So whatever a process keeps of a shop is keyed by ``current()``, and
+work that is put off or handed over takes its tenant along.
 """
 
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
 
-from django.db import connections
+from django.db import connections, transaction
+
+T = TypeVar("T")
+
+# Pairs of a database's alias and a schema's name.
+Tenant = tuple[tuple[str, str], ...]
 
 
-def current() -> dict[str, str]:
-    """The schema of each of this thread's connections. Empty without django-tenants."""
-    used: list[Any] = list(connections.all(initialized_only=True))
-    return {one.alias: one.schema_name for one in used if hasattr(one, "set_schema")}
+def current() -> Tenant:
+    used: list[Any] = connections.all()
+    return tuple([(one.alias, one.schema_name) for one in used if hasattr(one, "set_schema")])
 
 
-def activate(schemas: dict[str, str]) -> None:
-    for alias, schema in schemas.items():
-        connections[alias].set_schema(schema)  # type: ignore[attr-defined]
+@contextmanager
+def switched_to(tenant: Tenant) -> Iterator[None]:
+    with ExitStack() as stack:
+        for alias, schema in tenant:
+            connection: Any = connections[alias]
+            if connection.schema_name != schema:
+                stack.callback(connection.set_tenant, connection.tenant)
+                connection.set_schema(schema)
+        yield
+
+
+def bound(work: Callable[[], T]) -> Callable[[], T]:
+    """The work, to be done for the current tenant whenever and in whichever thread it is called."""
+    tenant = current()
+
+    def run() -> T:
+        with switched_to(tenant):
+            return work()
+
+    return run
+
+
+def on_commit(work: Callable[[], Any], using: str, *, robust: bool = False) -> None:
+    """A transaction may end after its caller has moved on to another tenant."""
+    transaction.on_commit(bound(work), using, robust)

@@ -9,6 +9,8 @@ from typing import ParamSpec, TypeVar
 
 from django.db import connections
 
+from django_recs.db import tenants
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -21,6 +23,7 @@ def off_the_event_loop(function: Callable[P, R]) -> Callable[P, R]:
         if asyncio._get_running_loop() is None:
             return function(*args, **kwargs)
 
+        @tenants.bound
         def in_thread() -> R:
             try:
                 return function(*args, **kwargs)

@@ -1,9 +1,10 @@
 """Asks for an evaluation in the background. Light enough for a web process."""
 
-from django.db import router, transaction
+from django.db import router
 from django.utils import timezone
 
 from django_recs import scheduling
+from django_recs.db import tenants
 from django_recs.db.bulk import primary
 from django_recs.engine.strategies import STRATEGIES
 from django_recs.models import Evaluation
@@ -32,7 +33,7 @@ def request() -> bool:
     def record(error: Exception) -> None:
         waiting.update(status=Evaluation.Status.FAILED, error=str(error)[-2000:])
 
-    transaction.on_commit(
+    tenants.on_commit(
         lambda: scheduling.start_job("evaluate", on_error=record), router.db_for_write(Evaluation)
     )
     return True

@@ -13,7 +13,7 @@ from django.db import connections
 
 def main(job_name: str) -> None:
     # Written by our own parent, to our standard input.
-    preparations, overrides, schemas, args = pickle.load(sys.stdin.buffer)
+    preparations, overrides, tenant, args = pickle.load(sys.stdin.buffer)
     # The pipe to the parent breaks when that ends, so what the shop prints must go elsewhere.
     to_parent = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -24,16 +24,16 @@ def main(job_name: str) -> None:
     django.setup()
     # Not at the top: the jobs import models, which need django.setup().
     jobs = import_module("django_recs.jobs")
-    import_module("django_recs.db.tenants").activate(schemas)
 
-    while (wait := getattr(jobs, job_name)(*args)) is not None:
-        connections.close_all()
-        # Work that is soon due outlives a script or a restart. A long wait does not.
-        if wait < jobs.LONGEST_WAIT:
-            time.sleep(wait)
-        elif not _parent_lives_through(wait, to_parent):
-            jobs.stop_waiting()
-            return
+    with import_module("django_recs.db.tenants").switched_to(tenant):
+        while (wait := getattr(jobs, job_name)(*args)) is not None:
+            connections.close_all()
+            # Work that is soon due outlives a script or a restart. A long wait does not.
+            if wait < jobs.LONGEST_WAIT:
+                time.sleep(wait)
+            elif not _parent_lives_through(wait, to_parent):
+                jobs.stop_waiting()
+                return
 
 
 def _parent_lives_through(seconds: float, to_parent: int) -> bool:

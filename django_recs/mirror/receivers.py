@@ -5,10 +5,11 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from django.db import Error, connections, transaction
+from django.db import Error, connections
 from django.db.models import Model
 
 from django_recs import request_memory, scheduling
+from django_recs.db import tenants
 from django_recs.mirror.retrying import done_promptly, retry_later
 from django_recs.mirror.sync import sync_lines, sync_orders
 from django_recs.shop import get_shop
@@ -84,13 +85,14 @@ def _note(alias: str, change: Change) -> None:
     connection = connections[alias]
     if connection.in_atomic_block:
         # Changes left by a rollback are synced with the next commit, which changes nothing.
-        pending: set[Change] = vars(connection).setdefault("_recs_changes", set())
+        by_tenant = vars(connection).setdefault("_recs_changes", {})
+        pending: set[Change] = by_tenant.setdefault(tenants.current(), set())
         pending.add(change)
-        transaction.on_commit(lambda: _sync_pending(alias, pending), using=alias)
+        tenants.on_commit(lambda: _sync_pending(alias, pending), using=alias)
     elif not connection.get_autocommit():
         return  # Manual transactions have no commit hook; reconciling finds the order.
     elif (memory := request_memory.current.get()) is not None:
-        memory.touched_orders.setdefault(alias, set()).add(change)
+        memory.touched_orders.setdefault((tenants.current(), alias), set()).add(change)
     else:
         sync_changes(alias, [change])
 

@@ -14,6 +14,7 @@ from contextlib import ExitStack
 
 from django.db import connections, router
 
+from django_recs.db import tenants
 from django_recs.db.guard import LOCK_TIMEOUT_MS, lock_timeout
 from django_recs.internals import under_test
 from django_recs.models import Purchase
@@ -58,7 +59,7 @@ def retry_later(work: Callable[[], None]) -> None:
     if not runners.other_threads_see_our_data():
         return
     with _guard:
-        _waiting.append(work)
+        _waiting.append(tenants.bound(work))
         if _thread is None or not _thread.is_alive():
             _thread = threading.Thread(target=_drain, name=runners.THREAD_NAME, daemon=True)
             try:

@@ -4,11 +4,12 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
-from django.db import models, router, transaction
+from django.db import models, router
 from django.db.models.signals import post_delete, post_save
 from django.utils.formats import number_format
 from django.utils.translation import gettext_lazy as _
 
+from django_recs.db import tenants
 from django_recs.lists import LISTS
 from django_recs.models.state import State
 from django_recs.shop import keys
@@ -23,7 +24,7 @@ def list_choices() -> dict[str, Any]:
 
 
 def _announce(**kwargs: Any) -> None:
-    transaction.on_commit(State.revise, using=router.db_for_write(Rule))
+    tenants.on_commit(State.revise, using=router.db_for_write(Rule))
 
 
 class RuleQuerySet(models.QuerySet["Rule"]):

@@ -11,6 +11,7 @@ from typing import Any
 from django.db import Error, connections
 
 from django_recs.conf import conf
+from django_recs.db import tenants
 from django_recs.db.threads import off_the_event_loop
 from django_recs.internals import under_test
 from django_recs.request_memory import memory_of
@@ -29,12 +30,9 @@ MAX_WAITING = 50_000
 
 
 class _Buffer:
-    """This process's counts, and the timer that will store them."""
+    """One tenant's counts in this process, and the timer that will store them."""
 
     def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
         self.lock = threading.Lock()
         self.counts = PendingCounts()
         self.timer: threading.Timer | None = None
@@ -45,7 +43,7 @@ class _Buffer:
         with self.lock:
             yield self.counts
             if self.timer is None and not under_test() and not runners.in_memory():
-                timer = threading.Timer(FLUSH_SECONDS, _flush_in_thread)
+                timer = threading.Timer(FLUSH_SECONDS, tenants.bound(_flush_in_thread))
                 timer.daemon = True
                 # If no thread can be started, the list is still served; the next one tries again.
                 with suppress(RuntimeError):
@@ -53,7 +51,12 @@ class _Buffer:
                     self.timer = timer
 
 
-_buffer = _Buffer()
+_buffers: dict[tenants.Tenant, _Buffer] = {}
+
+
+def _buffer() -> _Buffer:
+    tenant = tenants.current()
+    return _buffers.get(tenant) or _buffers.setdefault(tenant, _Buffer())
 
 
 def on_list_served(sender: Any, customer: str | None, request: Any, **kwargs: Any) -> None:
@@ -66,7 +69,7 @@ def on_list_served(sender: Any, customer: str | None, request: Any, **kwargs: An
 
 def count_impression(list_name: str, customer: str | None) -> None:
     now = clock.now()
-    with _buffer.changing() as counts:
+    with _buffer().changing() as counts:
         counts.impressions[day_of(now), list_name] += 1
         takes_part = list_name in holdout.LISTS and holdout.share()
         if customer and takes_part and len(counts.participants) < MAX_WAITING:
@@ -82,7 +85,7 @@ def record_click(customer: Any, product: Any, list_name: str) -> None:
     schema, now = get_shop().schema, clock.now()
     key = customer_key(schema, customer)
     products = product_keys(schema, [product]) if key and not list_type.holds_categories else []
-    with _buffer.changing() as counts:
+    with _buffer().changing() as counts:
         counts.clicks[day_of(now), list_name] += 1
         if key and products and len(counts.clicked) < MAX_WAITING:
             counts.clicked[key, products[0], list_name] = now
@@ -90,31 +93,34 @@ def record_click(customer: Any, product: Any, list_name: str) -> None:
 
 def flush() -> None:
     """Stores what this process has counted. If it cannot, the counts wait for the next time."""
-    with _buffer.lock:
-        counts, _buffer.counts = _buffer.counts, PendingCounts()
+    buffer = _buffer()
+    with buffer.lock:
+        counts, buffer.counts = buffer.counts, PendingCounts()
     try:
         if counts.impressions or counts.clicks:
             store(counts)
     except Error:
         logger.exception("Impressions and clicks could not be stored; they will be tried again.")
-        with _buffer.changing() as later:
+        with buffer.changing() as later:
             counts.absorb(later, MAX_WAITING)
-            _buffer.counts = counts
+            buffer.counts = counts
 
 
 def _flush_in_thread() -> None:
-    _buffer.timer = None  # First, so that whatever is counted from here on starts a new one.
+    _buffer().timer = None  # First, so that whatever is counted from here on starts a new one.
     flush()
     connections.close_all()
 
 
 @atexit.register
 def _flush_at_exit() -> None:
-    if _buffer.timer is not None:
-        _buffer.timer.cancel()
-        flush()
+    for tenant, buffer in list(_buffers.items()):
+        if buffer.timer is not None:
+            buffer.timer.cancel()
+            with tenants.switched_to(tenant):
+                flush()
 
 
 if hasattr(os, "register_at_fork"):
     # A forked worker inherits its parent's counts, but not the thread that would store them.
-    os.register_at_fork(after_in_child=_buffer.reset)
+    os.register_at_fork(after_in_child=_buffers.clear)

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.conf import settings
 
+from django_recs.db import tenants
 from django_recs.internals import celery_apps
 
 # Seconds for each step of talking to the broker. Celery's own defaults wait for minutes.
@@ -42,6 +43,7 @@ def send(job: str, *args: Any, countdown: float | None = None) -> None:
         app.send_task(
             f"django_recs.tasks.{job}",
             args=args,
+            kwargs={"tenant": tenant} if (tenant := tenants.current()) else {},
             countdown=countdown,
             connection=broker,
             retry=False,

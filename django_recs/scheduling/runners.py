@@ -125,11 +125,9 @@ def other_threads_see_our_data() -> bool:
 
 
 def _start_thread(work: Callable[[], None], on_error: OnError, **options: Any) -> None:
-    schemas = tenants.current()
-
+    @tenants.bound
     def run() -> None:
         try:
-            tenants.activate(schemas)
             work()
         except Exception as error:
             on_error(error)

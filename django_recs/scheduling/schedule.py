@@ -3,11 +3,12 @@
 import time
 from typing import Any
 
-from django.db import router, transaction
+from django.db import router
 from django.db.models import Case, F, Value, When
 from django.db.models.functions import Coalesce, Greatest, Least
 
 from django_recs.conf import conf
+from django_recs.db import tenants
 from django_recs.db.bulk import primary
 from django_recs.db.guard import lock_timeout
 from django_recs.models import Build, State
@@ -23,7 +24,7 @@ NUDGE_INTERVAL = 5
 # The bounds of the delay, when it follows what a rebuild costs.
 MIN_DELAY, MAX_DELAY = 10, 3600
 
-_next_nudge = 0.0
+_next_nudge: dict[tenants.Tenant, float] = {}
 
 
 def request_rebuild(*, at_once: bool = False, full: bool = False) -> None:
@@ -47,18 +48,17 @@ def wake_runner() -> None:
     starts_at = Case(When(due_at__range=ahead, then="due_at"), default=now)
     asleep = State.row().exclude(wake_after__range=ahead)
     if asleep.update(wake_after=starts_at + WAKE_AGAIN_AFTER, woken_at=now, picked_up_at=0):
-        transaction.on_commit(lambda: _start_runner(now), using=router.db_for_write(State))
+        tenants.on_commit(lambda: _start_runner(now), using=router.db_for_write(State))
 
 
 def nudge(manifest: Manifest | None, due_at: float | None, wake_after: float) -> None:
     """Called with what a list has read anyway, so that a lost message heals."""
-    global _next_nudge
     now = time.time()
     if now < wake_after <= _horizon() or _due_at(manifest, due_at) > now:
         return
-    if time.monotonic() < _next_nudge:
+    if time.monotonic() < _next_nudge.get(tenants.current(), 0):
         return
-    _next_nudge = time.monotonic() + NUDGE_INTERVAL
+    _next_nudge[tenants.current()] = time.monotonic() + NUDGE_INTERVAL
     if runners.get_runner().can_start() and runners.other_threads_see_our_data():
         runners.in_background(_wake_unless_locked)
 

@@ -1,7 +1,9 @@
 """What changes between builds and must take effect at once: rules, and forgotten customers."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
+from django_recs.db import tenants
 from django_recs.models import Erasure, Rule
 from django_recs.serving.rules.book import Rulebook
 from django_recs.shop import keys
@@ -19,19 +21,18 @@ class Revision:
         return bool(self.forgotten) and keys.forgotten_key(customer) in self.forgotten
 
 
-_revision = Revision()
+_revisions: defaultdict[tenants.Tenant, Revision] = defaultdict(Revision)
 
 
 def revision_of(token: str, alias: str) -> Revision:
-    global _revision
-    if (revision := _revision).token != token:
-        revision = _revision = _load(token, alias) if token else Revision()
+    if (revision := last_revision()).token != token:
+        revision = _revisions[tenants.current()] = _load(token, alias) if token else Revision()
     return revision
 
 
 def last_revision() -> Revision:
     """For a list that cannot read our tables: what was blocked stays blocked."""
-    return _revision
+    return _revisions[tenants.current()]
 
 
 def _load(token: str, alias: str) -> Revision:

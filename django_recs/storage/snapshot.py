@@ -3,6 +3,7 @@
 import threading
 from dataclasses import dataclass
 
+from django_recs.db import tenants
 from django_recs.engine.data import Arrays, BuildOptions
 from django_recs.engine.ranking.ranker import Ranker
 from django_recs.storage import parts
@@ -21,20 +22,20 @@ class Snapshot:
 
 
 _loading = threading.Lock()
-_snapshot: Snapshot | None = None
+_snapshots: dict[tenants.Tenant, Snapshot] = {}
 
 
 def snapshot_of(manifest_text: str, alias: str) -> Snapshot | None:
     """None if there is no build that this version can read."""
-    global _snapshot
-    if (snapshot := _snapshot) is not None and snapshot.text == manifest_text:
+    tenant = tenants.current()
+    if (snapshot := _snapshots.get(tenant)) is not None and snapshot.text == manifest_text:
         return snapshot
     if (manifest := Manifest.loads(manifest_text)) is None:
         return None
     with _loading:
-        if _snapshot is None or _snapshot.text != manifest_text:
-            _snapshot = _load(manifest_text, manifest, alias, _snapshot)
-        return _snapshot
+        if (snapshot := _snapshots.get(tenant)) is None or snapshot.text != manifest_text:
+            snapshot = _snapshots[tenant] = _load(manifest_text, manifest, alias, snapshot)
+        return snapshot
 
 
 def _load(text: str, manifest: Manifest, alias: str, previous: Snapshot | None) -> Snapshot:

@@ -7,9 +7,9 @@ from tests.browser import page  # noqa: F401
 
 @pytest.fixture(autouse=True)
 def _nothing_counted():
-    counting._buffer.reset()
+    counting._buffers.clear()
     yield
-    counting._buffer.reset()
+    counting._buffers.clear()
 
 
 @pytest.fixture

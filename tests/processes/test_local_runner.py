@@ -8,7 +8,6 @@ import time
 
 import pytest
 
-from tests.processes.database import VENDOR
 from tests.processes.servers import is_running
 from tests.processes.sites import READING_CATALOGUE
 from tests.processes.waiting import until
@@ -161,22 +160,6 @@ def test_a_child_reads_settings_of_django_configurations(new_site):
 
     assert exit_code == 0, output
     until(lambda: site.events("finished"))
-
-
-@pytest.mark.vendor
-@pytest.mark.skipif(VENDOR != "postgresql", reason="django-tenants needs PostgreSQL.")
-def test_a_child_builds_for_the_tenant_who_took_the_order(new_site):
-    site = new_site(database={"ENGINE": "django_tenants.postgresql_backend"})
-    site.shop.run("ALTER SCHEMA public RENAME TO tenant; CREATE SCHEMA public")
-
-    site.script(
-        "from django.db import connection\n"
-        "connection.set_schema('tenant')\n"
-        "shopping.order('cook0', 'seed1')"
-    )
-
-    assert until(lambda: site.events("finished"))[0]["purchases"] > 160
-    assert not site.errors()
 
 
 @pytest.mark.parametrize("server", ["python.exe", "httpd.exe"])

@@ -32,7 +32,7 @@ def sent(built, recs, monkeypatch):
     monkeypatch.setattr(celery_runner, "send", lambda job, *args: messages.append(args))
     monkeypatch.setattr(runners, "in_background", lambda work: work())
     monkeypatch.setattr(runners, "other_threads_see_our_data", lambda: True)
-    monkeypatch.setattr(schedule, "_next_nudge", 0)
+    monkeypatch.setattr(schedule, "_next_nudge", {})
     return messages
 
 
