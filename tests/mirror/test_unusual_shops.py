@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 import pytest
-from django.db import connection
+from django.db import connection, connections
 
 from django_recs import recommend
 from django_recs.db.bulk import bulk_insert
@@ -74,10 +74,11 @@ def database_in_tokyo():
     def set_zone(name):
         connection.settings_dict["TIME_ZONE"] = name
         for cached in ("timezone", "timezone_name"):
-            vars(connection).pop(cached, None)
+            vars(connections["default"]).pop(cached, None)
         connection.ensure_timezone()
 
     set_zone("Asia/Tokyo")
+    assert connection.timezone_name == "Asia/Tokyo"
     yield
     set_zone(None)
 
