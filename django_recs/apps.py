@@ -5,6 +5,7 @@ from typing import Any
 from django.apps import AppConfig
 from django.apps import apps as installed_apps
 from django.conf import settings
+from django.contrib.auth.signals import user_logged_in
 from django.core import checks
 from django.core.signals import setting_changed
 from django.db import router
@@ -28,11 +29,13 @@ class RecsConfig(AppConfig):
         from django_recs.checks import check_setup
         from django_recs.results import attribution_run, counting
         from django_recs.scheduling import celery_runner
+        from django_recs.serving import visit
 
         checks.register(check_setup)
         post_migrate.connect(_prepare_tables, sender=self)
         build_finished.connect(attribution_run.run_if_due)
         list_served.connect(counting.on_list_served)
+        user_logged_in.connect(visit.forget_token)
         listeners.connect()
         setting_changed.connect(listeners.connect)
         cache_protection.install()

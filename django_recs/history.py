@@ -1,19 +1,23 @@
 """What we hold of customers: add to it, read it out, or erase it."""
 
 import logging
+from collections.abc import Sequence
+from datetime import datetime
 from typing import Any, Literal
 from uuid import uuid4
 
+from django.conf import settings
 from django.db import DatabaseError, router, transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils import timezone
 
 from django_recs import request_memory
-from django_recs.db.bulk import batched, bulk_insert, primary
+from django_recs.db.bulk import batched, bulk_insert
 from django_recs.db.guard import lock_timeout, savepoint
 from django_recs.db.threads import off_the_event_loop
 from django_recs.mirror.receivers import MAX_ORDERS_INLINE, Change, sync_changes
-from django_recs.models import Interest, Purchase, PurchaseRow
+from django_recs.models import Interest, InterestRow, Purchase, PurchaseRow
 from django_recs.privacy import erasing, exporting
 from django_recs.privacy.people import Person, describe
 from django_recs.serving import visit
@@ -53,30 +57,45 @@ def record(
     kind: Literal["view", "cart", "purchase"] = "view",
     *,
     request: HttpRequest | None = None,
+    at: datetime | None = None,
 ) -> None:
     """Records a view, a cart, or a purchase that the shop's own orders do not hold.
 
-    A visitor's events are kept in ``request``'s session; with no session they are dropped.
+    A visitor's events need ``request``'s session; with no session they are dropped. ``at`` is for
+    an event that is passed on later.
     """
     if kind != "purchase" and kind not in _INTERESTS:
         raise BadArgument(f'kind must be "view", "cart" or "purchase", not {kind!r}.')
-    schema = get_shop().schema
-    buyer = customer_key(schema, customer)
+    schema, timestamp = get_shop().schema, _timestamp(at)
+    buyer = customer_key(schema, customer) or ""
     products = product_keys(schema, as_list(product))
     request_memory.outdate_readings()
-    if buyer is None and kind != "purchase":
-        for key in products:
-            visit.add(request, key, _INTERESTS[kind].value)
+    rows: Sequence[PurchaseRow | InterestRow]
+    if kind == "purchase":
+        order = uuid4().hex
+        rows = [
+            PurchaseRow(Purchase.RECORDED, order, str(line), buyer, "", key, timestamp, 1)
+            for line, key in enumerate(products)
+        ]
+    else:
+        events = [(key, _INTERESTS[kind].value, timestamp) for key in products]
+        rows = (
+            [InterestRow("", buyer, "", *e) for e in events]
+            if buyer
+            else visit.add(request, events)
+        )
+    if not rows:
         return
     alias = router.db_for_write(Purchase)
     try:
         with savepoint(alias, writing=True), lock_timeout(alias):
-            if kind == "purchase":
-                _record_purchase(buyer or "", products)
-            else:
-                _record_interest(buyer or "", products, _INTERESTS[kind])
+            if at is None or not erasing.was_erased_since(buyer, timestamp):
+                bulk_insert(Purchase if kind == "purchase" else Interest, rows[0]._fields, rows)
     except DatabaseError:
         logger.exception("A %s could not be recorded.", kind)
+    if kind == "purchase":
+        # No order to sync, but the same request for a rebuild: after the commit, and never failing.
+        transaction.on_commit(lambda: sync_changes(alias, []), using=alias)
 
 
 @off_the_event_loop
@@ -98,24 +117,10 @@ def _person(customer: Any) -> Person:
     return describe(schema, [key], None)[key]
 
 
-def _record_purchase(customer: str, products: list[str]) -> None:
-    order, now = uuid4().hex, clock.now()
-    rows = [
-        (Purchase.RECORDED, order, str(line), customer, "", product, now, 1.0)
-        for line, product in enumerate(products)
-    ]
-    bulk_insert(Purchase, PurchaseRow._fields, rows)
-    # No order to sync, but the same request for a rebuild: after the commit, and never failing.
-    alias = router.db_for_write(Purchase)
-    transaction.on_commit(lambda: sync_changes(alias, []), using=alias)
-
-
-def _record_interest(customer: str, products: list[str], kind: int) -> None:
-    now = clock.now()
-    for product in products:
-        known = primary(Interest).filter(customer=customer, product=product, kind=kind)
-        if not known.update(timestamp=now):
-            columns = ("customer", "product", "kind", "timestamp")
-            bulk_insert(
-                Interest, columns, [(customer, product, int(kind), now)], ignore_conflicts=True
-            )
+def _timestamp(at: datetime | None) -> int:
+    """A time that is still to come is taken for now, as the sender's clock may be ahead."""
+    if at is None:
+        return clock.now()
+    if not isinstance(at, datetime) or (settings.USE_TZ and timezone.is_naive(at)):
+        raise BadArgument(f"at must be a datetime with a time zone, not {at!r}.")
+    return min(clock.to_timestamp(at), clock.now())

@@ -10,18 +10,16 @@ from django_recs import privacy
 from django_recs.building import blocks, cleanup, plan, rows
 from django_recs.building.catalogue import read_catalogue
 from django_recs.building.lease import HeldLease, LeaseLost
-from django_recs.building.sources import Sources, assemble
+from django_recs.building.sources import Sources, all_lines, assemble
 from django_recs.building.writer import BuildWriter
 from django_recs.conf import conf
 from django_recs.db.bulk import filter_in, primary
 from django_recs.engine.data import Arrays, BuildOptions
 from django_recs.engine.training.learning import learn
 from django_recs.engine.training.prepare import prepare
-from django_recs.mirror.arrays import PurchaseArrays, read_other_sources
 from django_recs.mirror.codes import KeyEncoder
 from django_recs.mirror.reconcile import reconcile
 from django_recs.models import Build, Erasure, State
-from django_recs.privacy.buyers import count_erased_once
 from django_recs.scheduling import schedule
 from django_recs.shop import get_shop
 from django_recs.signals import build_failed, build_finished
@@ -126,11 +124,13 @@ def _read_sources(writer: BuildWriter, encoder: KeyEncoder) -> tuple[Sources, Ar
     purchases = reconcile(shop, encoder, writer.progress).purchases
     writer.note_purchases_read()
     writer.progress("Reading the catalogue")
-    if others := list(read_other_sources(encoder)):
-        purchases = PurchaseArrays.joined([purchases, *others])
-    purchases = count_erased_once(shop, purchases, encoder)
+    purchases = all_lines(shop, purchases, encoder)
     products = read_catalogue(shop.schema)
-    if writer.build.full or live is None or not plan.can_build_on(live, len(purchases)):
+    if (
+        writer.build.full
+        or live is None
+        or not plan.can_build_on(live, int((purchases.kind == 0).sum()))
+    ):
         return assemble(purchases, products, encoder, None), None
     kept = parts.load({name: live.parts[name][0] for name in ("keys", "model")})
     keys = parts.ItemKeys.from_arrays(kept["keys"])

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from django_recs.building.catalogue import ShopProducts
 from django_recs.engine.data import Dataset, LineKind, Lines, Positions
-from django_recs.mirror.arrays import PurchaseArrays
+from django_recs.mirror.arrays import PurchaseArrays, read_interests, read_other_sources
 from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, text_hash
-from django_recs.shop import clock
+from django_recs.privacy.buyers import count_erased_once
+from django_recs.shop import Shop, clock
 from django_recs.shop.keys import natural_order
 from django_recs.storage.parts import ItemKeys
 
@@ -26,11 +27,19 @@ class Sources:
     customer_fingerprints: Codes
     product_fingerprints: Codes
     purchases: int
+    buyers: int
     repeat_customers: int
 
     @property
     def fingerprint(self) -> int:
         return int(self.product_fingerprints.sum())
+
+
+def all_lines(shop: Shop, shops_own: PurchaseArrays, encoder: KeyEncoder) -> PurchaseArrays:
+    """What a build learns from: the purchases that were kept, and then the views and carts."""
+    purchases = PurchaseArrays.joined([shops_own, *read_other_sources(encoder)]).after_returns()
+    purchases = count_erased_once(shop, purchases, encoder)
+    return PurchaseArrays.joined([purchases, *read_interests(encoder)])
 
 
 def assemble(
@@ -46,7 +55,8 @@ def assemble(
     if (product < 0).any():  # Imported lines may outlive their product.
         purchases, product = purchases[product >= 0], product[product >= 0]
     hashes = purchases.hashes()
-    order = _distinct(purchases.order)[1]
+    bought = purchases.kind == LineKind.PURCHASE
+    order = np.where(bought, _distinct(purchases.order)[1], np.int32(-1))
     customers, customer, guests = _buyers(purchases)
     lines = Lines(
         customer=customer,
@@ -54,7 +64,7 @@ def assemble(
         order=order,
         time=purchases.timestamp,
         quantity=np.divide(purchases.thousandths.clip(1), 1000, dtype=np.float32),
-        kind=np.full(len(purchases), LineKind.PURCHASE, np.int8),
+        kind=purchases.kind,
     )
     pairs = np.array(
         sorted(
@@ -81,10 +91,11 @@ def assemble(
         keys=keys,
         customers=customers,
         products=product_codes,
-        customer_fingerprints=_totals(customer, hashes, everyone)[: len(customers)],
+        customer_fingerprints=_totals(customer, hashes * bought, everyone)[: len(customers)],
         product_fingerprints=mix(product_codes, of_product, of_categories, of_text),
-        purchases=len(purchases),
-        repeat_customers=_repeat_customers(customer, order, len(customers)),
+        purchases=int(bought.sum()),
+        buyers=np.count_nonzero(np.bincount(customer[bought])),
+        repeat_customers=_repeat_customers(customer[bought], order[bought], len(customers)),
     )
 
 

@@ -87,7 +87,7 @@ class BuildWriter:
                 status=Build.Status.LIVE,
                 stage="",
                 purchases=sources.purchases,
-                customers=len(sources.dataset.identified),
+                customers=sources.buyers,
                 repeat_customers=sources.repeat_customers,
                 products=len(sources.keys.products),
             )

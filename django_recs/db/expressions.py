@@ -77,7 +77,7 @@ class Joined(Func):
 
 def thousandths_sql(vendor: str, quantity: str) -> str:
     if vendor == "sqlite":
-        return f"CAST(MIN({quantity}, {MAX_QUANTITY}) * 1000 + 0.5 AS INTEGER)"
+        return f"CAST(ROUND(MAX(MIN({quantity}, {MAX_QUANTITY}), -{MAX_QUANTITY}) * 1000) AS INT)"
     integer = "SIGNED" if vendor == "mysql" else "BIGINT"
     # 1e3 is a float: MariaDB would round a shop's decimal otherwise than our copy of it.
-    return f"CAST(LEAST({quantity}, {MAX_QUANTITY}) * 1e3 AS {integer})"
+    return f"CAST(GREATEST(LEAST({quantity}, {MAX_QUANTITY}), -{MAX_QUANTITY}) * 1e3 AS {integer})"

@@ -10,16 +10,15 @@ from typing import Any
 from django.utils import timezone
 
 from django_recs.building.catalogue import read_catalogue
-from django_recs.building.sources import Sources, assemble
+from django_recs.building.sources import Sources, all_lines, assemble
 from django_recs.conf import conf
 from django_recs.db.bulk import primary
 from django_recs.engine.evaluation.scores import evaluate
 from django_recs.evaluating.queue import claim, installed_strategies
-from django_recs.mirror.arrays import PurchaseArrays, read_other_sources
+from django_recs.mirror.arrays import PurchaseArrays
 from django_recs.mirror.codes import KeyEncoder
 from django_recs.mirror.reconcile import shop_purchases
 from django_recs.models import Evaluation
-from django_recs.privacy.buyers import count_erased_once
 from django_recs.shop import get_shop
 
 
@@ -89,8 +88,7 @@ def _is_stored(evaluation: Evaluation) -> bool:
 
 def _read_sources() -> Sources:
     shop, encoder = get_shop(), KeyEncoder()
-    lines = PurchaseArrays.joined([*shop_purchases(shop, encoder), *read_other_sources(encoder)])
-    lines = count_erased_once(shop, lines, encoder)
+    lines = all_lines(shop, PurchaseArrays.joined(shop_purchases(shop, encoder)), encoder)
     return assemble(lines, read_catalogue(shop.schema), encoder, None)
 
 

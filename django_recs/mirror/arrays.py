@@ -1,22 +1,24 @@
 """Purchases and order lines, read into arrays of codes."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 from uuid import UUID
 
 import numpy as np
 from django.db import connections
-from django.db.models import F, QuerySet, UUIDField
+from django.db.models import F, QuerySet, UUIDField, Value
 from numpy.typing import NDArray
 
+from django_recs.conf import INTEREST_LIFETIME
 from django_recs.db.bulk import filter_in, primary
 from django_recs.db.columns import in_chunks, read_columns
 from django_recs.db.expressions import Thousandths, Timestamp
+from django_recs.engine.data.returns import net_quantities
 from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, numbers
 from django_recs.mirror.lines import counted_lines, line_values
-from django_recs.models import Import, Purchase
-from django_recs.shop import Shop, keys
+from django_recs.models import Import, Interest, Purchase
+from django_recs.shop import Shop, clock, keys
 from django_recs.shop.schema import AnyField, key_field
 
 # Turns a value as the database prints it into our key.
@@ -37,8 +39,10 @@ class PurchaseArrays:
     is_customer: NDArray[np.bool_]
     product: Codes
     timestamp: Codes
-    # The quantity times 1,000.
+    # The quantity times 1,000; negative for a return.
     thousandths: Codes
+    # A ``LineKind``: views and carts are held in the same columns.
+    kind: NDArray[np.int8]
 
     def __len__(self) -> int:
         return len(self.order)
@@ -46,15 +50,24 @@ class PurchaseArrays:
     def __getitem__(self, chosen: NDArray[np.bool_]) -> Self:
         return type(self)(**{f.name: getattr(self, f.name)[chosen] for f in fields(self)})
 
+    def after_returns(self) -> Self:
+        """What the buyers kept. Guests who left no name are taken for one buyer here."""
+        if not (self.thousandths < 0).any():
+            return self
+        pairs = mix(self.buyer, self.product)
+        left = net_quantities(pairs, self.timestamp, self.thousandths)
+        return replace(self, thousandths=left)[(left > 0) | (self.thousandths == 0)]
+
     def hashes(self) -> Codes:
         return mix(*(getattr(self, f.name) for f in fields(self)))
 
     @classmethod
     def joined(cls, pieces: Iterable[Self]) -> Self:
-        parts = list(pieces)
+        if len(parts := list(pieces)) == 1:
+            return parts[0]
         columns: dict[str, Any] = {}
         for f in fields(cls):
-            empty = np.empty(0, bool if f.name == "is_customer" else np.int64)
+            empty = np.empty(0, {"is_customer": bool, "kind": np.int8}.get(f.name, np.int64))
             columns[f.name] = np.concatenate([empty, *(getattr(part, f.name) for part in parts)])
         return cls(**columns)
 
@@ -73,7 +86,7 @@ def read_shop(
     values = line_values(schema)
     if schema.guest is None:
         del values["guest"]
-    chunks = _chunks(counted_lines(shop), schema.order.key_lookup, orders)
+    chunks = _chunks(counted_lines(shop, returns=True), schema.order.key_lookup, orders)
     return _read(chunks, values, encoder, tidy)
 
 
@@ -94,6 +107,14 @@ def read_other_sources(encoder: KeyEncoder) -> Iterator[PurchaseArrays]:
         yield from _read(chunks, {**_PURCHASE_VALUES, "source": F("source")}, encoder, {})
 
 
+def read_interests(encoder: KeyEncoder) -> Iterator[PurchaseArrays]:
+    """The views and carts that have not expired. They belong to no order."""
+    events = primary(Interest).filter(timestamp__gte=clock.now() - INTEREST_LIFETIME)
+    values = {**_PURCHASE_VALUES, "order": Value(""), "quantity": Value(1), "kind": F("kind")}
+    counted = events.exclude(source__in=Import.unfinished_sources())
+    return _read(in_chunks(counted), values, encoder, {})
+
+
 def _chunks(rows: QuerySet[Any], lookup: str, orders: list[str] | None) -> Iterable[QuerySet[Any]]:
     return in_chunks(rows) if orders is None else filter_in(rows, lookup, orders)
 
@@ -110,6 +131,7 @@ def _read(
             continue
         seconds = _true_times(numbers(texts.pop("timestamp")), values["timestamp"], rows)
         thousandths = numbers(texts.pop("quantity"))
+        kind = numbers(texts.pop("kind")) if "kind" in texts else np.zeros(count)
         codes = {name: encoder.encode_joined(texts[name], count, tidy.get(name)) for name in texts}
         is_customer = codes["customer"] != NOBODY
         yield PurchaseArrays(
@@ -119,6 +141,7 @@ def _read(
             product=codes["product"],
             timestamp=seconds,
             thousandths=thousandths,
+            kind=kind.astype(np.int8),
         )
 
 

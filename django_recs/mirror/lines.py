@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.db import router
-from django.db.models import Case, Exists, F, FloatField, OuterRef, QuerySet, Value, When
+from django.db.models import Case, Exists, F, FloatField, OuterRef, Q, QuerySet, Value, When
 from django.db.models.functions import Cast, Coalesce, Length
 from django.db.models.lookups import Range
 
@@ -14,8 +14,11 @@ from django_recs.shop import Shop, keys
 from django_recs.shop.schema import TEXTS, Schema, key_field
 
 
-def counted_lines(shop: Shop, alias: str | None = None) -> QuerySet[Any]:
-    """The lines that are purchases, each once. By default from the primary, which never lags."""
+def counted_lines(shop: Shop, alias: str | None = None, *, returns: bool = False) -> QuerySet[Any]:
+    """The lines that are purchases, each once. By default from the primary, which never lags.
+
+    With ``returns``, the lines of a negative quantity come too.
+    """
     schema = shop.schema
     lines = shop.get_lines()
     if may_repeat_rows(lines):
@@ -28,7 +31,8 @@ def counted_lines(shop: Shop, alias: str | None = None) -> QuerySet[Any]:
         f"{lookup}__isnull": False for lookup in (product, schema.order.lookup, schema.date.lookup)
     }
     if schema.quantity:
-        required[f"{schema.quantity.lookup}__gt"] = 0
+        bought, returned = (Q(**{f"{schema.quantity.lookup}__{is_}": 0}) for is_ in ("gt", "lt"))
+        lines = lines.filter(bought | returned if returns else bought)
     lines = lines.using(alias or router.db_for_write(schema.line_model))
     return lines.filter(*_keys_fit(schema), **required)
 

@@ -83,7 +83,9 @@ def _read_shop(
     pseudonyms: dict[str, str],
 ) -> list[PurchaseRow]:
     schema = shop.schema
-    counted = counted_lines(shop, alias).filter(**{f"{schema.order.key_lookup}__in": orders})
+    counted = counted_lines(shop, alias, returns=True).filter(
+        **{f"{schema.order.key_lookup}__in": orders}
+    )
     if lines is not None:
         counted = counted.filter(pk__in=lines)
     values = counted.order_by().values_list("pk", *line_values(schema).values())

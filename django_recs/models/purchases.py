@@ -24,7 +24,7 @@ class PurchaseRow(NamedTuple):
 
 
 class Purchase(models.Model):
-    """One order line."""
+    """One order line. A return has a negative quantity."""
 
     # The source of the shop's own lines. Reconciling leaves every other source alone.
     SHOP = ""
@@ -57,23 +57,36 @@ class Purchase(models.Model):
         return clock.to_datetime(self.timestamp)
 
 
+class InterestRow(NamedTuple):
+    """An ``Interest`` as a plain tuple."""
+
+    source: str
+    customer: str
+    guest: str
+    product: str
+    kind: int
+    timestamp: int
+
+
 class Interest(models.Model):
-    """A customer's latest view of a product, or its latest way into their cart."""
+    """One view of a product, or one time that it was put in a cart."""
 
     class Kind(models.IntegerChoices):
         CART = 1
         VIEW = 2
 
-    customer = KeyField(max_length=keys.MAX_LENGTH)
+    # Empty unless it was imported.
+    source = models.CharField(max_length=64, blank=True)
+    customer = KeyField(max_length=keys.MAX_LENGTH, blank=True)
+    # Without a customer: a visitor's random token, or the hash of an imported guest.
+    guest = models.CharField(max_length=32, blank=True)
     product = KeyField(max_length=keys.MAX_LENGTH)
     kind = models.SmallIntegerField(choices=Kind)
     timestamp = models.BigIntegerField(db_index=True)
 
     class Meta:
         default_permissions = ()
-        constraints = [
-            models.UniqueConstraint(fields=["customer", "product", "kind"], name="recs_interest")
-        ]
+        indexes = [models.Index(fields=["customer", "guest"], name="recs_interest_caller")]
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} of {self.product}"

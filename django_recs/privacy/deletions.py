@@ -13,8 +13,8 @@ from django_recs.db.bulk import primary, rows_in
 from django_recs.db.guard import savepoint
 from django_recs.mirror.retrying import done_promptly, retry_later
 from django_recs.mirror.sync import orders_orphaned
-from django_recs.models import Purchase
-from django_recs.privacy.erasing import CUSTOMER_TABLES, erase
+from django_recs.models import Click, Interest, Participant, Purchase
+from django_recs.privacy.erasing import erase
 from django_recs.privacy.people import Person, describe, spare_shared_addresses
 from django_recs.shop import Shop, get_shop, keys
 from django_recs.shop.schema import same_table
@@ -83,7 +83,7 @@ def erase_missing(sender: Shop, customers: Collection[str], **kwargs: Any) -> bo
 def held_customers() -> set[str]:
     """The key of every customer of whom anything is stored."""
     customers: set[str] = set()
-    for model in (Purchase, *CUSTOMER_TABLES):
+    for model in (Purchase, Interest, Click, Participant):
         customers.update(primary(model).order_by().values_list("customer", flat=True).distinct())
     return customers - {""}
 

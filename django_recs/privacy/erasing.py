@@ -26,12 +26,9 @@ from django_recs.models import (
     Similarity,
     State,
 )
-from django_recs.privacy.people import Person, add_guest_orders, mark_of, purchases_of
+from django_recs.privacy.people import Person, add_guest_orders, mark_of, rows_of
 from django_recs.shop import clock, keys
 from django_recs.shop.schema import Schema
-
-# Beside Purchase, the tables whose ``customer`` column holds a customer's key.
-CUSTOMER_TABLES = (Interest, Click, Participant)
 
 
 def erase(schema: Schema, people: Collection[Person]) -> None:
@@ -42,8 +39,9 @@ def erase(schema: Schema, people: Collection[Person]) -> None:
     with transaction.atomic(using=alias):
         moved = _forget_orders(schema, people)
         own_rows = primary(Similarity).filter(kind=Similarity.Kind.CUSTOMER)
-        held: list[QuerySet[Any]] = [*purchases_of(people), *filter_in(own_rows, "key", customers)]
-        for model in CUSTOMER_TABLES:
+        held: list[QuerySet[Any]] = [*rows_of(Purchase, people), *rows_of(Interest, people)]
+        held += filter_in(own_rows, "key", customers)
+        for model in (Click, Participant):
             held += filter_in(primary(model), "customer", customers)
         is_in_build = bool(sum(rows.delete()[0] for rows in held))
         is_in_build |= any(person.orders for person in people)
@@ -54,11 +52,16 @@ def erase(schema: Schema, people: Collection[Person]) -> None:
     request_memory.outdate_readings()
 
 
+def was_erased_since(customer: str, timestamp: int) -> bool:
+    digests = [keys.forgotten_key(customer, secret) for secret in keys.secrets()]
+    return primary(Erasure).filter(digest__in=digests, timestamp__gte=timestamp).exists()
+
+
 def _forget_orders(schema: Schema, people: Collection[Person]) -> set[str]:
     """Marks their orders. Returns the keys of those that have been moved to another account."""
     by_buyer = {buyer: person for person in people for buyer in (person.customer, *person.guests)}
     mirrored: dict[str, Person] = {}
-    for rows in purchases_of(people):
+    for rows in rows_of(Purchase, people):
         found = set(rows.values_list("source", "order", "customer", "guest"))
         mirrored |= {o: by_buyer[c or g] for source, o, c, g in found if source == Purchase.SHOP}
         imported = [row[:2] for row in found if row[0] not in (Purchase.SHOP, Purchase.RECORDED)]

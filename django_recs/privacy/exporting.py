@@ -1,10 +1,12 @@
 """Reads out all that is held of one person. It names nobody else."""
 
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from django_recs.db.bulk import primary
-from django_recs.models import Click, Interest, Participant, Similarity
-from django_recs.privacy.people import Person, purchases_of
+from django_recs.models import Click, Interest, Participant, Purchase, Similarity
+from django_recs.privacy.people import Person, rows_of
 from django_recs.results import counting
 from django_recs.serving import holdout
 from django_recs.shop import clock
@@ -12,11 +14,12 @@ from django_recs.shop import clock
 
 def export(person: Person) -> dict[str, Any]:
     counting.flush()
-    purchases = [purchase for batch in purchases_of([person]) for purchase in batch]
 
-    def theirs(model: Any) -> Any:
-        rows = primary(model).filter(customer=person.customer).order_by("timestamp", "pk")
-        return rows if person.customer else ()
+    def in_order(batches: Iterable[Iterable[Any]]) -> list[Any]:
+        return sorted(chain.from_iterable(batches), key=lambda row: (row.timestamp, row.pk))
+
+    def theirs(model: Any) -> list[Any]:
+        return in_order([primary(model).filter(customer=person.customer)])
 
     return {
         "customer": person.customer,
@@ -28,11 +31,11 @@ def export(person: Person) -> dict[str, Any]:
                 "date": _date(purchase),
                 "source": purchase.source or "shop",
             }
-            for purchase in sorted(purchases, key=lambda row: (row.timestamp, row.pk))
+            for purchase in in_order(rows_of(Purchase, [person]))
         ],
         "interests": [
             {"product": row.product, "kind": row.Kind(row.kind).name.lower(), "date": _date(row)}
-            for row in theirs(Interest)
+            for row in in_order(rows_of(Interest, [person]))
         ],
         "neighbour_similarities": _similarities(person.customer),
         "clicks": [

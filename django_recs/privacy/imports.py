@@ -3,7 +3,7 @@
 from math import inf
 
 from django_recs.db.bulk import primary
-from django_recs.models import Erasure, ForgottenOrder, Import, Purchase
+from django_recs.models import Erasure, ForgottenOrder, Import, Interest, Purchase
 from django_recs.privacy.people import mark_of
 from django_recs.shop import keys
 
@@ -31,10 +31,11 @@ class ErasedHistory:
         """Finds the rows of those who were erased while an import was writing them."""
         if not (self._times and primary(Import).exists()):
             return
-        imported = primary(Purchase).filter(source__startswith=Import.SOURCE_PREFIX).order_by()
-        for customer, guest in imported.values_list("customer", "guest").distinct():
-            if (erased_at := self._time_of(customer or guest)) > -inf:
-                imported.filter(customer=customer, guest=guest, timestamp__lte=erased_at).delete()
+        for model in (Purchase, Interest):
+            imported = primary(model).filter(source__startswith=Import.SOURCE_PREFIX).order_by()
+            for customer, guest in imported.values_list("customer", "guest").distinct():
+                if (until := self._time_of(customer or guest)) > -inf:
+                    imported.filter(customer=customer, guest=guest, timestamp__lte=until).delete()
 
     def _time_of(self, buyer: str, secret: str | None = None) -> float:
         return self._times.get(keys.forgotten_key(buyer, secret), -inf) if buyer else -inf

@@ -9,7 +9,6 @@ from django.db.models import EmailField, F, QuerySet
 from django.db.models.functions import Lower, Trim
 
 from django_recs.db.bulk import filter_in, primary, rows_in
-from django_recs.models import Purchase
 from django_recs.shop import keys
 from django_recs.shop.schema import ModelClass, Schema
 
@@ -76,11 +75,11 @@ def spare_shared_addresses(schema: Schema, people: Collection[Person]) -> None:
                 person.names -= shared
 
 
-def purchases_of(people: Collection[Person]) -> Iterator[QuerySet[Purchase]]:
-    """Their purchases as customers and as guests, in batches."""
-    yield from filter_in(primary(Purchase), "customer", {p.customer for p in people} - {""})
+def rows_of(model: type[Any], people: Collection[Person]) -> Iterator[QuerySet[Any]]:
+    """Their purchases or their interests, as customers and as guests, in batches."""
+    yield from filter_in(primary(model), "customer", {p.customer for p in people} - {""})
     guests = {guest for person in people for guest in person.guests}
-    yield from filter_in(primary(Purchase).filter(customer=""), "guest", guests)
+    yield from filter_in(primary(model).filter(customer=""), "guest", guests)
 
 
 def _naming_fields(model: ModelClass, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -20,6 +20,7 @@ from django_recs.db.columns import SEPARATOR, joined_sql
 from django_recs.db.expressions import thousandths_sql
 from django_recs.db.guard import read_promptly
 from django_recs.engine.data import LineKind
+from django_recs.engine.data.returns import net_quantities
 from django_recs.models import (
     Erasure,
     Import,
@@ -33,6 +34,9 @@ from django_recs.models import (
 from django_recs.shop import clock
 from django_recs.shop.keys import unpack
 from django_recs.storage.manifest import Manifest
+
+# A list reads this many of a customer's latest views and carts.
+MAX_INTERESTS = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +54,14 @@ class Activity:
         added = np.array([(timestamp, 1000, kind) for _, kind, timestamp in events], np.int64)
         products = [*self.products, *(product for product, _, _ in events)]
         return Activity(products, np.concatenate([self.numbers, added.T], axis=1))
+
+    def after_returns(self) -> "Activity":
+        times, quantities, kinds = self.numbers
+        if quantities.min(initial=0) >= 0:
+            return self
+        left = net_quantities(np.unique(self.products, return_inverse=True)[1], times, quantities)
+        numbers = np.array([times, left, kinds])
+        return Activity(list(compress(self.products, left)), numbers[:, left > 0])
 
     def bought(self) -> list[str]:
         return list(compress(self.products, self.numbers[2] == LineKind.PURCHASE))
@@ -98,10 +110,10 @@ def _activity(
     if bought:
         times = _numbers(dates)
         columns = np.array([times, _numbers(amounts), np.full_like(times, LineKind.PURCHASE)])
-        activity = Activity(bought.split(SEPARATOR), columns)
+        activity = Activity(bought.split(SEPARATOR), columns).after_returns()
     if seen:
         events = zip(seen.split(SEPARATOR), _numbers(kinds), _numbers(seen_at), strict=True)
-        activity = activity.with_events(list(events))
+        activity = activity.with_events(list(events)[::-1])
     return activity
 
 
@@ -128,14 +140,17 @@ def _state_sql(alias: str, with_history: bool) -> tuple[str, str]:
     if with_history:
         amount = thousandths_sql(vendor, "p.quantity")
         columns += ", h.*, v.*"
+        unfinished = f"SELECT source FROM {imports} WHERE status <> '{Import.Status.FINISHED}'"
+        theirs = f"customer = %s AND (source = '' OR source NOT IN ({unfinished}))"
         history = f""", (
             SELECT {_joined(vendor, "p.product", "p.timestamp", amount)}
-            FROM {purchase} p WHERE p.customer = %s AND (p.source = '' OR p.source NOT IN (
-                SELECT source FROM {imports} WHERE status <> '{Import.Status.FINISHED}'
-            ))
+            FROM {purchase} p WHERE {theirs}
         ) h, (
-            SELECT {_joined(vendor, "i.product", "i.timestamp", "i.kind")}
-            FROM {interest} i WHERE i.customer = %s AND i.timestamp >= %s
+            SELECT {_joined(vendor, "i.product", "i.timestamp", "i.kind")} FROM (
+                SELECT product, timestamp, kind FROM {interest}
+                WHERE {theirs} AND timestamp >= %s
+                ORDER BY timestamp DESC, id DESC LIMIT {MAX_INTERESTS}
+            ) i
         ) v"""
     sql = f"SELECT {columns} FROM {state} s{history} WHERE s.id = {State.PK}"
     if vendor == "mysql":

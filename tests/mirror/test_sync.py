@@ -42,7 +42,7 @@ def shops_lines():
             line.quantity,
         )
         for line in OrderLine.objects.select_related("order")
-        if line.order.status != "cancelled" and line.product_id and line.quantity > 0
+        if line.order.status != "cancelled" and line.product_id and line.quantity != 0
     )
 
 
@@ -129,7 +129,7 @@ def test_fixtures_are_left_to_reconciling():
 
 
 def test_lines_with_no_product_or_no_quantity_are_skipped():
-    placed = order("c", "tea", refund=-1, nothing=0)
+    placed = order("c", "tea", nothing=0)
     OrderLine.objects.create(order=placed, product=None)
     assert list(Purchase.objects.values_list("product", flat=True)) == [str(product("tea").pk)]
     assert sync() == "Synced 0 orders; 1 lines count."

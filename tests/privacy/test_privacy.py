@@ -178,10 +178,10 @@ class TestViewsAndCarts:
         mixed = titles(recommend.customers_like_you(customer("browser"), exclude=product("seed1")))
         assert mixed[0].startswith("pan")
 
-    def test_they_are_kept_once_and_expire(self, built):
+    def test_they_expire(self, built):
         for _ in range(3):
             history.record(customer("browser"), product("seed1"))
-        assert Interest.objects.update(timestamp=clock.now() - INTEREST_LIFETIME - 1) == 1
+        assert Interest.objects.update(timestamp=clock.now() - INTEREST_LIFETIME - 1) == 3
         assert recommend.customers_like_you(customer("browser")) == recommend.trending()
         rebuild()
         assert not Interest.objects.exists()
