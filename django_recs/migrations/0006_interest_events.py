@@ -1,5 +1,6 @@
-import django_recs.models.fields
 from django.db import migrations, models
+
+import django_recs.models.fields
 
 
 class Migration(migrations.Migration):
