@@ -12,7 +12,7 @@ from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
 
 from django_recs import scheduling
-from django_recs.admin import backlog
+from django_recs.admin import live_build
 from django_recs.conf import conf
 from django_recs.db.bulk import primary
 from django_recs.db.guard import savepoint
@@ -57,8 +57,8 @@ class Health:
         self.orders_waiting = self.products_waiting = 0
         try:
             with savepoint(router.db_for_write(get_shop().schema.line_model)):
-                self.orders_waiting = backlog.orders_waiting(self.live)
-                self.products_waiting = backlog.products_waiting(self._state)
+                self.orders_waiting = live_build.orders_waiting(self.live)
+                self.products_waiting = live_build.products_waiting()
                 found = [*self._of_orders()]
         except Exception as error:  # This page must open when the shop's own code is what fails.
             problem = _("The shop's orders or products cannot be read.")

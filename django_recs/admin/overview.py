@@ -10,9 +10,11 @@ from django.utils.translation import gettext_lazy as _
 from django_recs.admin.base import PageAdmin
 from django_recs.admin.builds import may_see_builds
 from django_recs.admin.health import Health
+from django_recs.admin.live_build import ride_alongs
 from django_recs.evaluating import queue, report
 from django_recs.evaluating.outcomes import LENGTH, outcomes
 from django_recs.models import Overview
+from django_recs.shop.titles import titles
 
 
 @admin.register(Overview)
@@ -31,6 +33,7 @@ class OverviewAdmin(PageAdmin):
         finished, latest = queue.latest_finished(), queue.latest()
         return {
             "health": Health(),
+            "ride_alongs": titles("product", ride_alongs()).items(),
             "evaluation": finished,
             "attempt": latest if latest != finished else None,
             "outcomes": outcomes(finished) if finished else [],

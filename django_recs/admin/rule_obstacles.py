@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from django_recs.admin.live_build import ride_alongs
 from django_recs.db.bulk import primary
 from django_recs.db.guard import savepoint
 from django_recs.lists import LISTS, TRENDING
@@ -31,6 +32,7 @@ class RuleObstacles:
     def __init__(self, rules: Collection[Rule], request: HttpRequest) -> None:
         self._shop, self._visitor = get_shop(), on_behalf(request)
         self._book = Rulebook(primary(Rule))
+        self._ride_alongs = ride_alongs()
         named = [key for rule in rules for key in (rule.product, rule.page_product)]
         self._products = load(self._shop.schema.product_model, named)
         model, named = model_of("category"), [rule.category for rule in rules]
@@ -60,6 +62,8 @@ class RuleObstacles:
             return ""
         if rule.product == rule.page_product:
             return _("A product is never recommended on its own page.")
+        if rule.action == Rule.Action.BOOST and rule.product in self._ride_alongs:
+            return _("It is taken for a gift, a tip or postage, which only a pin shows.")
         if (categories := self._shown.get(rule.product)) is None:
             return _("The shop hides this product from visitors, or it is not available.")
         return _("Another rule blocks this product.") if self._is_blocked(rule, categories) else ""

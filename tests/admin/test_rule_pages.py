@@ -1,10 +1,12 @@
+import re
 from datetime import datetime, timedelta
 
 import pytest
 from django.utils import timezone
 
+from django_recs import recommend
 from django_recs.models import Rule
-from tests.shopping import product
+from tests.shopping import order, product, rebuild, titles
 from tests.store.models import Category, Product
 
 RULES = "/admin/django_recs/rule/"
@@ -88,3 +90,19 @@ def test_a_date_with_no_time_means_that_whole_day(built, admin_client):
     saved, start = Rule.objects.get(), timezone.make_aware(datetime(2030, 7, 1))
     assert (saved.starts_at, saved.ends_at) == (start, start + timedelta(seconds=86_399))
     assert "Enter a valid date" in refused.text
+
+
+def test_a_ride_along_is_listed_and_only_a_pin_shows_it(obstacle, rule, admin_client):
+    overview = "/admin/django_recs/overview/"
+    assert "Never recommended" not in admin_client.get(overview).text
+    for number in range(10):
+        order(f"cook{number}", f"pan{number}", "Tip")
+    rebuild()
+
+    listed = admin_client.get(overview).text.partition("Never recommended")[2]
+    assert re.findall(r'<th scope="row">(.*?)<', listed) == ["Tip"]
+    assert "a pin overrides this" in listed
+    assert "only a pin" in obstacle(rule("boost", product=product("Tip"), factor=100))
+    assert "Tip" not in titles(recommend.trending())
+    assert obstacle(rule("pin", product=product("Tip"))) == ""
+    assert titles(recommend.trending())[0] == "Tip"

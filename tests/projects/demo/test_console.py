@@ -1,8 +1,9 @@
 from io import StringIO
 
+from django.contrib.auth.models import User
 from django.core.management import call_command
 
-from demo_shop.models import Source
+from demo_shop.models import Product, Source
 from django_recs.models import Rule, Tally
 
 
@@ -33,3 +34,15 @@ def test_loaded_orders_get_an_evaluation_and_nothing_made_up(regular, admin_clie
     assert "<polyline" in admin_client.get("/admin/django_recs/overview/").text
     assert not Rule.objects.exists()
     assert not Tally.objects.filter(clicks__gt=0).exists()
+
+
+def test_a_reason_in_the_preview_names_the_first_product_behind_the_item(regular, admin_client):
+    named = 0
+    for customer, product in zip(User.objects.all()[:8], Product.objects.all()[::20], strict=False):
+        for query in ({"customer": customer.pk}, {"customer": customer.pk, "product": product.pk}):
+            lists = admin_client.get("/admin/django_recs/preview/", query).context["lists"]
+            for entry in (entry for one in lists for entry in one["entries"]):
+                if because := entry.recommendation.because:
+                    named += 1
+                    assert entry.sources[0][0] == because.title
+    assert named > 100

@@ -1,10 +1,15 @@
-"""What the shop has that the live build lacks. It reads only the newest rows of each table."""
+"""What the live build lacks, or leaves out. It reads only the newest rows of the shop's tables."""
+
+from typing import TYPE_CHECKING
 
 from django_recs.admin.searching import PRODUCTS_READ
 from django_recs.db.bulk import primary, rows_in
 from django_recs.mirror.lines import counted_lines, line_values
 from django_recs.models import Build, Purchase, State
 from django_recs.shop import clock, get_shop
+
+if TYPE_CHECKING:
+    from django_recs.storage.snapshot import Snapshot
 
 # Of the order lines, this many of the newest are read.
 LINES_READ = 10_000
@@ -31,11 +36,9 @@ def _copied(orders: set[str]) -> set[str]:
     return set(rows_in(of_shop, "order", orders))
 
 
-def products_waiting(state: State) -> int:
+def products_waiting() -> int:
     """Products that were added after the build had read the catalogue."""
-    from django_recs.storage.snapshot import snapshot_of  # It loads NumPy.
-
-    if (snapshot := snapshot_of(state.manifest, State.row().db)) is None:
+    if (snapshot := _snapshot()) is None:
         return 0
     schema = get_shop().schema
     products = primary(schema.product_model).order_by("-pk")
@@ -43,3 +46,18 @@ def products_waiting(state: State) -> int:
         products = products.filter(**{f"{schema.parent.lookup}__isnull": True})
     keys = products.values_list("pk", flat=True)[:PRODUCTS_READ]
     return sum(str(key) not in snapshot.keys.product_positions for key in keys)
+
+
+def ride_alongs() -> list[str]:
+    """The keys of products that were taken for gifts, tips or postage, and are not recommended."""
+    snapshot = _snapshot()
+    return [snapshot.keys.products[at] for at in snapshot.ranker.ride_alongs] if snapshot else []
+
+
+def _snapshot() -> "Snapshot | None":
+    from django_recs.storage.snapshot import snapshot_of  # It loads NumPy.
+
+    try:
+        return snapshot_of(State.load().manifest, State.row().db)
+    except LookupError:  # A newer build has just replaced it.
+        return None
