@@ -9,6 +9,7 @@ from django.conf import settings
 MAX_LIMIT = 100
 MAX_OFFSET = 1000
 MAX_PRODUCTS = 100
+MAX_RANKED = 10_000
 EVENT_RATE = "120/min"
 INTEREST_LIFETIME = 30 * 86_400
 

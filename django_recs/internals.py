@@ -107,3 +107,11 @@ def filters_for_null(queryset: Any, field: Any) -> bool:
         and getattr(leaf.lhs, "target", None) == field
         for leaf in queryset.query.where.leaves()
     )
+
+
+def state_of_outermost_template(context: Any) -> dict[Any, Any]:
+    """Lasts as long as the page is being rendered, and is the same in every included template.
+
+    The public ``render_context`` starts afresh in each of those.
+    """
+    return context.render_context.dicts[:2][-1]  # type: ignore[no-any-return]

@@ -31,6 +31,7 @@ def connect(setting: str = "RECS", **kwargs: Any) -> None:
         (pre_delete, receivers.line_changed, schema.line_model),
         (post_save, receivers.order_changed, schema.order.model),
         (pre_delete, receivers.order_changed, schema.order.model),
+        (post_save, receivers.product_saved, schema.product_model),
         (pre_delete, deletions.before_delete, schema.customer_model),
         (post_delete, deletions.after_delete, schema.customer_model),
     ):

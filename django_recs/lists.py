@@ -27,8 +27,11 @@ class ListType:
     is_personal: bool = False
     # Whether it takes the page's product, or a cart of them.
     product: Literal["no", "optional", "required"] = "no"
-    # "own products" are those that the customer has bought before.
-    ranks: Literal["products", "own products", "categories"] = "products"
+    # "own products" are those that the customer has bought before, and "given products" those
+    # that the call hands in.
+    ranks: Literal[
+        "products", "own products", "viewed products", "given products", "categories"
+    ] = "products"
     # Whether it offers products instead of the given one, and not beside it.
     finds_alternatives: bool = False
     # Whether its weights are learnt from the shop's past orders.
@@ -37,6 +40,16 @@ class ListType:
     @property
     def holds_categories(self) -> bool:
         return self.ranks == "categories"
+
+    @property
+    def completes_cart(self) -> bool:
+        """Whether it can also be asked what one customer will add to their cart."""
+        return self.product == "required" and not self.finds_alternatives
+
+    @property
+    def holds_own_products(self) -> bool:
+        """Whether it holds only what the customer has bought or looked at."""
+        return self.ranks in ("own products", "viewed products")
 
     @property
     def finds_new_items(self) -> bool:
@@ -84,6 +97,14 @@ TRENDING = ListType(
     label=gettext_noop("Trending"),
     description="What is selling now.",
 )
+RECENTLY_VIEWED = ListType(
+    name="recently_viewed",
+    heading=gettext_noop("Recently viewed"),
+    label=gettext_noop("Recently viewed"),
+    description="The products that the caller has looked at, the latest first.",
+    is_personal=True,
+    ranks="viewed products",
+)
 CATEGORIES = ListType(
     name="categories",
     heading=gettext_noop("Categories to explore"),
@@ -103,5 +124,16 @@ LISTS = {
         BUY_AGAIN,
         TRENDING,
         CATEGORIES,
+        RECENTLY_VIEWED,
     )
 }
+
+# Not among the lists: it has no heading of its own, and reorders a page that the shop has chosen.
+RANK = ListType(
+    name="rank",
+    heading="",
+    label=gettext_noop("Ranking"),
+    description="The given products, in the order that suits the caller.",
+    is_personal=True,
+    ranks="given products",
+)

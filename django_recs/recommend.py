@@ -4,6 +4,8 @@
 ``exclude`` take instances or keys, one or many. Functions that begin with "a" are for ``await``.
 """
 
+from collections.abc import AsyncIterator, Iterable, Iterator
+from itertools import chain
 from typing import Any, TypedDict, Unpack
 
 from asgiref.sync import sync_to_async
@@ -14,7 +16,7 @@ from django_recs.cache_protection import in_public_stream, keep_private
 from django_recs.db.threads import off_the_event_loop
 from django_recs.request_memory import memory_of
 from django_recs.serving.recommendation import Recommendation
-from django_recs.serving.request import ListRequest, check_paging
+from django_recs.serving.request import ListRequest, check_paging, list_named
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import as_list, customer_key, item_key
 
@@ -24,13 +26,19 @@ __all__ = [
     "abuy_again",
     "acategories",
     "acustomers_like_you",
+    "afor_customers",
     "also_bought",
+    "arank",
+    "arecently_viewed",
     "asimilar_customers",
     "asimilar_products",
     "atrending",
     "buy_again",
     "categories",
     "customers_like_you",
+    "for_customers",
+    "rank",
+    "recently_viewed",
     "similar_customers",
     "similar_products",
     "trending",
@@ -41,11 +49,14 @@ class Paging(TypedDict, total=False):
     limit: int
     offset: int
     exclude: Any
+    fill: bool
     request: HttpRequest | None
 
 
 class Options(Paging, total=False):
     category: Any
+    within: Any
+    variety: bool
 
 
 def customers_like_you(
@@ -55,9 +66,16 @@ def customers_like_you(
     return _serve(lists.CUSTOMERS_LIKE_YOU, customer=customer, product=product, **options)
 
 
-def also_bought(product: Any, **options: Unpack[Options]) -> list[Recommendation]:
-    """What is bought together with a product, or with a whole cart."""
-    return _serve(lists.ALSO_BOUGHT, product=product, **options)
+def also_bought(
+    products: Any = None, customer: Any = None, *, product: Any = None, **options: Unpack[Options]
+) -> list[Recommendation]:
+    """What is bought together with a product, or with a whole cart.
+
+    With a ``customer``: what they will add to it, their own staples included.
+    ``product`` is another name for ``products``.
+    """
+    given = product if products is None else products
+    return _serve(lists.ALSO_BOUGHT, product=given, customer=customer, **options)
 
 
 def similar_products(product: Any, **options: Unpack[Options]) -> list[Recommendation]:
@@ -78,6 +96,38 @@ def trending(**options: Unpack[Options]) -> list[Recommendation]:
 def categories(customer: Any, **options: Unpack[Paging]) -> list[Recommendation]:
     """Categories that the customer has not bought from. ``exclude`` takes categories."""
     return _serve(lists.CATEGORIES, customer=customer, **options)
+
+
+def recently_viewed(customer: Any, **options: Unpack[Options]) -> list[Recommendation]:
+    """The latest first. A visitor's views come from the session of ``request``."""
+    return _serve(lists.RECENTLY_VIEWED, customer=customer, **options)
+
+
+@off_the_event_loop
+def rank(
+    customer: Any, products: Any, *, request: HttpRequest | None = None
+) -> list[Recommendation]:
+    """All the products in the order that suits the customer, for a category or search page."""
+    from django_recs.serving.reordering import reorder
+
+    return reorder(ListRequest(list_type=lists.RANK, customer=customer, request=request), products)
+
+
+def for_customers(
+    customers: Iterable[Any], name: str = lists.CUSTOMERS_LIKE_YOU.name, **options: Any
+) -> Iterator[tuple[Any, list[Recommendation]]]:
+    """Each customer with their list. ``exclude`` may be a function of the customer."""
+    return chain.from_iterable(_batches(customers, name, options))
+
+
+async def afor_customers(
+    customers: Iterable[Any], name: str = lists.CUSTOMERS_LIKE_YOU.name, **options: Any
+) -> AsyncIterator[tuple[Any, list[Recommendation]]]:
+    """As ``for_customers``, for ``async for``."""
+    batches = _batches(customers, name, options)
+    while batch := await sync_to_async(lambda: next(batches, None))():
+        for pair in batch:
+            yield pair
 
 
 @off_the_event_loop
@@ -107,6 +157,8 @@ asimilar_products = sync_to_async(similar_products)
 abuy_again = sync_to_async(buy_again)
 atrending = sync_to_async(trending)
 acategories = sync_to_async(categories)
+arecently_viewed = sync_to_async(recently_viewed)
+arank = sync_to_async(rank)
 asimilar_customers = sync_to_async(similar_customers)
 
 
@@ -116,3 +168,13 @@ def _serve(list_type: lists.ListType, **arguments: Any) -> list[Recommendation]:
     from django_recs.serving.serve import serve
 
     return serve(ListRequest(list_type=list_type, **arguments)).recommendations
+
+
+def _batches(
+    customers: Iterable[Any], name: str, options: dict[str, Any]
+) -> Iterator[list[tuple[Any, list[Recommendation]]]]:
+    from django_recs.serving.mailing import in_batches
+
+    # A request is the sender's, whose cart and views say nothing of the customers.
+    asked = ListRequest(list_type=list_named(name), customer=None, own_request=False, **options)
+    return in_batches(asked, customers)

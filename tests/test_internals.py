@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from celery import Celery
 from django.http import HttpResponse
-from django.template import Context, Node, NodeList, Variable
+from django.template import Context, Node, NodeList, Template, Variable
 from django.templatetags.cache import CacheNode
 from django.views.decorators.cache import cache_page
 from rest_framework.request import Request
@@ -77,3 +77,12 @@ def test_a_request_that_no_authenticator_knows_keeps_the_middlewares_user(rf):
     wrapped = type("Wrapped", (internals.KeepsMiddlewareUser, Request), {})(request)
     assert wrapped.user == request.user == "the shop's user"
     assert wrapped.successful_authenticator is wrapped.auth is None
+
+
+def test_a_page_and_its_includes_share_one_state():
+    context, seen = Context(), []
+    context["note"] = lambda: seen.append(internals.state_of_outermost_template(context)) or ""
+    context["part"] = Template("{{ note }}")
+    for _ in range(2):
+        Template("{{ note }}{% include part %}").render(context)
+    assert seen[0] is seen[1] is not seen[2]

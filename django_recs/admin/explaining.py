@@ -13,7 +13,7 @@ from django_recs.serving.candidates import Candidate
 from django_recs.serving.model_ranker import ModelRanker
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
-from django_recs.serving.serve import make_list
+from django_recs.serving.serve import make_lists
 from django_recs.shop import title_of
 from django_recs.shop.titles import titles
 
@@ -46,7 +46,7 @@ def explain(asked: ListRequest) -> dict[str, Any]:
 
 
 def _entries(asked: ListRequest) -> list[ExplainedItem]:
-    served, entries = make_list(asked), []
+    (served,), entries = make_lists([asked]), []
     for found, candidate in zip(served.recommendations, served.candidates, strict=True):
         entry = ExplainedItem(recommendation=found, candidate=candidate, title=title_of(found.item))
         if isinstance(served.ranker, ModelRanker) and not candidate.is_pinned:

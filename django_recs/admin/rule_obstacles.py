@@ -15,13 +15,12 @@ from django_recs.db.guard import savepoint
 from django_recs.lists import LISTS, TRENDING
 from django_recs.models import Rule
 from django_recs.serving.caller import on_behalf
+from django_recs.serving.narrowing import Narrowing
 from django_recs.serving.request import ListRequest
-from django_recs.serving.resolving import resolve
 from django_recs.serving.rules.book import Rulebook
 from django_recs.serving.visibility import VisibleItems
 from django_recs.shop import get_shop
 from django_recs.shop.titles import load, model_of
-from django_recs.storage.live import Activity
 
 logger = logging.getLogger("django_recs")
 
@@ -100,7 +99,8 @@ class RuleObstacles:
     @cached_property
     def _shown(self) -> dict[str, set[str]]:
         """The categories of each named product that a visitor may be shown."""
-        resolved = resolve(self._shop, ListRequest(list_type=TRENDING), None, Activity(), ())
-        visible = VisibleItems(self._shop, self._visitor, resolved, with_categories=True)
-        loaded = visible.load(self._products).items()
-        return {key: visible.categories_of(one) for key, one in loaded if visible.is_available(one)}
+        asked = ListRequest(list_type=TRENDING, request=self._visitor)
+        visible = VisibleItems(self._shop, asked, Narrowing(), with_categories=True)
+        visible.load(self._products)
+        loaded = visible.loaded.items()
+        return {key: visible.categories_of(one) for key, one in loaded if visible.is_available(key)}

@@ -72,7 +72,7 @@ class SimilarityAdmin(ReadOnlyAdmin):
         from django_recs.engine.data import packing
         from django_recs.serving.state import choose_alias, read_state
 
-        reading = read_state(None, None, choose_alias(None))
+        reading = read_state([], None, choose_alias(None))
         groups: dict[Any, tuple[list[str], Any]] = {}
         if row.kind == Similarity.Kind.CUSTOMER:
             scores = packing.customer_similarities(bytes(row.data))

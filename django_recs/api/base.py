@@ -8,10 +8,12 @@ from django.conf import settings
 from django.http import HttpRequest
 from django.utils.module_loading import import_string
 from rest_framework import permissions
+from rest_framework.exceptions import ParseError
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import FormParser, JSONParser, MultiPartParser
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from django_recs.api.openapi import ProjectSchema
@@ -35,6 +37,8 @@ class RecsView(APIView):
     content_negotiation_class = _AlwaysJSON
     parser_classes = [JSONParser, FormParser, MultiPartParser]
     versioning_class = None
+    # For the schema: whether it answers with a list, and not with a 204.
+    has_results = False
     schema: Any = ProjectSchema()
 
     def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
@@ -63,6 +67,12 @@ class RecsView(APIView):
         if _requires_login(tuple(settings.MIDDLEWARE)):
             found.append(permissions.IsAuthenticated())
         return found
+
+    def handle_exception(self, exc: Exception) -> Response:
+        # Parsing, validating and the CSRF check all descend into the body.
+        if isinstance(exc, RecursionError):
+            exc = ParseError("The body is nested too deeply.")
+        return super().handle_exception(exc)
 
     @property
     def shop_request(self) -> HttpRequest:

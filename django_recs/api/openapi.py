@@ -62,10 +62,10 @@ class _ForRestFramework(AutoSchema):
         return None if method == "GET" else self.view.get_serializer()
 
     def get_response_serializer(self, path: str, method: str) -> Any:
-        return RecsList() if method == "GET" else None
+        return RecsList() if self.view.has_results else None
 
     def get_responses(self, path: str, method: str) -> dict[str, Any]:
-        if method != "GET":
+        if not self.view.has_results:
             return {"204": {"description": ""}}
         content = {"application/json": {"schema": self.get_reference(RecsList())}}
         return {"200": {"description": "", "content": content}}
@@ -85,8 +85,8 @@ class _ForSpectacular:
         return [self.view.get_serializer()] if self.method == "GET" else []
 
     def get_response_serializers(self) -> dict[int, Any]:
-        is_list = self.method == "GET"
+        is_list = self.view.has_results
         answers: dict[int, Any] = {200: RecsList} if is_list else {204: None}
-        for status, text in (_REFUSALS if is_list else _REFUSALS_OF_A_POST).items():
+        for status, text in (_REFUSALS if self.method == "GET" else _REFUSALS_OF_A_POST).items():
             answers[status] = spectacular.OpenApiResponse({"type": "object"}, text)
         return answers

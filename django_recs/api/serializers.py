@@ -5,7 +5,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from django_recs.conf import MAX_LIMIT, MAX_OFFSET, MAX_PRODUCTS
+from django_recs.conf import MAX_LIMIT, MAX_OFFSET, MAX_PRODUCTS, MAX_RANKED
 from django_recs.lists import LISTS, ListType
 from django_recs.serving.recommendation import REASONS
 from django_recs.shop.keys import MAX_LENGTH
@@ -21,6 +21,15 @@ def _keys(**options: Any) -> serializers.ListField:
     return serializers.ListField(child=_key(), max_length=MAX_PRODUCTS, **options)
 
 
+def _flag(default: bool, text: str) -> serializers.BooleanField:
+    return serializers.BooleanField(default=default, help_text=text)
+
+
+def _customer() -> serializers.CharField:
+    text = "Another customer's key. Needs the permission django_recs.view_purchase."
+    return _key(required=False, help_text=text)
+
+
 def _choice(*choices: str) -> serializers.ChoiceField:
     # DRF's message repeats the input, which may be text that no answer can encode.
     message = f"Must be one of: {', '.join(choices)}."
@@ -33,17 +42,23 @@ def parameters_of(list_type: ListType) -> type[Serializer]:
     fields: dict[str, Any] = {
         "limit": serializers.IntegerField(min_value=1, max_value=MAX_LIMIT, default=10),
         "offset": serializers.IntegerField(min_value=0, max_value=MAX_OFFSET, default=0),
-        "exclude": _keys(required=False, help_text="Keys to leave out; may be repeated."),
+        "exclude": _keys(required=False, help_text="Keys to leave out: repeated, or with commas."),
+        "fill": _flag(True, "False keeps only items with evidence of the list's own kind."),
     }
     if not list_type.holds_categories:
         text = "Only products of the category with this key."
         fields["category"] = _key(required=False, help_text=text)
-    if list_type.is_personal:
-        text = "Another customer's key. Needs the permission django_recs.view_purchase."
-        fields["customer"] = _key(required=False, help_text=text)
-    if list_type.product == "required":
-        text = "A product's key; repeat it for a whole cart."
-        fields["product"] = _keys(min_length=1, help_text=text)
+        text = "Only products of the shop's selection with this name."
+        fields["within"] = _key(required=False, help_text=text)
+        fields["variety"] = _flag(False, "Spreads the list over different kinds of product.")
+    if list_type.is_personal or list_type.completes_cart:
+        fields["customer"] = _customer()
+    if list_type.completes_cart:
+        fields["personal"] = _flag(False, "What the caller will add to their cart.")
+        text = "A product's key; repeat it for a whole cart. Required unless the list is personal."
+        fields["product"] = _keys(required=False, help_text=text)
+    elif list_type.product == "required":
+        fields["product"] = _keys(min_length=1, help_text="A product's key; may be repeated.")
     elif list_type.product == "optional":
         text = "The page's product: it steers and is left out."
         fields["product"] = _keys(required=False, help_text=text)
@@ -62,6 +77,22 @@ class RecsEvent(Serializer):
 class RecsClick(Serializer):
     list = _choice(*LISTS)
     id = KeyField(max_length=MAX_LENGTH, help_text="The id of the result that was clicked.")
+
+
+class RecsRanking(Serializer):
+    products = serializers.ListField(
+        child=KeyField(max_length=MAX_LENGTH, trim_whitespace=False), max_length=MAX_RANKED
+    )
+    limit = serializers.IntegerField(min_value=1, max_value=MAX_RANKED, default=MAX_RANKED)
+    offset = serializers.IntegerField(min_value=0, max_value=MAX_RANKED, default=0)
+    customer = _customer()
+
+    def to_internal_value(self, data: Any) -> Any:
+        # DRF would check every key before it counts them.
+        products = data.get("products") if isinstance(data, dict) else None
+        if isinstance(products, list) and len(products) > MAX_RANKED:
+            raise serializers.ValidationError({"products": [f"At most {MAX_RANKED:,} products."]})
+        return super().to_internal_value(data)
 
 
 class RecsResult(Serializer):

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from django.db.models import Model
 from django.http import HttpRequest
 from rest_framework import status
-from rest_framework.exceptions import NotFound, ParseError, PermissionDenied, ValidationError
+from rest_framework.exceptions import NotFound, PermissionDenied, ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -16,52 +17,28 @@ from django_recs.api import serializers
 from django_recs.api.base import RecsView
 from django_recs.api.throttling import EventThrottle
 from django_recs.cache_protection import keep_private
-from django_recs.lists import LISTS, TRENDING, ListType
+from django_recs.lists import LISTS, RANK, TRENDING, ListType
 from django_recs.serving.caller import customer_of
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
 from django_recs.shop import get_shop, keys
-from django_recs.shop.arguments import BadArgument
+from django_recs.shop.arguments import BadArgument, category_key, item_key
 from django_recs.shop.schema import ModelClass, key_field
 
 
-class ListView(RecsView):
-    # Each route passes its own to as_view().
-    list_type: ListType = TRENDING
+class _ResultsView(RecsView):
+    """Answers with a list."""
 
-    def get_view_name(self) -> str:
-        return self.list_type.label
+    has_results = True
 
-    def get_view_description(self, html: bool = False) -> str:
-        return self.list_type.description
+    def _whose(self, given: dict[str, Any]) -> dict[str, Any]:
+        """The arguments that say whom a personal list is for."""
+        keep_private(self.shop_request)
+        key = given.get("customer")
+        return {"customer": self._customer(key), "own_request": key is None}
 
-    def get_serializer(self, **arguments: Any) -> serializers.Serializer:
-        return serializers.parameters_of(self.list_type)(**arguments)
-
-    def get(self, request: Request) -> Response:
-        # NumPy loads with the first list, and not with the URLs.
-        from django_recs.serving.serve import serve
-
-        if self.list_type.is_personal:
-            keep_private(self.shop_request)
-        given = _validated(self.get_serializer(data=request.query_params))
-        if self.list_type.is_personal:
-            given["own_request"] = "customer" not in given
-            given["customer"] = self._customer(given.get("customer"))
-        try:
-            asked = ListRequest(list_type=self.list_type, request=self.shop_request, **given)
-            filled = serve(asked)
-        except BadArgument as error:
-            raise ValidationError({"detail": str(error)}) from None
-        schema = get_shop().schema
-        # Those that came with the list, or were found to be variants, need no query of their own.
-        unconfirmed = {None, *filled.anchors}.difference(filled.loaded)
-        key = key_field(schema.product_model)
-        unsure = [text for text in given.get("product", ()) if keys.parse(key, text) in unconfirmed]
-        _require(schema.product_model, "product", unsure)
-        if "category" in given and not filled.recommendations and schema.category:
-            _require(schema.category.model, "category", [given["category"]])
-        return Response({"results": [self._result(found) for found in filled.recommendations]})
+    def _response(self, recommendations: list[Recommendation]) -> Response:
+        return Response({"results": [self._result(found) for found in recommendations]})
 
     def _customer(self, key: str | None) -> Any:
         shop = get_shop()
@@ -85,6 +62,60 @@ class ListView(RecsView):
         return {**ours, **get_shop().serialize(item, self.shop_request), **ours}
 
 
+class ListView(_ResultsView):
+    # Each route passes its own to as_view().
+    list_type: ListType = TRENDING
+
+    def get_view_name(self) -> str:
+        return self.list_type.label
+
+    def get_view_description(self, html: bool = False) -> str:
+        return self.list_type.description
+
+    def get_serializer(self, **arguments: Any) -> serializers.Serializer:
+        return serializers.parameters_of(self.list_type)(**arguments)
+
+    def get(self, request: Request) -> Response:
+        # NumPy loads with the first list, and not with the URLs.
+        from django_recs.serving.serve import serve
+
+        given = _validated(self.get_serializer(data=request.query_params))
+        if self.list_type.is_personal or given.get("personal") or "customer" in given:
+            given |= self._whose(given)
+        elif self.list_type.completes_cart and not given.get("product"):
+            raise ValidationError({"product": ["This field is required."]})
+        given["exclude"] = _excluded(self.list_type, given.get("exclude", []))
+        try:
+            asked = ListRequest(list_type=self.list_type, request=self.shop_request, **given)
+            filled = serve(asked)
+        except BadArgument as error:
+            raise ValidationError({"detail": str(error)}) from None
+        schema = get_shop().schema
+        # Those that came with the list, or were found to be variants, need no query of their own.
+        unconfirmed = {None, *filled.anchors}.difference(filled.loaded)
+        key = key_field(schema.product_model)
+        unsure = [text for text in given.get("product", ()) if keys.parse(key, text) in unconfirmed]
+        _require(schema.product_model, "product", unsure)
+        if "category" in given and not filled.recommendations and schema.category:
+            _require(schema.category.model, "category", [given["category"]])
+        return self._response(filled.recommendations)
+
+
+class RankView(_ResultsView):
+    """Puts the given products in the order that suits the caller. Hidden ones are left out."""
+
+    get_serializer = serializers.RecsRanking
+
+    def post(self, request: Request) -> Response:
+        from django_recs.serving.reordering import reorder  # It loads NumPy.
+
+        given = _validated(self.get_serializer(data=request.data))
+        asked = ListRequest(list_type=RANK, request=self.shop_request, **self._whose(given))
+        return self._response(
+            reorder(asked, given["products"])[given["offset"] :][: given["limit"]]
+        )
+
+
 class _RecordingView(RecsView):
     """Takes a small body from any caller, at a limited rate."""
 
@@ -93,12 +124,6 @@ class _RecordingView(RecsView):
 
     def get_throttles(self) -> list[Any]:
         return [EventThrottle(), *super().get_throttles()]
-
-    def handle_exception(self, exc: Exception) -> Response:
-        # Parsing, validating and the CSRF check all descend into the body.
-        if isinstance(exc, RecursionError):
-            exc = ParseError("The body is nested too deeply.")
-        return super().handle_exception(exc)
 
 
 class EventView(_RecordingView):
@@ -134,6 +159,24 @@ def count_click(request: HttpRequest, body: Any) -> None:
 def _validated(serializer: serializers.Serializer) -> dict[str, Any]:
     serializer.is_valid(raise_exception=True)
     return dict(serializer.validated_data)
+
+
+def _excluded(list_type: ListType, given: list[str]) -> list[str]:
+    """A text key may itself hold a comma, so each value counts both whole and split."""
+    if not (given := list(filter(None, given))):
+        return []
+    schema, found = get_shop().schema, []
+    key_of = (
+        partial(category_key, schema)
+        if list_type.holds_categories
+        else partial(item_key, schema.product_model)
+    )
+    for text in given:
+        parts = [part.strip() for part in text.split(",") if part.strip()]
+        if not (key_of(text) or all(map(key_of, parts))):
+            raise ValidationError({"exclude": [f"{text!r} is neither a key nor a list of keys."]})
+        found += [text, *parts]
+    return found
 
 
 def _require_product(key: str) -> Model:

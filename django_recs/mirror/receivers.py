@@ -34,7 +34,8 @@ def line_changed(instance: Model, using: str, raw: bool = False, **kwargs: Any) 
         if not raw:
             schema = get_shop().schema
             line = key_field(schema.line_model).to_python(instance.pk)
-            _note(using, Change(schema.order.key_in(instance), line))
+            if (order := schema.order.key_in(instance)) is not None:
+                _note(using, Change(order, line))
     except Exception:
         logger.exception(_NOT_SYNCED)
 
@@ -47,9 +48,20 @@ def order_changed(instance: Model, using: str, raw: bool = False, **kwargs: Any)
         logger.exception(_NOT_SYNCED)
 
 
+def product_saved(created: bool, using: str, raw: bool = False, **kwargs: Any) -> None:
+    if created and not raw:
+        request_rebuild_after_commit(using)
+
+
+def request_rebuild_after_commit(alias: str) -> None:
+    """Once for a transaction or a request, however often it is called."""
+    _note(alias, Change(order=None))
+
+
 def sync_changes(alias: str, changes: Collection[Change]) -> None:
     """Syncs what was just committed, and asks for a rebuild."""
     request_memory.outdate_readings()
+    changes = [change for change in changes if change.order is not None]
     if len({change.order for change in changes}) > MAX_ORDERS_INLINE:
         changes = ()
     orders = {change.order for change in changes if change.line is None}
@@ -80,8 +92,6 @@ def sync_changes(alias: str, changes: Collection[Change]) -> None:
 
 def _note(alias: str, change: Change) -> None:
     """Syncs a change as soon as the shop has finished making it."""
-    if change.order is None:
-        return
     connection = connections[alias]
     if connection.in_atomic_block:
         # Changes left by a rollback are synced with the next commit, which changes nothing.

@@ -3,8 +3,8 @@
 from typing import Any
 
 from django.urls import NoReverseMatch, reverse
-from django.utils.translation import gettext
 
+from django_recs.pages.headings import heading_of
 from django_recs.pages.options import TagOptions
 from django_recs.serving.recommendation import Recommendation
 from django_recs.shop import get_shop
@@ -21,7 +21,7 @@ def list_context(
         "recs_holds_categories": list_type.holds_categories,
         "recommendations": recommendations,
         "list_name": list_type.name,
-        "title": gettext(list_type.heading) if options.title is None else options.title,
+        "title": heading_of(list_type, recommendations) if options.title is None else options.title,
     }
 
 

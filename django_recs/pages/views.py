@@ -11,7 +11,7 @@ from django_recs.api.throttling import EventThrottle
 from django_recs.api.views import count_click
 from django_recs.cache_protection import keep_private
 from django_recs.conf import conf
-from django_recs.pages import clicks
+from django_recs.pages import clicks, repeats
 from django_recs.pages.options import TagOptions
 from django_recs.pages.rendering import list_context
 from django_recs.shop.arguments import BadArgument
@@ -24,13 +24,16 @@ def fragment(request: HttpRequest) -> HttpResponse:
     keep_private(request)
     try:
         options = TagOptions.from_signed(request.GET.get("list", ""))
+        options = options.leaving_out(repeats.from_query(options.asked, request.GET))
+        recommendations = options.recommendations(request, personal=True)
     except BadArgument as error:
         return HttpResponseBadRequest(str(error), content_type="text/plain")
-    if not (recommendations := options.recommendations(request, personal=True)):
+    if not recommendations:
         return HttpResponse()
     html = render_to_string(options.template, list_context(options, recommendations), request)
     html = clicks.marked(html, options.name, recommendations)
-    return HttpResponse(html, headers={"X-Recs-List": options.name})
+    shown = repeats.as_query(options.asked.list_type, recommendations)
+    return HttpResponse(html, headers={"X-Recs-List": options.name, "X-Recs-Shown": shown})
 
 
 # A cached page can carry no CSRF token, so the browser's own headers vouch for the sender.

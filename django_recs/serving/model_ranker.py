@@ -6,36 +6,28 @@ from itertools import repeat
 import numpy as np
 
 from django_recs.engine.data import History, Positions, Query
+from django_recs.engine.ranking.results import Ranking
+from django_recs.lists import ListType
 from django_recs.serving.candidates import Candidate, KeyedReason
+from django_recs.serving.narrowing import Narrowing
 from django_recs.serving.resolving import ResolvedRequest
 from django_recs.serving.state import ServingState
 from django_recs.shop import clock
 from django_recs.storage.live import read_rows
+from django_recs.storage.parts import ItemKeys
 from django_recs.storage.snapshot import Snapshot
 
 
 class ModelRanker:
     """Ranks by the live build, and by the caller's history as it is now."""
 
-    def __init__(self, resolved: ResolvedRequest, state: ServingState) -> None:
-        assert state.snapshot
-        assert state.alias
-        keys, list_type = state.snapshot.keys, resolved.list_type
-        self._products = keys.products
+    def __init__(self, ranking: Ranking, keys: ItemKeys, list_type: ListType) -> None:
+        self._ranking, self._products = ranking, keys.products
         self._keys, self._positions = keys.products, keys.product_positions
         if list_type.holds_categories:
             self._keys, self._positions = keys.categories, keys.category_positions
-        plan = state.snapshot.ranker.plan(_query(resolved, state.snapshot))
-        needed = [keys.products[position] for position in plan.rows_needed.tolist()]
-        customer = resolved.customer if plan.needs_customer_row else None
-        rows = read_rows(state.alias, state.snapshot.manifest, needed, customer)
-        # The customer's row holds what their neighbours bought, who may have been forgotten since.
-        is_stale = any(map(state.revision.has_forgotten, [customer or "", *rows.neighbours]))
-        by_position = {keys.product_positions[key]: row for key, row in rows.products.items()}
-        self._ranking = plan.rank(by_position, None if is_stale else rows.customer)
 
     def candidates(self, depth: int) -> Iterator[Candidate]:
-        """All of them, best first. Only ``depth`` are sorted until more are asked for."""
         done = 0
         while True:
             positions, scores = self._ranking.top(depth)
@@ -57,10 +49,46 @@ class ModelRanker:
         return why.shares, [(self._products[position], share) for position, share in why.sources]
 
 
-def _query(resolved: ResolvedRequest, snapshot: Snapshot) -> Query:
+def model_rankers(lists: Sequence[ResolvedRequest], state: ServingState) -> list[ModelRanker]:
+    """Reads the stored rows that all the lists need together."""
+    assert state.snapshot
+    assert state.alias
+    snapshot, keys = state.snapshot, state.snapshot.keys
+    within = _within(lists[0].narrowing, snapshot)
+    plans = [snapshot.ranker.plan(_query(one, keys, within)) for one in lists]
+    needed = set().union(*(plan.rows_needed.tolist() for plan in plans))
+    customers = [
+        one.customer if plan.needs_customer_row else None
+        for one, plan in zip(lists, plans, strict=True)
+    ]
+    products = [keys.products[position] for position in needed]
+    rows = read_rows(state.alias, snapshot.manifest, products, list(filter(None, customers)))
+    by_position = {keys.product_positions[key]: row for key, row in rows.products.items()}
+    # A customer's row holds what their neighbours bought, who may have been forgotten since.
+    for customer, neighbours in rows.neighbours.items() if state.revision.forgotten else ():
+        if any(map(state.revision.has_forgotten, [customer, *neighbours])):
+            del rows.customers[customer]
+    return [
+        ModelRanker(plan.rank(by_position, rows.customers.get(customer or "")), keys, one.list_type)
+        for one, plan, customer in zip(lists, plans, customers, strict=True)
+    ]
+
+
+def _within(narrowing: Narrowing, snapshot: Snapshot) -> Positions | None:
+    keys, within = snapshot.keys, None
+    if narrowing.categories is not None:
+        wanted = _positions(narrowing.categories, keys.category_positions)
+        members = snapshot.ranker.catalogue.memberships.members
+        within = np.concatenate([np.empty(0, np.int32), *map(members, wanted[wanted >= 0])])
+    if narrowing.only is not None:
+        selected = _positions(list(narrowing.only), keys.product_positions)
+        within = selected[selected >= 0] if within is None else np.intersect1d(within, selected)
+    return within
+
+
+def _query(resolved: ResolvedRequest, keys: ItemKeys, within: Positions | None) -> Query:
     """Products that are newer than the build are left out: it knows nothing of them."""
-    keys, activity = snapshot.keys, resolved.activity
-    history = within = None
+    activity, history = resolved.activity, None
     if activity.products:
         product, numbers = _positions(activity.products, keys.product_positions), activity.numbers
         if product.min() < 0:
@@ -71,10 +99,6 @@ def _query(resolved: ResolvedRequest, snapshot: Snapshot) -> Query:
             quantity=np.maximum(numbers[1], 1).astype(np.float32) / 1000,
             kind=numbers[2].astype(np.int8),
         )
-    if resolved.categories is not None:
-        wanted = _positions(resolved.categories, keys.category_positions)
-        members = snapshot.ranker.catalogue.memberships.members
-        within = np.concatenate([np.empty(0, np.int32), *map(members, wanted[wanted >= 0])])
     anchors = _positions(resolved.anchors, keys.product_positions)
     return Query(
         list_type=resolved.list_type,
@@ -82,6 +106,8 @@ def _query(resolved: ResolvedRequest, snapshot: Snapshot) -> Query:
         history=history,
         anchors=anchors[anchors >= 0],
         within=within,
+        fill=resolved.fill,
+        variety=resolved.variety,
     )
 
 

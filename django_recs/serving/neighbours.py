@@ -22,17 +22,17 @@ def similar_customers(
 ) -> list[Recommendation]:
     try:
         with savepoint(alias := choose_alias(memory)):
-            state = read_state(None, memory, alias)
-            rows = state.snapshot and read_rows(alias, state.snapshot.manifest, [], customer)
+            state = read_state([], memory, alias)
+            rows = state.snapshot and read_rows(alias, state.snapshot.manifest, [], [customer])
     except (DatabaseError, MissingPart):
         logger.exception("Similar customers could not be read.")
         return []
-    if not (rows and rows.customer) or state.revision.has_forgotten(customer):
+    if not (rows and rows.customers) or state.revision.has_forgotten(customer):
         return []
-    scores = customer_similarities(rows.customer).tolist()
+    scores = customer_similarities(rows.customers[customer]).tolist()
     nearest = {
         key: score
-        for key, score in zip(rows.neighbours, scores, strict=False)
+        for key, score in zip(rows.neighbours[customer], scores, strict=False)
         if key and key not in excluded and not state.revision.has_forgotten(key)
     }
     found = schema.customer_model._default_manager.in_bulk(list(nearest))

@@ -6,6 +6,7 @@ from typing import Any
 from django.utils.translation import gettext_lazy as _
 
 from django_recs.cache_protection import output_is_shared
+from django_recs.engine.ranking.codes import PERSONAL
 from django_recs.shop import title_of
 from django_recs.shop.arguments import Listed
 
@@ -23,13 +24,6 @@ REASONS = {
     "suggested": _("You may also like"),
     "featured": _("Picked by the shop"),
     "similar_customer": _("Buys the same products"),
-}
-_PERSONAL = {
-    "customers_like_you",
-    "because_you_bought",
-    "because_you_viewed",
-    "buy_again",
-    "recently_viewed",
 }
 _NAMING_A_PRODUCT = {
     "because_you_bought": _("Because you bought %(product)s"),
@@ -54,7 +48,7 @@ class Recommendation(Listed):
     def reason_text(self) -> str:
         if output_is_shared():
             # A card that is cached by its product would tell others what this caller bought.
-            return str(_("Recommended") if self.reason in _PERSONAL else REASONS[self.reason])
+            return str(_("Recommended") if self.reason in PERSONAL else REASONS[self.reason])
         if self.because is not None and self.reason in _NAMING_A_PRODUCT:
             return _NAMING_A_PRODUCT[self.reason] % {"product": title_of(self.because)}
         return str(REASONS[self.reason])

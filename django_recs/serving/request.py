@@ -20,14 +20,28 @@ class ListRequest:
     product: Any = None
     exclude: Any = ()
     category: Any = None
+    # A queryset, products or keys, or the name of one of the shop's selections.
+    within: Any = None
     limit: int = 10
     offset: int = 0
+    fill: bool = True
+    variety: bool = False
+    # Makes the list of a cart personal, also for a visitor. A customer does so too.
+    personal: bool = False
     request: HttpRequest | None = None
     # False when the request is not the customer's own: its cart and its views must not count.
     own_request: bool = True
 
     def __post_init__(self) -> None:
         check_paging(self.limit, self.offset)
+        for name in ("fill", "variety", "personal"):
+            if not isinstance(value := getattr(self, name), bool):
+                raise BadArgument(f"{name} must be True or False, not {value!r}.")
+
+    @property
+    def is_personal(self) -> bool:
+        is_asked = self.personal or self.customer is not None
+        return self.list_type.is_personal or (is_asked and self.list_type.completes_cart)
 
 
 def list_named(name: str) -> ListType:

@@ -1,5 +1,6 @@
 """Reads our tables once for each request, however many lists its page shows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from django.db import router
@@ -14,13 +15,16 @@ from django_recs.storage.snapshot import Snapshot, snapshot_of
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ServingState:
-    """The live build, the rules, and one customer's activity. By default, none could be read."""
+    """The live build, the rules, and customers' activity. By default, none could be read."""
 
     # The database that they were read from.
     alias: str | None = None
     snapshot: Snapshot | None = None
     revision: Revision = field(default_factory=last_revision)
-    activity: live.Activity = field(default_factory=live.Activity)
+    activities: dict[str, live.Activity] = field(default_factory=dict)
+
+    def activity_of(self, customer: str | None) -> live.Activity:
+        return self.activities.get(customer or "") or live.Activity()
 
 
 def choose_alias(memory: RequestMemory | None) -> str:
@@ -31,18 +35,23 @@ def choose_alias(memory: RequestMemory | None) -> str:
     return memory.alias
 
 
-def read_state(customer: str | None, memory: RequestMemory | None, alias: str) -> ServingState:
-    """One query. A request keeps the build that it saw first, so that its lists agree."""
+def read_state(customers: Sequence[str], memory: RequestMemory | None, alias: str) -> ServingState:
+    """One query for one customer. A request keeps its first build, so that its lists agree."""
+    if len(customers) > 1:
+        activities = live.read_activities(alias, customers)
+        return replace(read_state([], memory, alias), activities=activities)
+    customer = customers[0] if customers else None
     states: dict[str | None, ServingState] = memory.readings if memory else {}
-    if customer in states:
-        return states[customer]
     first = next(iter(states.values()), None)
-    if first and customer is None:
-        return replace(first, activity=live.Activity())
+    if state := states.get(customer) if customer else first:
+        return state
     (manifest, token, due_at, wake_after), activity = live.read_state_row(alias, customer)
     snapshot = first.snapshot if first else snapshot_of(manifest, alias)
     scheduling.nudge(snapshot.manifest if snapshot else None, due_at, wake_after)
     state = states[customer] = ServingState(
-        alias=alias, snapshot=snapshot, revision=revision_of(token, alias), activity=activity
+        alias=alias,
+        snapshot=snapshot,
+        revision=revision_of(token, alias),
+        activities={customer: activity} if customer else {},
     )
     return state

@@ -1,54 +1,55 @@
 """What the shop may show now. Each list's items come from here."""
 
-from collections.abc import Collection
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, QuerySet, Subquery
-from django.http import HttpRequest
+from django.db.models import Case, Exists, F, OuterRef, QuerySet, Subquery, When
 
 from django_recs.db.bulk import batched
 from django_recs.db.columns import SEPARATOR
 from django_recs.db.expressions import Joined
 from django_recs.internals import filters_for_null
-from django_recs.serving.resolving import ResolvedRequest
+from django_recs.serving.narrowing import Narrowing
+from django_recs.serving.request import ListRequest
 from django_recs.shop import Shop, keys
 from django_recs.shop.schema import Path
 
 
 class VisibleItems:
-    """The products, or the categories, that the shop shows to one request."""
+    """The products, or the categories, that the shop shows to one request. Each is loaded once."""
 
     def __init__(
-        self,
-        shop: Shop,
-        request: HttpRequest | None,
-        resolved: ResolvedRequest,
-        *,
-        with_categories: bool,
+        self, shop: Shop, asked: ListRequest, narrowing: Narrowing, *, with_categories: bool
     ) -> None:
         """``with_categories`` reads each product's categories in the query that loads it."""
-        self._shop, self._request, self._resolved = shop, request, resolved
+        self._shop, self._request = shop, asked.request
+        self._of_categories = asked.list_type.holds_categories
+        self._narrowed = narrowing.condition(shop.schema)
         self._category_path = shop.schema.category if with_categories else None
+        self._tried: set[str] = set()
+        self._available: dict[str, bool] = {}
+        # Also products outside the narrowing, as a reason may name them.
+        self.loaded: dict[str, Any] = {}
 
-    def load(self, wanted: Collection[str]) -> dict[str, Any]:
-        """Those that the shop shows, by key. A join's duplicates are dropped."""
+    def load(self, wanted: Iterable[str]) -> None:
+        self._tried.update(new := set(wanted) - self._tried)
         if isinstance(self._items, dict):
-            return {key: self._items[key] for key in wanted if key in self._items}
-        found: dict[str, Any] = {}
-        for batch in batched(list(wanted)):
+            self.loaded = self._items
+            return
+        for batch in batched(list(new)):
             for item in self._items.filter(pk__in=batch):
-                found.setdefault(str(item.pk), item)
-        return found
+                self.loaded.setdefault(str(item.pk), item)  # A join may repeat it.
 
-    def all_keys(self) -> set[str]:
-        if isinstance(self._items, dict):
-            return set(self._items)
-        return set(map(str, self._items.prefetch_related(None).values_list("pk", flat=True)))
+    def listable(self, key: str) -> Any:
+        """The loaded item, or None if it is hidden or outside the narrowing."""
+        item = self.loaded.get(key)
+        return item if item is None or not self._narrowed or item._recs_is_within else None
 
-    def is_available(self, item: Any) -> bool:
-        is_category = self._resolved.list_type.holds_categories
-        return is_category or self._shop.is_available(item, self._request)
+    def is_available(self, key: str) -> bool:
+        if key not in self._available and not self._of_categories:
+            self._available[key] = self._shop.is_available(self.loaded[key], self._request)
+        return self._available.get(key, True)
 
     def categories_of(self, product: Any) -> set[str]:
         """As they are now. Empty unless ``with_categories`` was asked for."""
@@ -58,16 +59,22 @@ class VisibleItems:
         return {keys.parse(self._category_path.key_field, text) or text for text in texts}
 
     @cached_property
+    def listable_keys(self) -> set[str]:
+        if isinstance(self._items, dict):
+            return set(self._items)
+        items = self._items.filter(self._narrowed).prefetch_related(None)
+        return set(map(str, items.values_list("pk", flat=True)))
+
+    @cached_property
     def _items(self) -> QuerySet[Any] | dict[str, Any]:
-        path = self._shop.schema.category
-        if self._resolved.list_type.holds_categories:
-            categories = self._shop.get_categories(self._request)
+        if self._of_categories:
+            path, categories = self._shop.schema.category, self._shop.get_categories(self._request)
             if isinstance(categories, QuerySet) and path and path.model:
                 return categories.order_by()
             return {str(getattr(category, "pk", category)): category for category in categories}
         products = self._with_a_variant(self._shop.get_products(self._request)).order_by()
-        if path and self._resolved.categories is not None:
-            products = products.filter(**{f"{path.key_lookup}__in": self._resolved.categories})
+        if self._narrowed:
+            products = products.annotate(_recs_is_within=Case(When(self._narrowed, 1), default=0))
         if self._category_path:
             products = products.annotate(_recs_categories=self._category_keys(self._category_path))
         return products
@@ -84,7 +91,7 @@ class VisibleItems:
         return products.filter(~has_variants | Exists(products.filter(**of_parent)))
 
     def _category_keys(self, path: Path) -> F | Subquery:
-        if not any(step.many_to_many or step.one_to_many for step in path.steps):
+        if not path.is_many:
             return F(path.key_lookup)
         # Not a join, which would multiply whatever the shop's queryset counts or sums.
         itself = self._shop.schema.product_model._base_manager.filter(pk=OuterRef("pk"))

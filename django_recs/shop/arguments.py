@@ -61,6 +61,10 @@ def item_key(model: ModelClass | None, item: Any) -> str | None:
     return None if item.pk is None else keys.parse(key_field(model), item.pk)
 
 
+def category_key(schema: Schema, category: Any) -> str | None:
+    return item_key(schema.category.model if schema.category else None, category)
+
+
 def product_keys(
     schema: Schema, products: Iterable[Any], parents: Container[str] = ()
 ) -> list[str]:

@@ -67,6 +67,10 @@ class Shop:
         """Keys of the categories under this one, whose products ``category=`` keeps too."""
         return ()
 
+    def get_selection(self, name: str, request: HttpRequest | None) -> QuerySet[Any] | None:
+        """The products that ``within="name"`` stands for; None if there is no such name."""
+        return None
+
     def get_customer(self, request: HttpRequest) -> Any:
         user = getattr(request, "user", None)
         return user if getattr(user, "is_authenticated", False) else None

@@ -33,6 +33,10 @@ class Path:
         return self.steps[-1].related_model
 
     @property
+    def is_many(self) -> bool:
+        return any(step.many_to_many or step.one_to_many for step in self.steps)
+
+    @property
     def key_lookup(self) -> str:
         # Not the foreign key's own value, which to_field may make something else.
         return f"{self.lookup}__pk" if self.model else self.lookup

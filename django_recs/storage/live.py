@@ -7,8 +7,8 @@ On SQLite with half a million lines, the median ``customers_like_you`` took 1.1 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from itertools import compress
+from functools import cache, lru_cache
+from itertools import compress, zip_longest
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from django.db import connections
 from numpy.typing import NDArray
 
 from django_recs.conf import INTEREST_LIFETIME
+from django_recs.db.bulk import batched
 from django_recs.db.columns import SEPARATOR, joined_sql
 from django_recs.db.expressions import thousandths_sql
 from django_recs.db.guard import read_promptly
@@ -64,17 +65,23 @@ class Activity:
         return Activity(list(compress(self.products, left)), numbers[:, left > 0])
 
     def bought(self) -> list[str]:
-        return list(compress(self.products, self.numbers[2] == LineKind.PURCHASE))
+        return list(compress(self.products, (self.numbers[2] == LineKind.PURCHASE).tolist()))
+
+    def latest_first(self, kind: LineKind | None = None) -> list[str]:
+        """Each product once. Of two events in one second, the one added later is the later."""
+        order = np.argsort(self.numbers[0], kind="stable")[::-1]
+        order = order if kind is None else order[self.numbers[2, order] == kind]
+        return list(dict.fromkeys(map(self.products.__getitem__, order.tolist())))
 
 
 @dataclass(kw_only=True, slots=True)
 class SimilarityRows:
-    """What a build stores for some products, and for one customer."""
+    """What a build stores for some products and customers, by key."""
 
     products: dict[str, bytes] = field(default_factory=dict)
-    customer: bytes | None = None
-    # The keys of the customer's nearest customers.
-    neighbours: list[str] = field(default_factory=list)
+    customers: dict[str, bytes] = field(default_factory=dict)
+    # The keys of each customer's nearest customers.
+    neighbours: dict[str, list[str]] = field(default_factory=dict)
 
 
 def read_state_row(alias: str, customer: str | None) -> tuple[Sequence[Any], Activity]:
@@ -82,39 +89,54 @@ def read_state_row(alias: str, customer: str | None) -> tuple[Sequence[Any], Act
     params = [] if customer is None else [customer, customer, clock.now() - INTEREST_LIFETIME]
     found = read_promptly(alias, *_state_sql(alias, customer is not None), params)
     row = found[0] if found else ("", "", None, 0)
-    return row[:4], _activity(*row[4:]) if row[4:] else Activity()
+    return row[:4], _with_interests(_purchases(*row[4:7]), *row[7:]) if row[4:] else Activity()
+
+
+def read_activities(alias: str, customers: Sequence[str]) -> dict[str, Activity]:
+    """Two queries, for a few hundred customers."""
+    tables, purchases, interests = _activity_sql(alias, len(customers), by_customer=True)
+    found = dict.fromkeys(customers, Activity())
+    for *columns, customer in read_promptly(alias, tables, purchases, customers):
+        found[customer] = _purchases(*columns)
+    params = [*customers, clock.now() - INTEREST_LIFETIME]
+    for *columns, customer in read_promptly(alias, tables, interests, params):
+        found[customer] = _with_interests(found[customer], *columns)
+    return found
 
 
 def read_rows(
-    alias: str, manifest: Manifest, products: Sequence[str], customer: str | None
+    alias: str, manifest: Manifest, products: Sequence[str], customers: Sequence[str]
 ) -> SimilarityRows:
-    """One query. Where a routine build has rewritten a row, the newest counts."""
+    """One query for a list. Where a routine build has rewritten a row, the newest counts."""
     rows, builds = SimilarityRows(), [manifest.base, manifest.build]
-    params = [*builds, *products] if products else []
-    params += [*builds, customer] if customer else []
-    if params:
-        found = read_promptly(alias, *_rows_sql(alias, len(products), bool(customer)), params)
+    for some, others in zip_longest(batched(products), batched(customers, 200), fillvalue=()):
+        params = [*([*builds, *some] if some else []), *([*builds, *others] if others else [])]
+        found = read_promptly(alias, *_rows_sql(alias, len(some), len(others)), params)
         for _, key, neighbours, data in sorted(found, key=lambda row: row[0]):
             if neighbours is None:
                 rows.products[key] = bytes(data)
             else:
-                rows.customer, rows.neighbours = bytes(data), unpack(neighbours)
+                rows.customers[key], rows.neighbours[key] = bytes(data), unpack(neighbours)
     return rows
 
 
-def _activity(
-    bought: str, dates: str, amounts: str, seen: str, seen_at: str, kinds: str
+def _purchases(products: str, dates: str, amounts: str) -> Activity:
+    """From joined columns."""
+    if not products:
+        return Activity()
+    times = _numbers(dates)
+    columns = np.array([times, _numbers(amounts), np.full_like(times, LineKind.PURCHASE)])
+    return Activity(products.split(SEPARATOR), columns).after_returns()
+
+
+def _with_interests(
+    activity: Activity, products: str, dates: str, kinds: str, places: str
 ) -> Activity:
-    """From the joined columns of the purchases, and of the views and carts."""
-    activity = Activity()
-    if bought:
-        times = _numbers(dates)
-        columns = np.array([times, _numbers(amounts), np.full_like(times, LineKind.PURCHASE)])
-        activity = Activity(bought.split(SEPARATOR), columns).after_returns()
-    if seen:
-        events = zip(seen.split(SEPARATOR), _numbers(kinds), _numbers(seen_at), strict=True)
-        activity = activity.with_events(list(events)[::-1])
-    return activity
+    """Adds views and carts from joined columns, the oldest first."""
+    if not products:
+        return activity
+    events = list(zip(products.split(SEPARATOR), _numbers(kinds), _numbers(dates), strict=True))
+    return activity.with_events([events[at] for at in _numbers(places).argsort()[::-1]])
 
 
 def _numbers(joined: str) -> NDArray[np.int64]:
@@ -130,45 +152,54 @@ def _tables(alias: str, *models: Any) -> list[str]:
     return [connections[alias].ops.quote_name(model._meta.db_table) for model in models]
 
 
-@cache
-def _state_sql(alias: str, with_history: bool) -> tuple[str, str]:
-    # The last three are read next if they have changed, so a lock on them must stop this query.
-    tables = _tables(alias, State, Purchase, Interest, Import, Part, Rule, Erasure)
-    state, purchase, interest, imports, *read_next = tables
+def _among(count: int) -> str:
+    return f"IN ({', '.join(['%s'] * count)})"
+
+
+def _activity_sql(alias: str, customers: int, *, by_customer: bool) -> tuple[str, str, str]:
+    """The tables, and a SELECT each for the purchases and for the views and carts."""
+    purchase, interest, imports = tables = _tables(alias, Purchase, Interest, Import)
     vendor = connections[alias].vendor
-    columns, history = "s.manifest, s.revision, s.due_at, s.wake_after", ""
-    if with_history:
-        amount = thousandths_sql(vendor, "p.quantity")
-        columns += ", h.*, v.*"
-        unfinished = f"SELECT source FROM {imports} WHERE status <> '{Import.Status.FINISHED}'"
-        theirs = f"customer = %s AND (source = '' OR source NOT IN ({unfinished}))"
-        history = f""", (
-            SELECT {_joined(vendor, "p.product", "p.timestamp", amount)}
-            FROM {purchase} p WHERE {theirs}
-        ) h, (
-            SELECT {_joined(vendor, "i.product", "i.timestamp", "i.kind")} FROM (
-                SELECT product, timestamp, kind FROM {interest}
-                WHERE {theirs} AND timestamp >= %s
-                ORDER BY timestamp DESC, id DESC LIMIT {MAX_INTERESTS}
-            ) i
-        ) v"""
-    sql = f"SELECT {columns} FROM {state} s{history} WHERE s.id = {State.PK}"
-    if vendor == "mysql":
-        sql += f" AND NOT EXISTS (SELECT 1 FROM {', '.join(read_next)} WHERE FALSE)"
-    return ", ".join(tables), sql
+    key, grouped = (", customer", "GROUP BY customer") if by_customer else ("", "")
+    amount = thousandths_sql(vendor, "p.quantity")
+    unfinished = f"SELECT source FROM {imports} WHERE status <> '{Import.Status.FINISHED}'"
+    theirs = f"customer {_among(customers)} AND (source = '' OR source NOT IN ({unfinished}))"
+    purchases = f"""SELECT {_joined(vendor, "p.product", "p.timestamp", amount)}{key}
+        FROM {purchase} p WHERE {theirs} {grouped}"""
+    place = "ROW_NUMBER() OVER (PARTITION BY customer ORDER BY timestamp DESC, id DESC)"
+    interests = f"""SELECT {_joined(vendor, "i.product", "i.timestamp", "i.kind", "i.place")}{key}
+        FROM (
+            SELECT customer, product, timestamp, kind, {place} AS place
+            FROM {interest} WHERE {theirs} AND timestamp >= %s
+        ) i WHERE i.place <= {MAX_INTERESTS} {grouped}"""
+    return ", ".join(tables), purchases, interests
 
 
 @cache
-def _rows_sql(alias: str, products: int, with_customer: bool) -> tuple[str, str]:
+def _state_sql(alias: str, with_activity: bool) -> tuple[str, str]:
+    # The last three are read next if they have changed, so a lock on them must stop this query.
+    state, *read_next = _tables(alias, State, Part, Rule, Erasure)
+    tables, purchases, interests = _activity_sql(alias, 1, by_customer=False)
+    columns, sources = "s.manifest, s.revision, s.due_at, s.wake_after", f"{state} s"
+    if with_activity:
+        columns, sources = f"{columns}, h.*, v.*", f"{sources}, ({purchases}) h, ({interests}) v"
+    sql = f"SELECT {columns} FROM {sources} WHERE s.id = {State.PK}"
+    if connections[alias].vendor == "mysql":
+        sql += f" AND NOT EXISTS (SELECT 1 FROM {', '.join(read_next)} WHERE FALSE)"
+    return ", ".join([state, tables, *read_next]), sql
+
+
+@lru_cache(maxsize=256)
+def _rows_sql(alias: str, products: int, customers: int) -> tuple[str, str]:
     (table,) = _tables(alias, Similarity)
 
     def select(kind: str, neighbours: str, keys: int) -> str:
         # With "+ 0" no planner can prefer the index on builds to the one on subjects.
         return (
             f"SELECT r.build, r.key, {neighbours}, r.data FROM {table} r WHERE r.kind = '{kind}'"
-            f" AND r.build + 0 BETWEEN %s AND %s AND r.key IN ({', '.join(['%s'] * keys)})"
+            f" AND r.build + 0 BETWEEN %s AND %s AND r.key {_among(keys)}"
         )
 
     selects = [select(Similarity.Kind.PRODUCT, "NULL", products)] if products else []
-    selects += [select(Similarity.Kind.CUSTOMER, "r.neighbours", 1)] if with_customer else []
+    selects += [select(Similarity.Kind.CUSTOMER, "r.neighbours", customers)] if customers else []
     return table, " UNION ALL ".join(selects)

@@ -8,15 +8,19 @@ from django import template
 from django.db import DatabaseError
 from django.http import HttpRequest
 from django.template import Context, TemplateSyntaxError
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from django_recs.cache_protection import PersonalList, output_is_shared
 from django_recs.conf import conf
 from django_recs.db.threads import off_the_event_loop
+from django_recs.lists import RANK
 from django_recs.pages import clicks
 from django_recs.pages.options import TagOptions
 from django_recs.pages.rendering import has_own_cards, list_context, url_if_included
+from django_recs.pages.repeats import PageLists, ShownList, as_query, items_of
 from django_recs.serving.recommendation import Recommendation
+from django_recs.serving.request import ListRequest
 from django_recs.shop import title_of
 from django_recs.shop.arguments import BadArgument
 from django_recs.shop.schema import ShopError
@@ -31,30 +35,80 @@ register.filter("recs_title", title_of)
 @off_the_event_loop
 def recs(context: Context, name: str, *, defer: bool = False, **arguments: Any) -> SafeString:
     """Renders a list, or a placeholder that the browser fills if the page is shared."""
-    options = _options(name, arguments)
+    options, page = _options(name, arguments), PageLists.of(context)
+    if defer and options.names_customer:
+        raise TemplateSyntaxError(f"In the list {name!r}: a deferred list takes no customer=.")
+    earlier = _earlier(page, options, draws=True)
+    skipping = options.leaving_out(items_of(earlier))
     defer = defer or (output_is_shared() and (options.is_personal or has_own_cards()))
     if defer and (url := url_if_included("fragment")):
         try:
-            placeholder = {"url": url, "list": options.signed(), "nonce": _nonce(context)}
+            signed = skipping.signed()
         except (ShopError, DatabaseError):
             logger.exception("The list %s could not be deferred.", name)
             return SafeString()
-        return _render(context, "django_recs/deferred.html", placeholder) + _click_script(context)
-    if not (recommendations := options.recommendations(_request(context), personal=not defer)):
+        if signed:
+            page.has_deferred = True
+            placeholder = {"url": url, "list": signed, "nonce": _nonce(context)}
+            return _render(context, "django_recs/deferred.html", placeholder) + _click_script(
+                context
+            )
+        logger.warning("The list %s cannot be deferred, so it is a visitor's.", name)
+    if not (found := skipping.recommendations(_request(context), personal=not defer)):
         return SafeString()
-    values = list_context(options, recommendations, is_shared=defer)
-    html = _render(context, options.template, values)
-    return clicks.marked(html, name, recommendations) + _click_script(context)
+    is_personal = (options.is_personal and not defer) or any(one.is_personal for one in earlier)
+    page.shown.append(
+        ShownList(
+            asked=options.asked, recommendations=found, is_personal=is_personal, is_drawn=True
+        )
+    )
+    html = _render(context, options.template, list_context(options, found, is_shared=defer))
+    html = clicks.marked(html, name, found) + _click_script(context)
+    if page.has_deferred:  # Its address is written already, so the browser tells it of this list.
+        shown = as_query(options.asked.list_type, found)
+        html += format_html('<template data-recs-shown="{}"></template>', shown)
+    return html
 
 
 @register.simple_tag(takes_context=True)
 def get_recs(context: Context, name: str, **arguments: Any) -> Sequence[Recommendation]:
     """Hands a list to the template, which draws it itself."""
-    options, request = _options(name, arguments), _request(context)
-    fetch = off_the_event_loop(options.recommendations)
-    if not options.is_personal or output_is_shared():
-        return fetch(request, personal=False)
-    return PersonalList(fetch(request, personal=True), lambda: fetch(request, personal=False))
+    options, page, request = _options(name, arguments), PageLists.of(context), _request(context)
+    earlier = _earlier(page, options, draws=False)
+    is_personal = options.is_personal or any(one.is_personal for one in earlier)
+    is_personal = is_personal and not output_is_shared()
+
+    @off_the_event_loop
+    def fetch(*, personal: bool) -> list[Recommendation]:
+        skipped = items_of(one for one in earlier if personal or not one.is_personal)
+        return options.leaving_out(skipped).recommendations(request, personal=personal)
+
+    found = fetch(personal=is_personal)
+    page.shown.append(
+        ShownList(
+            asked=options.asked, recommendations=found, is_personal=is_personal, is_drawn=False
+        )
+    )
+    return PersonalList(found, lambda: fetch(personal=False)) if is_personal else found
+
+
+@register.simple_tag(takes_context=True)
+def rank_for_customer(context: Context, products: Any, **whom: Any) -> Sequence[Recommendation]:
+    """Hands the products to the template in the caller's order, or in that of ``customer=``."""
+    from django_recs.serving.reordering import reorder  # It loads NumPy.
+
+    if unknown := whom.keys() - {"customer"}:
+        raise TemplateSyntaxError(f"rank_for_customer takes no {', '.join(unknown)}.")
+    options = TagOptions(asked=ListRequest(list_type=RANK, **whom), names_customer=bool(whom))
+    request = _request(context)
+
+    @off_the_event_loop
+    def fetch(*, personal: bool) -> list[Recommendation]:
+        return reorder(options.for_caller(request, personal=personal), products)
+
+    if output_is_shared():
+        return fetch(personal=False)
+    return PersonalList(fetch(personal=True), lambda: fetch(personal=False))
 
 
 @register.simple_tag(takes_context=True)
@@ -62,6 +116,12 @@ def get_recs(context: Context, name: str, **arguments: Any) -> Sequence[Recommen
 def recs_clicks(context: Context, name: str, items: Sequence[Recommendation]) -> SafeString:
     """Counts clicks in a list from ``get_recs``. Goes last in the element around its links."""
     return clicks.marker(_options(name, {}).name, items) + _click_script(context)
+
+
+def _earlier(page: PageLists, options: TagOptions, *, draws: bool) -> list[ShownList]:
+    """Output that other callers will see must not depend on this caller's lists."""
+    earlier = page.before(options.asked, draws=draws)
+    return [one for one in earlier if not (one.is_personal and output_is_shared())]
 
 
 def _click_script(context: Context) -> SafeString:

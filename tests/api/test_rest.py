@@ -187,3 +187,32 @@ class TestEvents:
         statuses = [self.post(cook).status_code for _ in range(121)]
         assert statuses == [400] * 120 + [429]
         assert self.post(Client()).status_code == 400
+
+
+def test_exclude_takes_keys_with_commas_and_refuses_what_is_no_key(client, built):
+    first, second, *rest = client.get("/recs/trending/?limit=12").json()["results"]
+    found = client.get("/recs/trending/", {"exclude": f"{first['id']}, {second['id']}"})
+    assert found.json()["results"] == rest
+    refused = client.get("/recs/trending/", {"exclude": f"{first['id']};{second['id']}"})
+    assert (refused.status_code, list(refused.json())) == (400, ["exclude"])
+
+
+def test_also_bought_is_personal_only_when_asked(client, built):
+    cook, seed = customer("cook0"), product("seed1")
+    client.force_login(cook)
+    session = client.session
+    session["cart"] = [seed.pk]
+    session.save()
+    own, usual = (
+        titles(recommend.also_bought([seed], cook)),
+        titles(recommend.also_bought(product=seed)),
+    )
+    assert own != usual
+    for query, expected in (
+        (f"product={seed.pk}", usual),
+        (f"product={seed.pk}&personal=true", own),
+        ("personal=true", own),
+    ):
+        response = client.get(f"/recs/also-bought/?{query}")
+        assert [one["title"] for one in response.json()["results"]] == expected
+        assert ("no-store" in response.get("Cache-Control", "")) == (expected is own)

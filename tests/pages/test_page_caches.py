@@ -100,7 +100,7 @@ def test_without_our_urls_a_deferred_list_is_the_visitors(rf, settings):
     request.user = customer("cook0")
     template = Template('{% load recs %}{% recs "customers_like_you" defer=True %}')
     html = template.render(RequestContext(request))
-    assert html.count("Selling now") == 10
+    assert html.count("Selling now</small>") == 10
 
 
 @pytest.mark.django_db(transaction=True)

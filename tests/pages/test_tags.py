@@ -67,7 +67,7 @@ def test_also_bought_with_no_product_is_for_the_cart(cook):
     session["cart"] = [product("seed1").pk, *range(10_000, 10_200)]
     session.save()
     response = get(cook, '{% recs "also_bought" %}')
-    assert shown(response) == titles(recommend.also_bought(product("seed1")))
+    assert shown(response) == titles(recommend.also_bought(product("seed1"), customer("cook0")))
     assert "private" in response["Cache-Control"]
 
 

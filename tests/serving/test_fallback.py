@@ -44,3 +44,24 @@ def test_an_erased_customers_orders_are_one_buyers(sold, committed):
         customer("patient0").delete()
     assert titles(recommend.also_bought(product("rare book")))[:2] == ["tea", "cups"]
     assert "rare book" not in titles(recommend.trending())
+
+
+def test_reasons_claim_no_more_than_the_latest_orders_show(sold):
+    for number in range(4):
+        order(f"office{number}", "printer", "ink", *(["cable"] if number < 2 else []), days_ago=30)
+    order("office0", "tea")
+    found = recommend.also_bought(product("printer"))
+    assert [(str(one.item), one.reason) for one in found[:3]] == [
+        ("ink", "bought_together"),
+        ("cable", "same_buyers"),
+        ("tea", "trending"),
+    ]
+    assert titles(recommend.also_bought(product("printer"), fill=False)) == ["ink"]
+    assert {one.reason for one in recommend.trending() if str(one.item) == "ink"} == {"popular"}
+
+
+def test_returned_products_do_not_sell(sold):
+    for number in range(6):
+        order(f"cold{number}", "heater")
+        order(f"cold{number}", heater=-1)
+    assert titles(recommend.trending()) == ["tea", "cups", "ointment"]

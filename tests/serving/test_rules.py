@@ -12,6 +12,7 @@ from django_recs import history, recommend
 from django_recs.models import Rule, State
 from django_recs.serving import serve as lists
 from django_recs.shop import clock
+from tests.admin.shops import ManyCategoriesStore, NestedStore
 from tests.shopping import customer, order, product, rebuild, titles, two_tastes
 from tests.store.models import Category, Product
 
@@ -293,3 +294,47 @@ def test_a_rule_that_could_do_nothing_is_refused(fields, wrong):
     with pytest.raises(ValidationError) as raised:
         Rule(**fields).full_clean()
     assert list(raised.value.message_dict) == [wrong]
+
+
+def test_a_boost_counts_once_for_a_product_in_several_of_its_categories(rule, recs):
+    recs(SHOP=f"{__name__}.ManyNestedStore")
+    for name in ("Kitchen", "Garden"):
+        product(f"{name} pan", parent=product("pan0"), category=category(name))
+    rebuild()
+    usual = {str(one.item): one.score for one in recommend.trending(limit=24)}
+    rule("boost", category=Category.objects.create(name="Home"), factor=2)
+    assert recommend.trending()[0].score == pytest.approx(2 * usual["pan0"])
+
+
+class ManyNestedStore(ManyCategoriesStore, NestedStore):
+    pass
+
+
+@pytest.mark.parametrize("given", [lambda pan: [pan, pan], lambda pan: ["nonsense"]])
+def test_a_cart_item_does_not_fire_the_rules_of_its_page(rule, rf, given):
+    rule("pin", product=product("new"), page_product=product("seed1"))
+    request = rf.get("/")
+    request.session = {"cart": [product("seed1").pk]}
+    found = for_cook(product=given(product("pan1")), request=request)
+    assert titles(found)[0].startswith(("pan", "seed"))
+    # The list of the cart itself is the page of all that it holds.
+    assert titles(recommend.also_bought(customer=customer("cook0"), request=request))[0] == "new"
+
+
+def test_a_pin_shows_a_product_that_rides_along(rule):
+    for number in range(120):
+        order(f"buyer{number}", f"ware{number % 20}", *(["free sample"] if number % 7 < 4 else []))
+    rebuild()
+    for found in (recommend.trending(limit=100), recommend.trending(within=Product.objects.all())):
+        assert "free sample" not in titles(found)
+    rule("pin", product=product("free sample"))
+    assert titles(recommend.also_bought(product("ware1")))[0] == "free sample"
+
+
+def test_without_filling_a_pin_only_lifts_what_has_evidence(rule):
+    usual = titles(recommend.also_bought(product("pan1"), fill=False))
+    rule("pin", product=product("seed1"))
+    rule("pin", product=product(usual[-1]))
+    found = recommend.also_bought(product("pan1"), fill=False)
+    assert titles(found) == [usual[-1], *usual[:-1]]
+    assert {one.reason for one in found} == {"bought_together"}

@@ -14,6 +14,11 @@ from django_recs.shop import clock, get_shop
 EACH = ""
 # Boosts, and the pins of categories, reorder this many of a list's best candidates.
 LIFT_DEPTH = 200
+# What a caller viewed stays in the order of time, and a page of given products stays whole.
+_NOT_FOR = {
+    "viewed products": (Rule.Action.PIN, Rule.Action.BOOST),
+    "given products": (Rule.Action.CAP,),
+}
 
 
 @dataclass
@@ -94,6 +99,8 @@ class Rulebook:
         for rule in sorted(rules, key=lambda rule: rule.pk):
             start, end = _span(rule)
             if rule.list_name not in ("", list_type.name) or not start <= now < end:
+                continue
+            if rule.action in _NOT_FOR.get(list_type.ranks, ()):
                 continue
             if not rule.product:
                 for category in self._categories[rule.category]:

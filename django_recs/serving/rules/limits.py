@@ -20,7 +20,7 @@ class CategoryLimits:
 
     def __init__(self, effects: RuleEffects, resolved: ResolvedRequest) -> None:
         self._effects = effects
-        self._narrowed_to = resolved.categories[0] if resolved.categories else None
+        self._narrowed_to = next(iter(resolved.narrowing.categories or ()), None)
         self._taken: Counter[str] = Counter()
         self._offered: Counter[str] = Counter()
         self._surplus: list[Candidate] = []

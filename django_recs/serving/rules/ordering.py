@@ -22,12 +22,13 @@ def in_rule_order(
     if effects.boosts or effects.category_boosts:
         candidates = _boosted(candidates, effects)
     if effects.has_pins:
-        brings_new = resolved.list_type.finds_new_items
-        candidates = _pinned_first(candidates, effects, index, brings_new=brings_new)
+        candidates = _pinned_first(candidates, effects, index, brings_new=resolved.takes_any_item)
     if effects.has_limits:
         is_unblocked = effects.blocked_categories.isdisjoint
         candidates = _with_categories(candidates, index, 40)
         candidates = (one for one in candidates if is_unblocked(one.categories))
+    if (only := resolved.narrowing.only) is not None:
+        candidates = (one for one in candidates if one.key in only)
     excluded, blocked = resolved.excluded, effects.blocked
     return (one for one in candidates if one.key not in excluded and one.key not in blocked)
 
@@ -61,7 +62,7 @@ def _pinned_first(
     best = list(
         islice(candidates, LIFT_DEPTH if effects.pinned_categories or not brings_new else 1)
     )
-    listed = {candidate.key for candidate in best}
+    listed = {candidate.key: candidate for candidate in best}
     groups = [iter(effects.pinned)]
     for category in effects.pinned_categories:
         groups.append(iter([one.key for one in best if category in one.categories]))
@@ -70,5 +71,6 @@ def _pinned_first(
     for key in chain.from_iterable(groups):
         if key not in pinned and (brings_new or key in listed):
             pinned.add(key)
-            yield Candidate(key, best[0].score if best else 1.0, is_pinned=True)
+            reason = ("featured", None) if brings_new else listed[key].reason
+            yield Candidate(key, best[0].score if best else 1.0, reason, is_pinned=True)
     yield from (one for one in chain(best, candidates) if one.key not in pinned)

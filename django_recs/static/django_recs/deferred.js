@@ -1,28 +1,42 @@
-// Fills each deferred list. It runs once for every placeholder, so each is claimed first.
-for (const placeholder of document.querySelectorAll("[data-recs-url]")) {
-  const url = placeholder.dataset.recsUrl;
-  delete placeholder.dataset.recsUrl;
+// Fills the deferred lists in turn, each skipping what the page shows already. It runs once for
+// every placeholder, so they are claimed first.
+{
+  const lists = [...document.querySelectorAll("[data-recs-url]")].map((placeholder) => {
+    const url = placeholder.dataset.recsUrl;
+    delete placeholder.dataset.recsUrl;
+    return { placeholder, url };
+  });
+  // Servers refuse much longer addresses.
+  const MAX_ADDRESS = 3500;
+  let request;
 
-  // A parsed response needs no innerHTML, which a Trusted Types policy would refuse.
-  const request = new XMLHttpRequest();
-  request.responseType = "document";
-  request.onload = () => {
-    // A redirect leads to a sign-in page, not to the list.
-    const isList = request.status === 200 && request.getResponseHeader("X-Recs-List");
-    if (isList && request.response) {
-      placeholder.replaceChildren(...request.response.body.childNodes);
-    }
-  };
-  const load = () => {
-    request.open("GET", url);
+  const load = ([list, ...later], shown) => {
+    if (!list) return;
+    // A parsed response needs no innerHTML, which a Trusted Types policy would refuse.
+    request = new XMLHttpRequest();
+    request.responseType = "document";
+    request.onload = () => {
+      // A redirect leads to a sign-in page, not to the list.
+      const isList = request.status === 200 && request.getResponseHeader("X-Recs-List");
+      if (!isList || !request.response) return load(later, shown);
+      list.placeholder.replaceChildren(...request.response.body.childNodes);
+      load(later, [...shown, request.getResponseHeader("X-Recs-Shown")]);
+    };
+    request.onerror = () => load(later, shown);
+    const append = (url, more) => (`${url}&${more}`.length > MAX_ADDRESS ? url : `${url}&${more}`);
+    request.open("GET", shown.reduce(append, list.url));
     request.send();
   };
-  load();
+  const loadAll = () => {
+    const inline = [...document.querySelectorAll("[data-recs-shown]")];
+    load(lists, inline.map((marker) => marker.dataset.recsShown));
+  };
+  loadAll();
 
   // The browser keeps the page for its Back button, and another customer may press that.
   addEventListener("pagehide", () => {
-    request.abort();
-    placeholder.replaceChildren();
+    request?.abort();
+    for (const list of lists) list.placeholder.replaceChildren();
   });
-  addEventListener("pageshow", (event) => event.persisted && load());
+  addEventListener("pageshow", (event) => event.persisted && loadAll());
 }

@@ -1,0 +1,35 @@
+"""A list's default heading, which says no more than is true of every item under it."""
+
+from collections.abc import Iterable
+
+from django.utils.translation import gettext, gettext_noop
+
+from django_recs.engine.ranking import codes
+from django_recs.lists import ALSO_BOUGHT, SIMILAR_PRODUCTS, TRENDING, ListType
+from django_recs.serving.recommendation import Recommendation
+
+# Each heading with the reasons that bear it out, the strongest claim first.
+HEADINGS: list[tuple[str, Iterable[str]]] = [
+    (gettext_noop("Picked by the shop"), set()),
+    *((one.heading, codes.own_reasons(one)) for one in (ALSO_BOUGHT, SIMILAR_PRODUCTS, TRENDING)),
+    (gettext_noop("Customers also bought"), {codes.BOUGHT_TOGETHER, codes.SAME_BUYERS}),
+    (gettext_noop("Popular in this shop"), {codes.TRENDING, codes.POPULAR}),
+]
+
+
+def heading_of(list_type: ListType, recommendations: Iterable[Recommendation]) -> str:
+    # A pinned item is where the merchant wants it, under any heading.
+    reasons = {found.reason for found in recommendations} - {"featured"}
+    if list_type.ranks != "products":
+        return gettext(list_type.heading)
+    is_personal = bool(reasons & codes.PERSONAL)
+    # What is only alike, or was only looked at, is not what other customers bought.
+    own = codes.own_reasons(list_type) - (
+        {codes.SIMILAR, codes.RECENTLY_VIEWED} if is_personal else set()
+    )
+    if reasons and reasons <= own and is_personal == list_type.is_personal:
+        return gettext(list_type.heading)
+    for heading, bearing_out in HEADINGS if not is_personal else ():
+        if reasons.issubset(bearing_out):
+            return gettext(heading)
+    return gettext("Recommended for you") if is_personal else gettext("You may also like")

@@ -1,0 +1,63 @@
+"""A product that is newer than the live build."""
+
+import pytest
+
+from django_recs import recommend
+from django_recs.models import State
+from tests.shopping import customer, product, rebuild, titles, two_tastes
+from tests.store.models import Category, Product
+
+KETTLES = {"Steel kettle", "Glass kettle", "Travel kettle"}
+
+
+@pytest.fixture
+def kettles(db):
+    two_tastes()
+    category = Category.objects.create(name="Kettles")
+    for title in sorted(KETTLES):
+        product(title, category=category)
+    rebuild()
+    return category
+
+
+@pytest.mark.parametrize(
+    ("title", "has_category"),
+    [("Copper kettle", True), ("Copper kettle", False), ("Samovar", True)],
+)
+def test_it_is_related_at_once_by_its_words_or_its_category(kettles, title, has_category):
+    new = product(title, category=kettles if has_category else None)
+    for found in (
+        recommend.similar_products(new, limit=3),
+        recommend.similar_products(new, fill=False),
+        recommend.also_bought(new.pk, limit=3),
+        recommend.customers_like_you(customer("cook0"), new, limit=3),
+    ):
+        assert set(titles(found)) == KETTLES
+        assert {one.reason_text for one in found} == {f"Similar to {title}"}
+    assert recommend.also_bought(new, fill=False) == []
+
+
+def test_with_no_build_alternatives_come_from_the_category(kettles):
+    State.change(manifest="")
+    found = recommend.similar_products(product("Steel samovar", category=kettles), fill=False)
+    assert (titles(found)[0], set(titles(found))) == ("Steel kettle", KETTLES)
+
+
+def test_saving_new_products_asks_for_one_rebuild(kettles, committed):
+    before = State.load().requested
+    with committed():
+        product("Steel kettle").save()
+    assert State.load().requested == before
+    with committed():
+        product("Copper kettle")
+        product("Tin kettle")
+    assert State.load().requested == before + 1
+
+
+def test_one_that_came_with_no_signal_asks_when_it_is_first_shown(kettles, committed):
+    before = State.load().requested
+    Product.objects.bulk_create([Product(title="Copper kettle")])
+    for key, requests in ((10**6, 0), (product("Copper kettle"), 1), (product("Copper kettle"), 1)):
+        with committed():
+            recommend.similar_products(key)
+        assert State.load().requested == before + requests
