@@ -23,6 +23,6 @@ demo-celery: demo-prepare ## Serve the demo shop with its own Redis and Celery w
 
 demo-prepare: $(INSTALLED)
 	@$(DEMO_MANAGE) migrate --verbosity 0
-	@$(DEMO_MANAGE) demo_fill $(DEMO_SOURCE) $(FILL)
+	@DEMO_MAKE_GOAL="$(MAKECMDGOALS)" $(DEMO_MANAGE) demo_fill $(DEMO_SOURCE) $(FILL)
 	@$(DEMO_MANAGE) demo_console
 	@$(DEMO_MANAGE) recs_rebuild

@@ -36,3 +36,4 @@ class Contents:
     tastes: Mapping[str, str] = field(default_factory=dict)  # by customer
     category_drawings: Mapping[str, str] = field(default_factory=dict)
     skipped: Mapping[str, int] = field(default_factory=dict)  # rows left out, by reason
+    columns: str = ""  # how a file's columns were read

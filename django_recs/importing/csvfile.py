@@ -1,25 +1,25 @@
 """A delimited file as a header and rows of cells."""
 
-import codecs
 import csv
-import gzip
 import io
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
-from typing import TextIO
+from typing import Literal
 
-from django_recs.importing import layouts
+from django_recs.importing import overlooked
+from django_recs.importing.columns import Columns
+from django_recs.importing.files import CUT_OFF, open_text
+from django_recs.importing.items import Splitter
 from django_recs.importing.options import ImportRefused, ReadOptions
 
 DELIMITERS = ",;\t|"
 HEADER_LINES = 50
 HEADER_CHARACTERS = 65_536
-WORKBOOK_SUFFIXES = {".xlsx", ".xls", ".ods", ".numbers"}
+SAMPLE_ROWS = 1000
 _split = partial(csv.reader, skipinitialspace=True)
 
 
@@ -27,59 +27,94 @@ class CsvFile:
     """An export's cells. Each call of ``rows`` reads afresh, so one pass can run ahead."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        if not path.is_file():
-            raise ImportRefused(f"There is no file {path}.")
-        if path.suffix.lower() in WORKBOOK_SUFFIXES:
-            raise ImportRefused(f"{path.name} is a workbook: save it as CSV UTF-8.")
         self.path, self._encoding = path, options.encoding
         self.progress = 0.0
-        with self._open() as (text, _):
+        with open_text(path, self._encoding) as (text, _):
             head = io.StringIO(text.read(HEADER_CHARACTERS), newline="")
         candidates = [
-            (number, delimiter, next(_split([line], delimiter=delimiter)))
+            (number, line, delimiter, next(_split([line], delimiter=delimiter)))
             for number, line in enumerate(islice(head, HEADER_LINES), 1)
             for delimiter in DELIMITERS
-            if line.strip()
+            if line.strip() and (delimiter in line or delimiter == ",")
         ]
         if not candidates:
             raise ImportRefused(f"{path.name} is empty.")
         # A title may stand above the header, which is the line that names most roles.
-        self._header_line, self._delimiter, self.header = max(
-            candidates,
-            key=lambda found: (len(layouts.match(found[2], options.columns)[1]), len(found[2])),
+        self._header_line, line, self._delimiter, self._header = max(
+            candidates, key=lambda found: (len(Columns(found[3], options).positions), len(found[3]))
         )
-        self.layout, self.positions = layouts.match(self.header, options.columns)
-        layouts.check(self.header, self.positions, options.columns)
-
-    def describe(self) -> str:
-        return ", ".join(
-            f"{role} = {self.header[at].strip()}" for role, at in self.positions.items()
-        )
+        self.columns = Columns(self._header, options)
+        self.columns.check()
+        bare = self.columns.layout.bare_quotes and self._delimiter == "\t" and '"' not in line
+        self._quoting: Literal[0, 3] = csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL
+        overlooked.check(self.columns, self._sample(), options)
 
     def rows(self, *roles: str) -> Iterator[tuple[int, tuple[str, ...]]]:
-        """Line numbers with the cells of two or more roles; "" for a role with no column."""
-        width = len(self.header)
-        pick = itemgetter(*(self.positions.get(role, -1) for role in roles))
-        size = self.path.stat().st_size
-        with self._open() as (text, raw):
-            lines = islice(text, self._header_line, None)
-            reader = _split(lines, delimiter=self._delimiter, strict=True)
+        """Line numbers with the cells of two or more roles.
+
+        A role with no column gets "", and one with several gets their cells as lines of a text.
+        """
+        positions = [self.columns.positions.get(role, [-1]) for role in roles]
+        several = [found for found in positions if len(found) > 1]
+        width = len(self.columns.header)
+        pick = itemgetter(
+            *(width + several.index(found) if found in several else found[0] for found in positions)
+        )
+        for line, cells in self._item_rows():
+            for found in several:
+                cells.append("\n".join(cells[at] for at in found if cells[at]))
+            cells.append("")
+            yield line, pick(cells)
+
+    def _sample(self) -> list[list[str]]:
+        rows: list[list[str]] = []
+        # A bad row is reported when the file is read, not when it is opened.
+        with suppress(ImportRefused):
+            rows.extend(cells for _, cells in islice(self._item_rows(), SAMPLE_ROWS))
+        return rows
+
+    def _item_rows(self) -> Iterator[tuple[int, list[str]]]:
+        rows = self._file_rows()
+        for splitter in self.columns.splitters:
+            rows = _split_each(rows, splitter)
+        return rows
+
+    def _file_rows(self) -> Iterator[tuple[int, list[str]]]:
+        header, width = self._header, len(self._header)
+        latest, short_rows = "", 0
+
+        def lines() -> Iterator[str]:
+            nonlocal latest
+            for latest in islice(text, self._header_line, None):  # noqa: UP028
+                yield latest
+
+        with open_text(self.path, self._encoding) as (text, share_read):
+            reader = _split(lines(), delimiter=self._delimiter, quoting=self._quoting, strict=True)
             line = self._header_line + 1
             try:
                 for cells in reader:
+                    if len(cells) < width and any(cells):
+                        # Some programs leave out empty cells at the end, but then in many rows.
+                        if not short_rows and _is_unfinished(latest, cells):
+                            raise ImportRefused(
+                                f"Line {line} ends after {len(cells)} of {width} cells. {CUT_OFF}"
+                            )
+                        short_rows += 1
                     if len(cells) != width:
                         cells = self._fit(cells, line)
-                    if any(cells) and cells != self.header:
-                        cells.append("")
-                        yield line, pick(cells)
+                    if any(cells) and cells != header:
+                        yield line, cells
                     line = self._header_line + reader.line_num + 1
                     if not line % 1024:
-                        self.progress = raw.tell() / size
+                        self.progress = share_read()
             except csv.Error as error:
-                raise ImportRefused(f"Line {line}: {error}. Check its quotation marks.") from error
+                raise ImportRefused(
+                    f"Line {line}: {error}. Check its quotation marks, and that the file "
+                    "is not cut off."
+                ) from error
 
     def _fit(self, cells: list[str], line: int) -> list[str]:
-        width = len(self.header)
+        width = len(self._header)
         if "".join(cells[width:]).strip():
             raise ImportRefused(
                 f"Line {line} has {len(cells)} cells and the header {width}. "
@@ -87,22 +122,18 @@ class CsvFile:
             )
         return (cells + [""] * width)[:width]
 
-    @contextmanager
-    def _open(self) -> Iterator[tuple[TextIO, io.BufferedReader]]:
+
+def _is_unfinished(line: str, cells: list[str]) -> bool:
+    is_footnote = len(cells) == 1 and " " in line.strip()
+    return not line.endswith(("\n", "\r")) and not is_footnote
+
+
+def _split_each(
+    rows: Iterator[tuple[int, list[str]]], splitter: Splitter
+) -> Iterator[tuple[int, list[str]]]:
+    for line, cells in rows:
         try:
-            is_utf8 = codecs.lookup(self._encoding).name == "utf-8"
-        except LookupError as error:
-            raise ImportRefused(f"--encoding: {error}.") from error
-        try:
-            with self.path.open("rb") as raw:
-                data = gzip.GzipFile(fileobj=raw) if self.path.suffix.lower() == ".gz" else raw
-                encoding = "utf-8-sig" if is_utf8 else self._encoding
-                with io.TextIOWrapper(data, encoding, newline="") as text:
-                    yield text, raw
-        except UnicodeError as error:
-            raise ImportRefused(
-                f"{self.path.name} is not {self._encoding.upper()} text. Name its encoding, such "
-                "as --encoding cp1252 (Excel's CSV) or --encoding utf-16 (its Unicode text)."
-            ) from error
-        except (OSError, EOFError, zlib.error) as error:
-            raise ImportRefused(f"{self.path.name} cannot be read: {error}") from error
+            for item in splitter(cells):
+                yield line, item
+        except ValueError as error:
+            raise ImportRefused(f"Line {line}: {error}") from error

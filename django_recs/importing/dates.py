@@ -5,23 +5,38 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
+from zoneinfo import ZoneInfo, available_timezones
 
 from dateutil import parser
+from django.utils.timezone import get_default_timezone
 
-from django_recs.importing.options import DATE_ORDERS
-from django_recs.importing.values import Convention
+from django_recs.importing.options import DATE_ORDERS, ReadOptions
+from django_recs.importing.values import Convention, simplify
 
 EARLIEST_YEAR = 1970
 SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _NUMERIC_DAY = re.compile(r"(?<![\d:./-])\d{1,2}([/. -]) ?\d{1,2}\1 ?(?:\d{4}|\d{2})(?![\d:])")
 _NUMBER = re.compile(r"(\d+)(?:[.,]\d+)?")
+# Square names a zone by its city, except for these.
+_ZONE_NAMES = {
+    "Eastern Time (US & Canada)": "America/New_York",
+    "Central Time (US & Canada)": "America/Chicago",
+    "Mountain Time (US & Canada)": "America/Denver",
+    "Pacific Time (US & Canada)": "America/Los_Angeles",
+    "Atlantic Time (Canada)": "America/Halifax",
+    "Alaska": "America/Anchorage",
+    "Arizona": "America/Phoenix",
+    "Hawaii": "Pacific/Honolulu",
+    "Edinburgh": "Europe/London",
+    "Osaka": "Asia/Tokyo",
+}
 
 
 class DateReader:
     """Reads one column's dates. ``column`` yields them all, to tell days from months."""
 
     def __init__(
-        self, column: Callable[[], Iterable[str]], order: str | None, zone: tzinfo
+        self, column: Callable[[], Iterable[str]], options: ReadOptions, usual_order: str | None
     ) -> None:
         def days() -> Iterator[str]:
             return (found[0] for text in column() if (found := _NUMERIC_DAY.search(text)))
@@ -31,25 +46,32 @@ class DateReader:
             days,
             doubt="day or month first?",
             flag="--date-order",
-            chosen=order,
+            chosen=options.date_order,
+            usual=usual_order,
         )
-        self._zone = zone
+        self._chosen_zone = options.timezone
+        self._zone = options.timezone or get_default_timezone()
         # dateutil is slow, and days and times of day repeat far more than whole dates do.
         self.read = lru_cache(4096)(self._read)
         self._read_day = lru_cache(4096)(convention.read)
         self._read_time = lru_cache(86_400)(self._parse_time)
 
-    def _read(self, text: str) -> datetime:
-        """Always with a time zone."""
+    def _read(self, text: str, time_of_day: str, zone_name: str) -> datetime:
+        """Always with a time zone. Some files have columns for the time and the zone."""
         text = text.strip()
         try:
             moment = self._parse(text)
+            if moment and time_of_day:
+                moment = datetime.combine(moment, self._read_time(time_of_day), None)
         except (parser.ParserError, OverflowError):
             moment = None
         if moment is None or moment.year < EARLIEST_YEAR:
             raise ValueError(f"{text!r} is not an order's date. Write it as 2024-12-31 23:59.")
         if moment.tzinfo is None:
-            return datetime.combine(moment, moment.time(), self._zone)
+            zone = (_zone_called(zone_name) or self._chosen_zone) if zone_name else self._zone
+            if zone is None:
+                raise _unknown_zone(zone_name)
+            return datetime.combine(moment, moment.time(), zone)
         return moment
 
     def _parse(self, text: str) -> datetime | None:
@@ -82,8 +104,21 @@ class DateReader:
             return timezone(timedelta(seconds=offset))
         seasons = (datetime(date.today().year, month, 1) for month in (1, 7))
         if name and name not in map(self._zone.tzname, seasons):
-            raise ValueError(f"{name!r} names no single time zone: pass --timezone Area/City.")
+            raise _unknown_zone(name)
         return self._zone
+
+
+@lru_cache(256)
+def _zone_called(name: str) -> tzinfo | None:
+    keys = {key.rpartition("/")[2]: key for key in sorted(available_timezones())}
+    keys |= {key: key for key in available_timezones()} | _ZONE_NAMES
+    return next(
+        (ZoneInfo(keys[known]) for known in keys if simplify(known) == simplify(name)), None
+    )
+
+
+def _unknown_zone(name: str) -> ValueError:
+    return ValueError(f"{name!r} names no single time zone: pass --timezone Area/City.")
 
 
 def _day_readings(text: str) -> dict[str, date]:

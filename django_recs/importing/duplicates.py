@@ -1,11 +1,13 @@
 """Recognises a file's rows that the shop's own lines or an earlier import already hold.
 
 Order numbers alone will not do, since two systems both have an order 1001. A known line is kept
-as a hash of what it must share with a row, plus its time, so one sorted array finds near times.
+as a mark: a hash of what it must share with a row, plus its time. Marks of lines that differ only
+in time are close together, so a search in a sorted array finds them.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any
 
 import numpy as np
 from django.db.models import F
@@ -13,108 +15,95 @@ from numpy.typing import NDArray
 
 from django_recs.db.bulk import primary
 from django_recs.db.columns import SEPARATOR, in_chunks, read_columns
-from django_recs.mirror.arrays import read_shop
+from django_recs.db.expressions import Thousandths
+from django_recs.mirror.arrays import read_interests, read_shop
 from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, numbers
-from django_recs.models import Import, Purchase
+from django_recs.models import Import, InterestRow, Purchase, PurchaseRow
 from django_recs.shop import Shop
-
-# The values of ``PurchaseRow._fields``.
-Line: TypeAlias = tuple[str, str, str, str, str, str, int, float]
 
 # Two exports of one order may differ in time zone, or one may leave the time of day out.
 LEEWAY = 86_399
+IMPORTED, IN_SHOP = "already imported", "already in the shop's orders"
 
 
 class Duplicates:
+    """What the database held when this was made. ``digest`` is that of the file to be read."""
+
     def __init__(self, shop: Shop, digest: str) -> None:
-        self._shop_by_order, self._shop_by_buyer, self._shop_by_second = (
-            _Marks(),
-            _Marks(),
-            _Marks(),
-        )
-        self._imported, self._same_file = _Marks(), _Marks()
-        self._earliest, self._latest = np.inf, -np.inf
+        marks: defaultdict[str, list[Codes]] = defaultdict(list)
         for lines in read_shop(shop, KeyEncoder()):
-            self._cover(lines.timestamp)
-            self._shop_by_order.add(mix(lines.order, lines.product) + lines.timestamp)
-            self._shop_by_second.add(mix(lines.product, lines.timestamp))
-            known = lines[lines.buyer != NOBODY]
-            self._shop_by_buyer.add(mix(known.buyer, known.product) + known.timestamp)
-        self._add_imports(digest)
+            product = _signed(lines.product, lines.thousandths)
+            by_buyer = mix(lines.buyer, product) + lines.timestamp
+            marks["shop's order"].append(mix(lines.order, product) + lines.timestamp)
+            marks["shop's buyer"].append(by_buyer[lines.buyer != NOBODY])
+            marks["shop's second"].append(mix(product, lines.timestamp))
+        _mark_imports(marks, digest)
+        for events in read_interests(KeyEncoder()):
+            marks["event"].append(mix(events.buyer, events.product, events.timestamp, events.kind))
+        self._marks = {name: np.sort(np.concatenate(marks.pop(name))) for name in list(marks)}
 
-    def find(self, lines: Sequence[Line]) -> dict[int, str]:
-        """The index of each line that is held already, with the reason to give."""
-        timestamp = np.array([line[6] for line in lines], np.int64)
-        in_range = (timestamp >= self._earliest - LEEWAY) & (timestamp <= self._latest + LEEWAY)
-        if not (in_range.any() or self._same_file):
+    def among_purchases(self, rows: Sequence[PurchaseRow]) -> dict[int, str]:
+        """The index of each row that is held already, with the reason to give."""
+        if not (rows and self._marks):
             return {}
-        order = _encode([line[1] for line in lines])
-        buyer = _encode([line[3] or line[4] for line in lines])
-        product = _encode([line[5] for line in lines])
-        by_order = mix(order, product) + timestamp
-        imported = self._imported.near(by_order, LEEWAY)
-        if self._same_file:
-            imported |= self._same_file.near(np.array([int(line[2]) for line in lines]))
+        timestamp = np.array([row.timestamp for row in rows], np.int64)
+        buyer = _encode([row.customer or row.guest for row in rows])
+        quantity = np.array([row.quantity for row in rows])
+        product = _signed(_encode([row.product for row in rows]), quantity)
+        by_order = mix(_encode([row.order for row in rows]), product) + timestamp
+        imported = self._near("imported order", by_order, LEEWAY)
+        if "line of this file" in self._marks:
+            imported |= self._near("line of this file", _encode([row.line for row in rows]))
         # Without a customer, only a time given to the second is evidence enough.
-        precise_guest = np.array([not line[3] for line in lines]) & (timestamp % 60 != 0)
+        precise_guest = np.array([not row.customer for row in rows]) & (timestamp % 60 != 0)
         in_shop = (
-            self._shop_by_order.near(by_order, LEEWAY)
-            | self._shop_by_buyer.near(mix(buyer, product) + timestamp, LEEWAY)
-            | (self._shop_by_second.near(mix(product, timestamp)) & precise_guest)
+            self._near("shop's order", by_order, LEEWAY)
+            | self._near("shop's buyer", mix(buyer, product) + timestamp, LEEWAY)
+            | (self._near("shop's second", mix(product, timestamp)) & precise_guest)
         )
-        return {
-            **dict.fromkeys(np.flatnonzero(in_shop).tolist(), "already in the shop's orders"),
-            **dict.fromkeys(np.flatnonzero(imported).tolist(), "already imported"),
-        }
+        held = np.flatnonzero(imported | in_shop).tolist()
+        return {index: IMPORTED if imported[index] else IN_SHOP for index in held}
 
-    def _add_imports(self, digest: str) -> None:
-        finished = primary(Import).filter(status=Import.Status.FINISHED)
-        digests = dict(finished.values_list("source", "digest"))
-        if not digests:
-            return
-        of_same_file = KeyEncoder().encode(
-            source for source in digests if digests[source] == digest
+    def among_events(self, rows: Sequence[InterestRow]) -> dict[int, str]:
+        if not rows:
+            return {}
+        buyer = _encode([row.customer or row.guest for row in rows])
+        product = _encode([row.product for row in rows])
+        timestamp, kind = np.array([(row.timestamp, row.kind) for row in rows], np.int64).T
+        held = self._near("event", mix(buyer, product, timestamp, kind))
+        return dict.fromkeys(np.flatnonzero(held).tolist(), "already recorded or imported")
+
+    def _near(self, name: str, marks: Codes, leeway: int = 0) -> NDArray[np.bool_]:
+        known = self._marks.get(name, marks[:0])
+        return known.searchsorted(marks - leeway) < known.searchsorted(marks + leeway, "right")
+
+
+def _mark_imports(marks: defaultdict[str, list[Codes]], digest: str) -> None:
+    finished = primary(Import).filter(status=Import.Status.FINISHED)
+    digests = dict(finished.values_list("source", "digest"))
+    if not digests:
+        return
+    of_this_file = [source for source in digests if digests[source] == digest]
+    values = {name: F(name) for name in ("source", "order", "product", "timestamp", "line")}
+    for chunk in in_chunks(primary(Purchase)):
+        rows = chunk.filter(source__in=digests)
+        count, texts = read_columns(rows, **values, quantity=Thousandths(F("quantity")))
+        if not count:
+            continue
+        source, order, product, line = (
+            KeyEncoder().encode_joined(texts[name], count)
+            for name in ("source", "order", "product", "line")
         )
-        values = {name: F(name) for name in ("source", "order", "product", "timestamp", "line")}
-        for chunk in in_chunks(primary(Purchase)):
-            count, columns = read_columns(chunk.filter(source__in=digests), **values)
-            if not count:
-                continue
-            source, order, product = (
-                KeyEncoder().encode_joined(columns[name], count)
-                for name in ("source", "order", "product")
-            )
-            timestamp = numbers(columns["timestamp"])
-            self._cover(timestamp)
-            self._imported.add(mix(order, product) + timestamp)
-            if len(of_same_file):
-                # By line number, so that it is known whatever flags it was read with.
-                self._same_file.add(numbers(columns["line"])[np.isin(source, of_same_file)])
-
-    def _cover(self, timestamps: Codes) -> None:
-        self._earliest = min(self._earliest, timestamps.min())
-        self._latest = max(self._latest, timestamps.max())
+        product = _signed(product, numbers(texts["quantity"]))
+        marks["imported order"].append(mix(order, product) + numbers(texts["timestamp"]))
+        if of_this_file:
+            # By line number, so that a row is known whatever flags it was read with.
+            marks["line of this file"].append(line[np.isin(source, _encode(of_this_file))])
 
 
-class _Marks:
-    """A set of integers, eight bytes each. All are added before the first is looked up."""
-
-    def __init__(self) -> None:
-        self._added: list[Codes] = []
-        self._sorted: Codes = np.empty(0, np.int64)
-
-    def __bool__(self) -> bool:
-        return bool(self._added or len(self._sorted))
-
-    def add(self, marks: Codes) -> None:
-        self._added.append(marks)
-
-    def near(self, marks: Codes, leeway: int = 0) -> NDArray[np.bool_]:
-        if self._added:
-            self._sorted, self._added = np.concatenate(self._added), []
-            self._sorted.sort()
-        first = self._sorted.searchsorted(marks - leeway)
-        return first < self._sorted.searchsorted(marks + leeway, side="right")
+def _signed(product: Codes, quantity: NDArray[Any]) -> Codes:
+    """A return is not a duplicate of the purchase that it takes back."""
+    return mix(product, (quantity < 0).astype(np.int64))
 
 
 def _encode(keys: Sequence[str]) -> Codes:

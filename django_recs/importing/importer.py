@@ -1,32 +1,61 @@
-"""Turns a file's rows into purchases."""
+"""Turns a file's rows into purchases, returns, views and carts."""
 
 import hashlib
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
+from math import inf
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
-from django.db.models import IntegerField
+from django.db.models import CharField, TextField
 
+from django_recs.conf import INTEREST_LIFETIME
 from django_recs.importing import records
-from django_recs.importing.duplicates import Duplicates, Line
-from django_recs.importing.layouts import SHOPIFY
-from django_recs.importing.matching import customer_matcher, product_matcher
+from django_recs.importing.duplicates import LEEWAY, Duplicates
+from django_recs.importing.matching import Matcher, customer_matcher, product_matcher
 from django_recs.importing.options import ImportRefused
 from django_recs.importing.reader import CACHE_SIZE, OrderReader
-from django_recs.importing.values import ungrouped
-from django_recs.models import Import
+from django_recs.importing.statuses import CART, VIEW
+from django_recs.importing.values import simplify, ungrouped
+from django_recs.models import Import, Interest, InterestRow, PurchaseRow
 from django_recs.privacy.imports import ErasedHistory
 from django_recs.shop import Shop, clock, keys
 
+Row = TypeVar("Row", PurchaseRow, InterestRow)
+
 BATCH_ROWS = 50_000
 UNKNOWN_PRODUCT = "no such product"
+_EVENT_KINDS = {VIEW: Interest.Kind.VIEW.value, CART: Interest.Kind.CART.value}
 _ORDER_NUMBER = re.compile(r"[\w#./-]{1,64}")
 
 
+class _Buyer(NamedTuple):
+    # A customer's key, or else a guest's hash, or neither.
+    customer: str
+    guest: str
+    erased_at: float
+
+
+@dataclass
+class _Batch:
+    """Rows to store, and the file's line number for each."""
+
+    purchases: list[PurchaseRow] = field(default_factory=list)
+    purchase_lines: list[int] = field(default_factory=list)
+    events: list[InterestRow] = field(default_factory=list)
+    event_lines: list[int] = field(default_factory=list)
+
+
 class Importer:
-    """Skipped rows are counted in the reader, and ``taken`` counts the rest."""
+    """Matches a file's rows with the shop's products and customers, and stores the new ones.
+
+    The reader counts the rows that are skipped. ``taken`` counts the others, and how many of
+    them are ``of_customers``, ``returns`` and ``events``.
+    """
 
     def __init__(
         self,
@@ -36,83 +65,129 @@ class Importer:
         product_field: str | None = None,
         customer_field: str | None = None,
     ) -> None:
-        self.taken = 0
-        self.with_customer = 0
+        self.taken = self.of_customers = self.returns = self.events = 0
         self._shop, self._reader = shop, reader
-        self._products = product_matcher(shop.schema, product_field)
+        self.products = product_matcher(shop.schema, product_field)
+        if not (product_field or isinstance(self.products.field, CharField | TextField)):
+            self.products = self._match_without_flag()
         self._customers = customer_matcher(shop.schema, customer_field)
-        self._digest = file_digest(reader.table.path)
-        keys_are_numbers = isinstance(self._products.field, IntegerField)
-        if reader.table.layout is SHOPIFY and keys_are_numbers and not product_field:
-            raise ImportRefused(
-                "Shopify names products by SKU. Say which field holds it, "
-                "such as --product-field sku."
-            )
+        # Customer 5 of another shop is not our customer 5, unless the user says so.
+        self._match_ids = bool(customer_field) or not reader.columns.layout.foreign_ids
+        self._digest = file_digest(reader.file.path)
+        self._erased = ErasedHistory()
 
     def run(self, progress: Callable[[str], None]) -> Import | None:
         """The record of the import, or None if the file held nothing new."""
-        with records.writing(self._reader.table.path.name, self._digest) as writer:
-            for batch in self._batches(writer.record.source, progress):
-                writer.write(batch)
+        with records.writing(self._reader.file.path.name, self._digest) as writer:
+            for purchases, events in self._new_rows(writer.record.source, progress):
+                writer.write(purchases, events)
         ErasedHistory().delete_imported()
         return writer.record if self.taken else None
 
     def rehearse(self, progress: Callable[[str], None]) -> None:
         """Counts as ``run`` would, and writes nothing."""
-        for _ in self._batches("", progress):
+        for _ in self._new_rows("", progress):
             pass
 
-    def _batches(self, source: str, progress: Callable[[str], None]) -> Iterator[list[Line]]:
+    def _match_without_flag(self) -> Matcher:
+        """Primary keys match, unless the file has SKUs or another shop's ids."""
+        columns = self._reader.columns
+        if not columns.layout.foreign_ids:
+            sample = islice(self._reader.file.rows("product", "product"), 100)
+            if any(self.products.find(cells[0].strip()) for _, cells in sample):
+                return self.products
+        if "sku" in simplify(columns.name("product")):
+            with suppress(ImportRefused):
+                return product_matcher(self._shop.schema, "sku")
+        if columns.layout.foreign_ids:
+            raise ImportRefused(
+                f"The file names products by {columns.name('product')!r}. Say which field of "
+                "yours holds that, such as --product-field sku."
+            )
+        return self.products
+
+    def _new_rows(
+        self, source: str, progress: Callable[[str], None]
+    ) -> Iterator[tuple[list[PurchaseRow], list[InterestRow]]]:
         duplicates = Duplicates(self._shop, self._digest)
-        lines, matched = self._lines(source), False
-        while batch := list(islice(lines, BATCH_ROWS)):
+        matched = False
+        for batch in self._batches(source):
             matched = True
-            if held := duplicates.find(batch):
-                for index in sorted(held):
-                    self._reader.skip(held[index], int(batch[index][2]))
-                batch = [line for index, line in enumerate(batch) if index not in held]
-            self.taken += len(batch)
-            self.with_customer += sum(1 for line in batch if line[3])
-            yield batch
-            if self._reader.table.progress:
-                progress(f"Read {self._reader.table.progress:.0%}, taken {self.taken:,} rows")
+            held = duplicates.among_purchases(batch.purchases)
+            purchases = self._without(held, batch.purchases, batch.purchase_lines)
+            held = duplicates.among_events(batch.events)
+            events = self._without(held, batch.events, batch.event_lines)
+            self.returns += sum(row.quantity < 0 for row in purchases)
+            self.events += len(events)
+            yield purchases, events
+            if self._reader.file.progress:
+                progress(f"Read {self._reader.file.progress:.0%}, taken {self.taken:,} rows")
         if not matched and UNKNOWN_PRODUCT in self._reader.skipped:
             examples = ", ".join(self._reader.examples[UNKNOWN_PRODUCT])
             raise ImportRefused(
-                f"No product in the file is a {self._products.field.name!r} in the shop: "
+                f"No product in the file is a {self.products.field.name!r} in the shop: "
                 f"{examples}. Say which field holds these, such as --product-field sku."
             )
 
-    def _lines(self, source: str) -> Iterator[Line]:
-        find_products = lru_cache(CACHE_SIZE)(lambda text: tuple(self._products.find(text)))
+    def _without(self, held: dict[int, str], rows: list[Row], lines: list[int]) -> list[Row]:
+        for index, reason in held.items():
+            self._reader.skip(reason, lines[index])
+        rows = [row for index, row in enumerate(rows) if index not in held] if held else rows
+        self.taken += len(rows)
+        self.of_customers += sum(1 for row in rows if row.customer)
+        return rows
+
+    def _batches(self, source: str) -> Iterator[_Batch]:
+        find_products = lru_cache(CACHE_SIZE)(lambda text: tuple(self.products.find(text)))
         find_buyer = lru_cache(CACHE_SIZE)(self._buyer)
         order_key = lru_cache(CACHE_SIZE)(_order_key)
-        erased = ErasedHistory()
-        erased_at = lru_cache(CACHE_SIZE)(erased.erased_at)
-        heading = None
-        for buyer, product, number, date, quantity, _, _, line in self._reader:
+        batch, skip, now = _Batch(), self._reader.skip, clock.now()
+        previous_order, previous_line, item = None, 0, 0
+        for kind, order, product, quantity, _, _, line in self._reader.rows():
             # An order's rows nearly always stand together.
-            if (buyer, number, date) != heading:
-                heading = buyer, number, date
-                customer, guest = find_buyer(buyer)
-                order, timestamp = order_key(number), clock.to_timestamp(date)
-                is_erased = order in erased.orders or timestamp <= erased_at(customer, buyer)
+            if order is not previous_order:
+                customer, guest, erased_at = find_buyer(order.customer, order.email)
+                key, timestamp = order_key(order.number), clock.to_timestamp(order.date)
+                is_erased = key in self._erased.orders or timestamp <= erased_at
+            # Where one line of the file holds several items, each needs a key of its own.
+            item = item + 1 if line == previous_line else 0
+            previous_order, previous_line = order, line
             products = find_products(product)
             if len(products) != 1:
-                reason = "matches several products" if products else UNKNOWN_PRODUCT
-                self._reader.skip(reason, line, product)
+                skip("matches several products" if products else UNKNOWN_PRODUCT, line, product)
             elif is_erased:
-                self._reader.skip("order of a forgotten customer", line)
+                skip("order of a forgotten customer", line)
+            elif kind not in _EVENT_KINDS:
+                place = f"{line}.{item}" if item else str(line)
+                batch.purchase_lines.append(line)
+                batch.purchases.append(
+                    PurchaseRow(
+                        source, key, place, customer, guest, products[0], timestamp, quantity
+                    )
+                )
+            elif not (customer or guest):
+                skip("view or cart with no customer", line)
+            elif not now - INTEREST_LIFETIME <= timestamp <= now + LEEWAY:
+                skip(f"view or cart outside the last {INTEREST_LIFETIME // 86_400} days", line)
             else:
-                yield source, order, str(line), customer, guest, products[0], timestamp, quantity
+                batch.event_lines.append(line)
+                batch.events.append(
+                    InterestRow(source, customer, guest, products[0], _EVENT_KINDS[kind], timestamp)
+                )
+            if len(batch.purchases) + len(batch.events) == BATCH_ROWS:
+                yield batch
+                batch = _Batch()
+        if batch.purchases or batch.events:
+            yield batch
 
-    def _buyer(self, text: str) -> tuple[str, str]:
-        """A customer's key, or else a guest's hash."""
-        found = self._customers.find(text) if text else set()
-        if len(found) == 1:
-            return found.pop(), ""
-        # Many shops give every guest the id 0.
-        return "", "" if text == "0" else keys.guest_key(ungrouped(text))
+    def _buyer(self, number: str, email: str) -> _Buyer:
+        """An address says more than an id: guests have one too, and it is the same everywhere."""
+        names = [name for name in (email, number) if name]
+        matches = (self._customers.find(name) for name in names if self._match_ids or "@" in name)
+        customer = next((found.pop() for found in matches if len(found) == 1), "")
+        guest = "" if customer else keys.guest_key(email or ungrouped(number))
+        erased_at = max((self._erased.erased_at(customer, name) for name in names), default=-inf)
+        return _Buyer(customer, guest, erased_at)
 
 
 def file_digest(path: Path) -> str:

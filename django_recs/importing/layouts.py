@@ -1,101 +1,195 @@
-"""The headers of the exports that are known, and which column plays which role."""
+"""The exports that are known. To add one, add a ``Layout`` to ``EXPORTERS``.
+
+Each column that is read plays a role:
+
+- ``order``, ``date``, ``time``, ``zone``, ``customer`` and ``email`` describe the order.
+- ``product``, ``title`` and ``quantity`` describe the line. ``price`` is for one unit, and
+  ``total`` for all of them.
+- ``kind`` says what the row records, such as a sale, a return or a view.
+- ``status`` says what became of the line, and ``order status`` of the whole order.
+- ``cancelled`` is filled in only if the order was cancelled.
+- ``returned`` is how many of the line's units came back.
+- ``parent`` is filled in only if the row is a part of another line.
+"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from django_recs.importing.options import ImportRefused
-
-REQUIRED = ("product", "date")
+from django_recs.importing.statuses import RETURNED
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Layout:
-    """What one exporter calls its columns."""
+    """How one program writes orders. Headers match whatever their case and punctuation."""
 
-    # From a role to the headers it goes by, the best first.
+    name: str
+    # Any one of these headers shows that a file has this layout. "A+B" needs both.
+    signs: Sequence[str] = ()
+    # From a role to its headers, the best first. Those of ``PLAIN`` are tried after these.
     headers: Mapping[str, Sequence[str]]
-    # How the number of a cancellation begins.
-    cancelled_prefixes: tuple[str, ...] = ()
+    # Whether its ids are the exporter's own, and so say nothing about this shop's primary keys.
+    foreign_ids: bool = True
+    # From a status with a meaning of its own here to the reason for skipping its rows.
+    statuses: Mapping[str, str] = field(default_factory=dict)
+    # A row with no SKU and one of these as its title or status is a payment, not a product.
+    not_products: Sequence[str] = ()
+    # How the number of an order begins if it takes an earlier order back.
+    cancellation_prefixes: tuple[str, ...] = ()
+    # How to read 01/02/24 if no other date in the file settles it.
+    date_order: str | None = None
+    # Headers of a column that holds several items in each cell.
+    packed: Sequence[str] = ()
+    # Finds each item in such a cell. By default, items are JSON or ``name:Mug|sku:MUG``.
+    item_pattern: str | None = None
+    # Whether a quotation mark in a file with tabs is just a character.
+    bare_quotes: bool = False
+    # Which export to ask for, if this one names no products.
+    advice: str = ""
 
 
 PLAIN = Layout(
+    name="a plain list",
     headers={
-        "customer": ["customer", "customer id", "user id", "customer email", "email"],
-        "product": ["product", "product id", "sku"],
-        "order": ["order", "order id", "order number"],
-        "date": ["date", "timestamp", "order date", "created at"],
-        "quantity": ["quantity", "qty"],
-        "status": ["kind", "status", "order status"],
-        "title": ["title", "product name"],
+        "order": [
+            *("order", "order id", "order number", "order no"),
+            *("invoice", "invoice no", "invoice number"),
+        ],
+        "date": ["date", "timestamp", "order date", "created at", "purchase date", "invoice date"],
+        "customer": ["customer", "customer id", "user id"],
+        "email": ["customer email", "email", "email address", "billing email", "buyer email"],
+        "product": ["product", "product id", "sku", "product sku", "item sku"],
+        "title": ["title", "product name", "item name"],
+        "quantity": ["quantity", "qty", "item quantity"],
         "price": ["price", "unit price"],
-    }
-)
-ONLINE_RETAIL = Layout(
-    headers={
-        "customer": ["CustomerID"],
-        "product": ["StockCode"],
-        "order": ["InvoiceNo", "Invoice"],
-        "date": ["InvoiceDate"],
-        "quantity": ["Quantity"],
-        "title": ["Description"],
-        "price": ["UnitPrice", "Price"],
+        "kind": ["kind", "event type", "transaction type"],
+        "status": ["status", "order status", "item status", "line status", "payment status"],
     },
-    cancelled_prefixes=("C", "c"),
-)
-SHOPIFY = Layout(
-    headers={
-        "customer": ["Email"],
-        "product": ["Lineitem sku"],
-        "order": ["Name"],
-        "date": ["Created at"],
-        "quantity": ["Lineitem quantity"],
-        "status": ["Lineitem fulfillment status"],
-        "title": ["Lineitem name"],
-        "price": ["Lineitem price"],
-        # These two stand only on an order's first line.
-        "payment": ["Financial Status"],
-        "cancelled": ["Cancelled at"],
-    }
+    foreign_ids=False,
 )
 
-
-def match(header: Sequence[str], named: Mapping[str, str]) -> tuple[Layout, dict[str, int]]:
-    """The layout that explains most of a header, and each role's position in it."""
-    cells = [simplify(cell) for cell in header]
-    matches = [
-        (layout, _positions(cells, layout, named)) for layout in (PLAIN, ONLINE_RETAIL, SHOPIFY)
-    ]
-    return max(matches, key=lambda found: len(found[1]))
-
-
-def check(header: Sequence[str], positions: Mapping[str, int], named: Mapping[str, str]) -> None:
-    found = "The header has: " + ", ".join(cell.strip() for cell in header)[:1000]
-    for role, name in named.items():
-        if role not in positions:
-            raise ImportRefused(f"--{role}-column: there is no column {name!r}. {found}")
-    if missing := [role for role in REQUIRED if role not in positions]:
-        flags = " and ".join(f"--{role}-column" for role in missing)
-        raise ImportRefused(f"No column for the {' or '.join(missing)}: pass {flags}. {found}")
-    if "customer" not in positions and "order" not in positions:
-        raise ImportRefused(
-            "No column says what was bought together: "
-            f"pass --customer-column or --order-column. {found}"
-        )
-    cells = [simplify(cell) for cell in header]
-    for position in positions.values():
-        if cells.count(cells[position]) > 1:
-            raise ImportRefused(f"Two columns are called {header[position]!r}: rename one.")
-
-
-def simplify(name: str) -> str:
-    """``Customer ID``, ``customer_id`` and ``CustomerID`` are one name."""
-    return "".join(filter(str.isalnum, name.casefold())) or name.strip()
-
-
-def _positions(cells: list[str], layout: Layout, named: Mapping[str, str]) -> dict[str, int]:
-    headers = {**layout.headers, **{role: [name] for role, name in named.items()}}
-    return {
-        role: cells.index(present[0])
-        for role, names in headers.items()
-        if (present := [name for name in map(simplify, names) if name in cells])
-    }
+EXPORTERS = (
+    Layout(
+        name="UCI Online Retail",
+        signs=["StockCode"],
+        headers={"product": ["StockCode"], "title": ["Description"]},
+        foreign_ids=False,
+        cancellation_prefixes=("C", "c"),
+    ),
+    Layout(
+        name="Shopify",
+        signs=["Lineitem sku", "Lineitem name", "Lineitem quantity"],
+        headers={
+            "order": ["Name"],
+            "date": ["Created at"],
+            "product": ["Lineitem sku"],
+            "title": ["Lineitem name"],
+            "quantity": ["Lineitem quantity"],
+            "price": ["Lineitem price"],
+            "status": ["Lineitem fulfillment status"],
+            "order status": ["Financial Status"],
+            "cancelled": ["Cancelled at", "Canceled at"],
+        },
+        not_products=["Tip", "not_eligible"],
+    ),
+    Layout(
+        name="Magento",
+        signs=["increment_id", "qty_ordered", "item:qty_ordered", "Purchase Point"],
+        headers={
+            "order": ["increment_id", "order_increment_id"],
+            "date": ["created_at", "order_created_at"],
+            "product": ["item:sku", "sku"],
+            "title": ["item:name", "product_name", "name"],
+            "quantity": ["item:qty_ordered", "qty_ordered"],
+            "price": ["item:price", "price"],
+            "order status": ["state", "status", "order_state", "order_status"],
+            "returned": ["item:qty_refunded", "item:qty_canceled", "qty_refunded", "qty_canceled"],
+            "parent": ["item:parent_item_id", "parent_item_id"],
+        },
+        # An order is closed once it has been refunded in full.
+        statuses={"closed": RETURNED},
+        advice="Magento's order grid names no products: export the orders with their items.",
+    ),
+    Layout(
+        name="Amazon",
+        signs=["amazon-order-id", "quantity-purchased", "ASIN"],
+        headers={
+            "order": ["amazon-order-id", "order-id"],
+            "date": ["purchase-date"],
+            "product": ["sku", "seller-sku", "Merchant SKU", "ASIN"],
+            "title": ["product-name", "Title"],
+            "quantity": ["quantity-purchased", "quantity", "quantity-shipped", "Shipped Quantity"],
+            "total": ["item-price"],
+        },
+        bare_quotes=True,
+    ),
+    Layout(
+        name="Etsy's sold orders",
+        signs=["Buyer User ID"],
+        headers={"date": ["Sale Date"], "customer": ["Buyer User ID"], "order status": ["Status"]},
+        date_order="mdy",
+        packed=["SKU"],
+        item_pattern=r"(?P<sku>[^,]+)",
+        advice='Download "Order Items" from Etsy instead.',
+    ),
+    Layout(
+        name="Etsy",
+        signs=["Listing ID", "Sale Date+Buyer"],
+        headers={
+            "date": ["Sale Date"],
+            "customer": ["Buyer"],
+            "product": ["SKU", "Listing ID"],
+            "title": ["Item Name"],
+        },
+        date_order="mdy",
+    ),
+    Layout(
+        name="Square",
+        signs=["Price Point Name", "Gross Sales+Transaction ID", "Item+Time+Transaction ID"],
+        headers={
+            "order": ["Transaction ID"],
+            "time": ["Time"],
+            "zone": ["Time Zone"],
+            "title": ["Item"],
+            "total": ["Gross Sales"],
+        },
+        not_products=["Custom Amount"],
+        advice='Export the "Items Detail CSV" from Square instead.',
+    ),
+    Layout(
+        name="WooCommerce Analytics",
+        signs=["Product(s)+Items sold"],
+        headers={"title": ["item_name"], "order status": ["Status"]},
+        packed=["Product(s)"],
+        item_pattern=r"(?P<quantity>-?\d+) ?× (?P<name>.+?)(?=, -?\d+ ?× |$)",
+    ),
+    # The plugins Advanced Order Export, Customer/Order/Coupon Export, WebToffee's Order Export
+    # and WP All Export.
+    Layout(
+        name="WooCommerce",
+        signs=[
+            *("Email (Billing)", "Quantity (- Refund)", "Item Cost+Order Number"),
+            *("line_item", "line_items", "item_product_id", "item_refunded_qty"),
+            *("billing_email+item_sku", "Product Item SKU", "Product Item Name"),
+            *("Customer User ID", "Billing Email Address", "Customer Account Email Address"),
+        ],
+        headers={
+            "customer": ["customer_id", "Customer User ID", "customer_user"],
+            "email": [
+                *("customer_email", "Customer Account Email Address", "Customer User Email"),
+                *("billing_email", "Email (Billing)", "Billing Email Address"),
+            ],
+            "product": [
+                *("SKU", "item_sku", "Product Item SKU"),
+                *("Product ID", "item_product_id", "Product Item id"),
+            ],
+            "title": ["Item Name", "Product Name", "Product Item Name", "Name"],
+            "quantity": ["Quantity (- Refund)", "Product Item Quantity"],
+            "price": ["Item Cost", "item_price"],
+            "total": ["item_total", "Product Item Total"],
+            "order status": ["Order Status", "status"],
+            "returned": ["item_refunded_qty"],
+        },
+        packed=["line_item", "line_items"],
+        advice="Export the orders again with their products' SKUs.",
+    ),
+)

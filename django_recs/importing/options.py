@@ -32,6 +32,10 @@ class ReadOptions:
     skip_statuses: Sequence[str] = ()
     # Whether to read titles and prices.
     details: bool = True
+    # Whether to yield returns too, as rows with a negative quantity.
+    returns: bool = False
+    # The shop's field that products will be matched by. A column of that name is preferred.
+    product_field: str | None = None
 
     @staticmethod
     def add_arguments(parser: ArgumentParser) -> None:
@@ -54,6 +58,7 @@ class ReadOptions:
             timezone=arguments["timezone"],
             skip_statuses=arguments["skip_status"] or (),
             details=details,
+            product_field=arguments.get("product_field"),
         )
 
 

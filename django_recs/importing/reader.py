@@ -1,5 +1,6 @@
-"""The purchases in an export, one row at a time."""
+"""What an export's rows record, one row at a time."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime
@@ -9,108 +10,168 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from django.utils.timezone import get_default_timezone
-
 from django_recs.importing.csvfile import CsvFile
 from django_recs.importing.dates import DateReader
-from django_recs.importing.layouts import SHOPIFY, simplify
 from django_recs.importing.options import ImportRefused, ReadOptions
-from django_recs.importing.values import Convention, clean_id, is_blank, number_readings
+from django_recs.importing.statuses import (
+    CANCELLATION,
+    CANCELLED,
+    EVENTS,
+    NO_PURCHASE,
+    PURCHASE,
+    RETURN,
+    RETURNED,
+    Statuses,
+    kind_of,
+)
+from django_recs.importing.values import (
+    Convention,
+    clean_id,
+    is_blank,
+    is_nobody,
+    number_readings,
+    simplify,
+)
 
 CACHE_SIZE = 65_536
 EXAMPLE_COUNT = 3
 MAX_QUANTITY = 10**9
-RETURNED, CANCELLED = "returned", "cancelled"
-VOID_STATUSES = {
-    **dict.fromkeys(["return", "returned", "refund", "refunded", "restocked"], RETURNED),
-    **dict.fromkeys(["cancelled", "canceled", "void", "voided", "failed", "expired"], CANCELLED),
-    **dict.fromkeys(["view", "cart"], "not a purchase"),
-}
+
+_ORDER_ROLES = ("date", "time", "zone", "order", "customer", "email")
+_NUMBER_ROLES = ("quantity", "returned", "price", "total")
+_LINE_ROLES = ("product", "title", "parent", "kind", "status", *_NUMBER_ROLES)
+# As in "USD 4.00", "CA$4.00" and "4,00 kr".
+_CURRENCY = re.compile(r"^[^\W\d]{1,3}\b|\b[^\W\d]{1,3}$")
+_TOTALS = frozenset({"total", "totals", "subtotal", "grandtotal", "sum"})
 
 
 class OrderRow(NamedTuple):
     """One purchase, in the file's own ids. ``line`` is its line number in the file."""
 
-    # "" for a guest. An e-mail is in lower case.
+    # "" for a guest. An e-mail address is in lower case.
     customer: str
     product: str
     # Where the file names no order, it is the customer's day.
     order: str
     # Always with a time zone.
     date: datetime
+    # Negative for a return, if those were asked for.
     quantity: float
     title: str
     price: Decimal | None
     line: int
 
 
+class FileOrder(NamedTuple):
+    """What the rows of one order share. The customer's id and address may be empty."""
+
+    number: str
+    customer: str
+    email: str
+    date: datetime
+
+
+class FileRow(NamedTuple):
+    """A purchase, a return, a view or a cart: ``kind`` says which."""
+
+    kind: str
+    order: FileOrder
+    product: str
+    quantity: float
+    title: str
+    price: Decimal | None
+    line: int
+
+
+class _Sale(NamedTuple):
+    kind: str
+    quantity: float
+    reason_to_skip: str
+
+
 class OrderReader:
     """Iterate it for the purchases; ``skipped`` then counts the other rows by reason."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        self.table = CsvFile(path, options)
+        self.file = CsvFile(path, options)
+        self.columns = self.file.columns
+        self.statuses = Statuses(self.columns.layout.statuses, options.skip_statuses)
         self.skipped: Counter[str] = Counter()
         # The first few lines skipped for each reason.
         self.examples: defaultdict[str, list[str]] = defaultdict(list)
         self._options = options
-        self._void_statuses = VOID_STATUSES | {
-            simplify(status): f"status {status}" for status in options.skip_statuses
-        }
-        zone = options.timezone or get_default_timezone()
-        self._dates = DateReader(partial(self._cells, "date"), options.date_order, zone)
+        self._dates = DateReader(
+            partial(self._cells, "date"), options, usual_order=self.columns.layout.date_order
+        )
+        self._numbers = {role: self._convention(role) for role in _NUMBER_ROLES}
 
     def __iter__(self) -> Iterator[OrderRow]:
+        unwanted = dict.fromkeys(EVENTS, NO_PURCHASE)
+        if not self._options.returns:
+            unwanted |= {RETURN: RETURNED, CANCELLATION: CANCELLED}
+        # In a shop's export, only the address joins an account's orders to its guest orders.
+        by_email = self.columns.layout.foreign_ids
+        for kind, order, product, quantity, title, price, line in self.rows():
+            if kind in unwanted:
+                self.skip(unwanted[kind], line)
+            else:
+                number, customer, email, date = order
+                buyer = (email or customer) if by_email else (customer or email)
+                yield OrderRow(buyer, product, number, date, quantity, title, price, line)
+
+    def rows(self) -> Iterator[FileRow]:
+        """Every row that counts, whatever its kind."""
         self.skipped.clear()
         self.examples.clear()
-        read_product = lru_cache(CACHE_SIZE)(clean_id)
-        read_status = lru_cache(CACHE_SIZE)(self._void_reason)
-        read_quantity = lru_cache(CACHE_SIZE)(partial(_quantity, self._numbers("quantity")))
-        read_price = lru_cache(CACHE_SIZE)(self._numbers("price").read)
-        details, is_shopify = self._options.details, self.table.layout is SHOPIFY
-        cancelled_prefixes = self.table.layout.cancelled_prefixes
-        heading: tuple[str, ...] = ()
-        order = customer = ""
-        date = None
-        line = 0
-        rows = self.table.rows(
-            "order", "customer", "date", "product", "quantity", "status", "title", "price"
-        )
+        read_product = lru_cache(CACHE_SIZE)(self._read_product)
+        read_sale = lru_cache(CACHE_SIZE)(self._read_sale)
+        read_price = lru_cache(CACHE_SIZE)(self._read_price)
+        details, prefixes = self._options.details, self.columns.layout.cancellation_prefixes
+        order: FileOrder | None = None
+        order_cells: tuple[str, ...] = ()
+        first_status, line = "", 0
         try:
-            void_orders = self._void_orders() if is_shopify else {}
-            for line, cells in rows:
-                _, _, _, product_cell, quantity_cell, status, title, price = cells
-                # Shopify leaves the SKU of many products empty.
-                product = read_product(product_cell) or (title.strip() if is_shopify else "")
-                if cells[:3] != heading:
-                    heading = cells[:3]
+            void_orders = self._void_orders()
+            for line, cells in self.file.rows(*_ORDER_ROLES, *_LINE_ROLES):
+                own_cells = cells[:6]
+                sku, title, parent, kind, status, quantity, returned, price, total = cells[6:]
+                product, reason = read_product(sku, title, parent, status)
+                if own_cells != order_cells and any(own_cells):
+                    order_cells = own_cells
                     try:
-                        order, customer, date = self._read_order(heading, order, customer, date)
+                        order = self._read_order(own_cells, order)
                     except ValueError:
                         if product:
                             raise
                         # A row of totals or a footnote.
-                        heading, order = (), ""
-                    void = void_orders.get(order) or (
-                        CANCELLED if order.startswith(cancelled_prefixes) else None
-                    )
-                if not product:
+                        order, order_cells = None, ()
+                # Where only an order's first row has its date, only that row has its status.
+                if own_cells[0]:
+                    first_status = status
+                if reason:
                     if "".join(cells).strip():
-                        self.skip("no product", line)
-                elif reason := void or read_status(status):
-                    self.skip(reason, line)
-                elif date is None:
+                        self.skip(reason, line)
+                elif not order or not (any(own_cells) or self._continues(product, quantity)):
                     self.skip("no date", line)
-                elif (quantity := read_quantity(quantity_cell)) <= 0:
-                    self.skip(RETURNED if quantity else "quantity of zero", line)
+                elif order.number in void_orders:
+                    self.skip(void_orders[order.number], line)
                 else:
-                    yield OrderRow(
-                        customer,
-                        product,
-                        order or _unnumbered_order(customer, product, date),
-                        date,
+                    kind, units, reason = read_sale(
+                        CANCELLATION if order.number.startswith(prefixes) else kind,
+                        status or first_status,
                         quantity,
+                        returned,
+                    )
+                    if reason:
+                        self.skip(reason, line)
+                        continue
+                    yield FileRow(
+                        kind,
+                        order if order.number else _alone(order, product),
+                        product,
+                        units,
                         title.strip() if details else "",
-                        read_price(price) if details else None,
+                        read_price(price, total, quantity) if details else None,
                         line,
                     )
         except ValueError as error:
@@ -121,34 +182,86 @@ class OrderReader:
         if self.skipped[reason] <= EXAMPLE_COUNT:
             self.examples[reason].append(f"line {line} ({value})" if value else f"line {line}")
 
-    def _read_order(
-        self, cells: tuple[str, ...], order: str, customer: str, date: datetime | None
-    ) -> tuple[str, str, datetime | None]:
-        """A row's order, customer and date. An order's later rows may leave the last two out."""
-        order_cell, customer_cell, date_cell = cells
-        previous, order = order, "" if is_blank(order_cell) else clean_id(order_cell)
-        if not order or order != previous:
-            customer, date = "", None
-        if not is_blank(customer_cell):
-            customer = clean_id(customer_cell.lower() if "@" in customer_cell else customer_cell)
-        if not is_blank(date_cell):
-            date = self._dates.read(date_cell)
-        return order, customer, date
+    def _read_order(self, cells: tuple[str, ...], previous: FileOrder | None) -> FileOrder | None:
+        """None if it has no date. An order's later rows may give its number alone."""
+        day, time, zone, number, customer, emails = cells
+        number = "" if is_blank(number) else clean_id(number)
+        customer = _read_customer(customer)
+        email = emails and next(filter(None, map(_read_customer, emails.split("\n"))), "")
+        date = None if is_blank(day) else self._dates.read(day, time, zone)
+        if previous and number and number == previous.number:
+            customer, email = customer or previous.customer, email or previous.email
+            date = date or previous.date
+        if date is None:
+            return None
+        if not number and (customer or email):
+            number = f"{customer or email} on {date.date()}"
+        return FileOrder(number, customer, email, date)
 
-    def _void_reason(self, status: str) -> str | None:
-        # WooCommerce writes wc-cancelled.
-        known = self._void_statuses
-        return known.get(simplify(status)) or known.get(simplify(status).removeprefix("wc"))
+    def _continues(self, product: str, quantity: str) -> bool:
+        """Whether a row with nothing about an order belongs to the order above it."""
+        roles = self.columns.positions
+        has_quantity = bool(quantity) or "quantity" not in roles
+        return "order" in roles and has_quantity and simplify(product) not in _TOTALS
+
+    def _read_product(self, sku: str, title: str, parent: str, status: str) -> tuple[str, str]:
+        """The product, and the reason to skip the row if there is one."""
+        product = clean_id(sku)
+        if not is_nobody(parent):
+            return product, "part of another line"
+        if self.columns.title_is_product and (is_blank(sku) or sku == title):
+            product = clean_id(title)
+            not_products = set(map(simplify, self.columns.layout.not_products))
+            if not not_products.isdisjoint(map(simplify, [title, *status.split("\n")])):
+                return product, "a tip or another payment"
+        return product, "" if product else "no product"
+
+    def _read_sale(self, kind: str, status: str, quantity: str, returned: str) -> _Sale:
+        statuses = status.split("\n")
+        reason = self.statuses.reason_to_skip([*statuses, kind])
+        kind = kind_of(kind, statuses)
+        if kind in EVENTS or reason not in ("", RETURNED):
+            return _Sale(kind, 1, reason)
+        units = 1.0 if is_blank(quantity) else self._read_units("quantity", quantity)
+        if not units:
+            return _Sale(kind, 0, reason or "quantity of zero")
+        if units < 0 or kind != PURCHASE:
+            return _Sale(RETURN if kind == PURCHASE else kind, -abs(units), "")
+        for text in returned.split("\n"):
+            units -= 0 if is_blank(text) else abs(self._read_units("returned", text))
+        return _Sale(kind, units, reason if units > 0 else RETURNED)
+
+    def _read_units(self, role: str, text: str) -> float:
+        units = self._numbers[role].read(text)
+        if units is None or abs(units) > MAX_QUANTITY:
+            raise ValueError(f"{text!r} is not a quantity: a number up to {MAX_QUANTITY:,}.")
+        return float(units)
+
+    def _read_price(self, price: str, total: str, quantity: str) -> Decimal | None:
+        if price:
+            return self._numbers["price"].read(_CURRENCY.sub("", price))
+        paid = self._numbers["total"].read(_CURRENCY.sub("", total))
+        return paid and paid / (self._numbers["quantity"].read(quantity) or 1)
 
     def _void_orders(self) -> dict[str, str]:
         """Found in a pass of their own, since sorting parts an order's lines from its first."""
-        return {
-            clean_id(order): reason
-            for _, (order, payment, cancelled) in self.table.rows("order", "payment", "cancelled")
-            if (reason := self._void_reason(payment) if is_blank(cancelled) else CANCELLED)
-        }
+        if self.columns.positions.keys().isdisjoint(["order status", "cancelled"]):
+            return {}
+        reason_for = lru_cache(CACHE_SIZE)(
+            lambda text: self.statuses.reason_to_skip(text.split("\n"))
+        )
+        void = {}
+        for line, (number, status, cancelled) in self.file.rows(
+            "order", "order status", "cancelled"
+        ):
+            if number and (reason := reason_for(status) if is_blank(cancelled) else CANCELLED):
+                try:
+                    void[clean_id(number)] = reason
+                except ValueError as error:
+                    raise ImportRefused(f"Line {line}: {error}") from error
+        return void
 
-    def _numbers(self, role: str) -> Convention[Decimal]:
+    def _convention(self, role: str) -> Convention[Decimal]:
         return Convention(
             lru_cache(CACHE_SIZE)(number_readings),
             partial(self._cells, role),
@@ -158,7 +271,7 @@ class OrderReader:
         )
 
     def _cells(self, role: str) -> Iterator[str]:
-        return (cells[0] for _, cells in self.table.rows(role, role))
+        return (cell for _, cells in self.file.rows(role, role) for cell in cells[0].split("\n"))
 
 
 def read_orders(path: str | PathLike[str], options: ReadOptions | None = None) -> OrderReader:
@@ -166,15 +279,10 @@ def read_orders(path: str | PathLike[str], options: ReadOptions | None = None) -
     return OrderReader(Path(path), options or ReadOptions())
 
 
-def _unnumbered_order(customer: str, product: str, date: datetime) -> str:
-    """The same in every export. Nothing says what else a guest bought, so a row stands alone."""
-    return f"{customer} on {date.date()}" if customer else f"{product} at {date}"
+def _read_customer(text: str) -> str:
+    return "" if is_nobody(text) else clean_id(text.lower() if "@" in text else text)
 
 
-def _quantity(numbers: Convention[Decimal], text: str) -> float:
-    if is_blank(text):
-        return 1.0
-    quantity = numbers.read(text)
-    if quantity is None or abs(quantity) > MAX_QUANTITY:
-        raise ValueError(f"{text!r} is not a quantity, which is a number up to {MAX_QUANTITY:,}.")
-    return float(quantity)
+def _alone(order: FileOrder, product: str) -> FileOrder:
+    """Nothing says what else a guest with no order number bought, so the row is its own order."""
+    return order._replace(number=f"{product} at {order.date}")

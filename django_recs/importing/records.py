@@ -10,9 +10,8 @@ from django.db import connections, reset_queries, router, transaction
 
 from django_recs import scheduling
 from django_recs.db.bulk import bulk_insert, delete_in_batches, primary
-from django_recs.importing.duplicates import Line
 from django_recs.importing.options import ImportRefused
-from django_recs.models import Import, Purchase, PurchaseRow
+from django_recs.models import Import, Interest, InterestRow, Purchase, PurchaseRow
 
 # SQLite has no queue of writers: a waiting checkout only tries again every tenth of a second.
 SQLITE_PAUSE = 0.11
@@ -20,19 +19,21 @@ SQLITE_CACHE_KB = 32_768
 
 
 class ImportWriter:
-    """Stores one import's purchases, and leaves room between batches for the shop's own writes."""
+    """Stores one import's rows, and leaves room between batches for the shop's own writes."""
 
     def __init__(self, record: Import) -> None:
         self.record = record
         self._resume_at = 0.0
 
-    def write(self, lines: Sequence[Line]) -> None:
+    def write(self, purchases: Sequence[PurchaseRow], events: Sequence[InterestRow] = ()) -> None:
+        rows = self.record.rows + len(purchases) + len(events)
         if _connection().vendor == "sqlite":
             time.sleep(max(0, self._resume_at - time.monotonic()))
         with transaction.atomic(using=_connection().alias, savepoint=False):
-            self.update(rows=self.record.rows + len(lines))
-            bulk_insert(Purchase, PurchaseRow._fields, lines)
-        self.record.rows += len(lines)
+            self.update(rows=rows)
+            bulk_insert(Purchase, PurchaseRow._fields, purchases)
+            bulk_insert(Interest, InterestRow._fields, events)
+        self.record.rows = rows
         self._resume_at = time.monotonic() + SQLITE_PAUSE
         # With DEBUG on, Django would keep a copy of all that was written.
         reset_queries()
@@ -69,11 +70,12 @@ def writing(name: str, digest: str) -> Iterator[ImportWriter]:
 
 
 def discard(record: Import) -> int:
-    """Deletes an import, unless its status has changed meanwhile. Returns its purchases' count."""
+    """Deletes an import, unless its status has changed meanwhile. Returns the number of rows."""
     stored = primary(Import).filter(pk=record.pk)
     if not stored.filter(status=record.status).update(status=Import.Status.DISCARDED):
         return 0
     deleted = delete_in_batches(primary(Purchase).filter(source=record.source))
+    deleted += delete_in_batches(primary(Interest).filter(source=record.source))
     stored.delete()
     if deleted:
         scheduling.request_rebuild(at_once=True, full=True)

@@ -1,15 +1,18 @@
-"""Ids and numbers, as spreadsheets write them."""
+"""Names, ids and numbers, as spreadsheets write them."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
+from functools import lru_cache
 from itertools import groupby
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
 BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n"})
+# Many shops give every guest the id 0.
+_NOBODY = BLANKS | {"0", "0.0", "0,0", "0.00", "0,00", "guest", "anonymous"}
 _WHOLE_FLOAT = re.compile(r"(\d+)[.,]0{1,2}")
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d+")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\s]\d{3})+")
@@ -26,7 +29,7 @@ class Convention(Generic[T]):
     """One of several ways to read a column, such as day first or month first.
 
     Unless the user chose, a value with two readings waits for the rest of the column to rule
-    one out. ``column`` is only read as far as that takes.
+    one out. ``column`` is only read as far as that takes. If nothing does, ``usual`` decides.
     """
 
     def __init__(
@@ -37,8 +40,10 @@ class Convention(Generic[T]):
         doubt: str,
         flag: str,
         chosen: str | None,
+        usual: str | None = None,
     ) -> None:
         self._readings, self._column, self._doubt, self._flag = readings, column, doubt, flag
+        self._usual = usual
         self._possible = {chosen} if chosen else None
         self._evidence = f"{flag} {chosen}"
 
@@ -68,17 +73,36 @@ class Convention(Generic[T]):
                 possible, self._evidence = narrowed, f"{text!r} elsewhere in the file"
             if len(possible) == 1:
                 break
-        return possible
+        return {self._usual} if self._usual in possible else possible
 
 
 def is_blank(text: str) -> bool:
     return text.strip().lower() in BLANKS
 
 
+def is_nobody(text: str) -> bool:
+    return text.strip().lower() in _NOBODY
+
+
+@lru_cache(4096)
+def simplify(name: str) -> str:
+    """``Customer ID``, ``customer_id`` and ``CustomerID`` are one name."""
+    return (
+        "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold())) or name.strip()
+    )
+
+
+def words(name: str) -> list[str]:
+    """Of ``Customer ID``, ``customer_id`` or ``CustomerID``, in lower case."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
 def clean_id(text: str) -> str:
     text = text.strip()
     if text.isascii() and text.isalnum():
         return text
+    if text.isdecimal():
+        return unicodedata.normalize("NFKC", text)
     if found := _WHOLE_FLOAT.fullmatch(text) or _AS_TEXT.fullmatch(text):
         return found[found.lastindex or 0]
     if _ROUNDED.fullmatch(text):
@@ -97,6 +121,7 @@ def ungrouped(text: str) -> str:
 
 def number_readings(text: str) -> dict[str, Decimal]:
     """The number by each decimal mark that fits it."""
+    text = unicodedata.normalize("NFKC", text)
     # Currency signs, and the spaces and apostrophes that group thousands.
     text = "".join(c for c in text if c not in "'’" and unicodedata.category(c) not in ("Sc", "Zs"))
     text = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", text.strip().replace("−", "-"))

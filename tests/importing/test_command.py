@@ -1,5 +1,5 @@
 import io
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.contrib.auth.models import User
@@ -8,7 +8,7 @@ from django.db import connection
 
 from django_recs import history, recommend
 from django_recs.importing import importer, read_orders, records
-from django_recs.models import Import, Purchase, PurchaseRow, State
+from django_recs.models import Import, Interest, Purchase, PurchaseRow, State
 from django_recs.shop import get_shop, keys
 from tests import shopping
 from tests.store.models import Order, Product
@@ -66,10 +66,10 @@ def test_rows_become_purchases(load):
 
 
 def test_the_report_says_what_was_skipped_and_why(load):
-    output = load(MARCH + "1,1,103,2024-04-02,-1\n1,99,104,2024-04-02,1\n")
+    output = load(MARCH + "1,1,103,2024-04-02,0\n1,99,104,2024-04-02,1\n")
     assert "Rows taken: 3 (2 of customers, 1 of guests" in output
     assert "Rows skipped: 2" in output
-    assert "1 returned: line 5" in output
+    assert "1 quantity of zero: line 5" in output
     assert "1 no such product: line 6 (99)" in output
 
 
@@ -251,7 +251,7 @@ def test_undo_takes_back_one_import(load, path, by_file):
     name, requested = path if by_file else number, State.load().requested
     command("--undo", name, "--dry-run")
     assert len(imported()) == 4
-    assert "3 purchases" in command("--undo", name)
+    assert "3 rows" in command("--undo", name)
     assert imported() == [("2", "2", "102")]
     assert State.load().requested > requested
 
@@ -293,6 +293,84 @@ def test_a_deleted_customer_does_not_come_back_as_a_guest(load):
 def test_a_refusal_names_the_flag(load, flags, message):
     with pytest.raises(CommandError, match=message):
         load("1,MUG,100,2024-03-15,1\n", *flags)
+
+
+WOOCOMMERCE = "order_id,order_date,status,customer_id,billing_email,line_item_1,line_item_2\n"
+TWO_ITEMS = (
+    "7,2024-03-15,on-hold,2,ann@example.com,product_id:3|sku:MUG,product_id:1|sku:CUP\n"
+    "8,2024-03-16,completed,0,dee@example.com,product_id:3|sku:MUG,\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("flags", "customer"),
+    [([], ""), (["--customer-field", "email"], "1"), (["--customer-field", "pk"], "2")],
+)
+def test_another_shops_customer_ids_match_only_when_asked(load, flags, customer):
+    output = load(TWO_ITEMS, *flags, header=WOOCOMMERCE)
+    assert set(imported()) == {(customer, "1", "7"), (customer, "2", "7"), ("", "1", "8")}
+    assert Purchase.objects.get(order="8").guest == keys.guest_key("dee@example.com")
+    assert "Read as WooCommerce. Columns: order = order_id" in output
+    assert "Products are matched by sku" in output
+    assert "Statuses that count: completed, on-hold" in output
+    assert "3 already imported" in load(TWO_ITEMS, header=WOOCOMMERCE)
+
+
+@pytest.mark.parametrize(("value", "product"), [("CUP", "2"), ("3", "3")])
+def test_a_plain_column_of_skus_may_hold_skus_or_keys(load, value, product):
+    load(f"1,{value},2024-03-15\n", header="customer,sku,date\n")
+    assert imported("product") == [(product,)]
+
+
+def test_the_field_to_match_by_picks_the_columns(load):
+    header = "order,date,customer_id,customer_email,product_id,sku\n"
+    load("7,2024-03-15,2,ann@example.com,3,MUG\n", *BY_FIELDS, header=header)
+    assert imported() == [("1", "1", "7")]
+
+
+def test_a_return_cancels_its_buyers_purchase_also_from_a_later_file(load):
+    ann = User.objects.get(pk=1)
+    load(MARCH)
+    returned = "1,1,100,2024-03-15 12:00,-2\n"
+    assert "1 returns" in load(returned)
+    assert "4 already imported" in load(returned + MARCH)
+    shopping.rebuild()
+    assert [found.item.pk for found in recommend.buy_again(ann)] == [2]
+
+
+def test_a_return_is_not_taken_for_the_shops_own_line(load):
+    Order.objects.create(pk=7, user_id=1, placed_at=MOMENT).lines.create(product_id=1)
+    load("1,1,7,2024-03-15,-1\n")
+    assert imported("quantity") == [(-1,)]
+
+
+def test_views_and_carts_are_imported_once_and_can_be_taken_back(load, path):
+    header = "customer,product,order,timestamp,quantity,kind\n"
+    lately, long_ago, soon = (datetime.now(UTC) - timedelta(days=days) for days in (2, 31, -9))
+    rows = (
+        f"1,1,,{lately},1,view\n1,1,,{lately},1,view\n1,1,,{lately},1,cart\n99,2,,{lately},,view\n"
+        f"1,2,,{long_ago},1,view\n1,2,,{soon},1,view\n,2,,{lately},1,view\n1,3,,{lately},1,purchase\n"
+    )
+    output = load(rows, header=header)
+    view, cart = Interest.Kind.VIEW, Interest.Kind.CART
+    assert list(Interest.objects.order_by("pk").values_list("customer", "guest", "kind")) == [
+        *[("1", "", view), ("1", "", view), ("1", "", cart)],
+        ("", keys.guest_key("99"), view),
+    ]
+    assert imported("product") == [("3",)]
+    assert "2 view or cart outside the last 30 days" in output
+    assert "1 view or cart with no customer" in output
+    assert "4 already recorded or imported" in load(rows + "\n", header=header)
+    history.record(User.objects.get(pk=2), Product.objects.get(pk=1), kind="view")
+    assert "5 rows" in command("--undo", output.split()[-1])
+    assert Interest.objects.get().customer == "2"
+
+
+def test_a_forgotten_customers_views_are_not_imported(load):
+    history.forget(User.objects.get(pk=1))
+    yesterday = datetime.now(UTC) - timedelta(days=1)
+    load(f"1,1,{yesterday},view\n", header="customer,product,date,kind\n")
+    assert not Interest.objects.exists()
 
 
 def test_shopifys_skus_are_not_taken_for_keys(load):

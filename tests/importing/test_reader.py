@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from django_recs.importing import ImportRefused, ReadOptions, read_orders
+from django_recs.importing import ImportRefused, read_orders
 
 HEADER = "customer,product,order,date,quantity\n"
 CLEAN = HEADER + "17850,MUG,1,2024-03-15 08:26,6\n,Café,2,2024-04-01 18:00,1\n"
@@ -18,16 +18,6 @@ SHOPIFY = (
     "Name,Email,Financial Status,Created at,Lineitem quantity,Lineitem name,Lineitem price,"
     "Lineitem sku,Cancelled at\n"
 )
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="orders.csv", **options):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_orders(path, ReadOptions(**{"timezone": UTC, **options}))
-
-    return read
 
 
 def facts(reader):
@@ -208,6 +198,39 @@ def test_negative_quantities_are_returns(read):
     reader = read(column("quantity", "-1", "−1", "(1)", "1-"))
     assert list(reader) == []
     assert reader.skipped == {"returned": 4}
+
+
+@pytest.mark.parametrize(
+    ("cells", "quantities"),
+    [
+        ("-2,,", [-2]),
+        ("2,return,", [-2]),
+        ("-2,return,", [-2]),
+        ("2,returned,", [-2]),
+        ("2,,Refund", [-2]),
+        ("-2,,refunded", [-2]),
+        # This very line came back, so there is no other purchase to cancel.
+        ("2,,refunded", []),
+        ("2,,Shipped - Returning to Seller", []),
+        ("-2,,Cancelled by buyer", []),
+        ("2,,partially_refunded", [2]),
+        ("2,view,", []),
+        ("2,remove_from_cart,", []),
+    ],
+)
+def test_returns_are_yielded_only_when_asked_for(read, cells, quantities):
+    content = f"customer,product,date,quantity,kind,status\n1,MUG,2024-03-15,{cells}\n"
+    assert [row.quantity for row in read(content, returns=True)] == quantities
+    assert [row.quantity for row in read(content)] == [q for q in quantities if q > 0]
+
+
+def test_rows_with_no_order_cells_continue_the_order_above_but_totals_do_not(read):
+    reader = read(
+        "order,date,status,customer,product,quantity\n"
+        "1,2024-03-15,paid,7,MUG,1\n,,,,CUP,2\n2,2024-03-16,cancelled,8,POT,1\n,,,,LID,1\n"
+        "3,2024-03-17,paid,0,TEA,1\n,,,,Total,6\n,,,,Printed on Monday,\n"
+    )
+    assert [row[:3] for row in reader] == [("7", "MUG", "1"), ("7", "CUP", "1"), ("", "TEA", "3")]
 
 
 def test_an_ambiguous_number_needs_the_flag_or_another_row(read):

@@ -1,4 +1,7 @@
 import hashlib
+import os
+import re
+import shlex
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -15,7 +18,12 @@ from demo_shop.sources.files import EVENTS_FILE, PRODUCTS_FILE, read_export, rea
 from demo_shop.sources.generated import generate
 from demo_shop.sources.rows import Contents
 from demo_shop.sources.writing import write
-from django_recs.importing import ReadOptions
+from django_recs.importing import ImportRefused, ReadOptions
+
+# A flag that a message suggests, with its value if it gives one.
+_SUGGESTION = re.compile(
+    r'--[a-z]+-column(?: "[^"]*"| none)?|--(?:date-order|decimal|encoding|timezone) [\w/-]+'
+)
 
 
 class Command(BaseCommand):
@@ -41,7 +49,12 @@ class Command(BaseCommand):
             return
         self.stdout.write(f"Filling the shop from {source}…")
         # Read first, so that a bad file leaves the shop as it was.
-        contents = read()
+        try:
+            contents = read()
+        except ImportRefused as error:
+            raise CommandError(f"{error}{_commands_to_try(str(error), options)}") from error
+        if contents.columns:
+            self.stdout.write(f"  {contents.columns}")
         for reason, count in contents.skipped.items():
             self.stdout.write(f"  Rows skipped, {reason}: {count:,}")
         if not contents.lines:
@@ -55,6 +68,22 @@ class Command(BaseCommand):
             f"  {Product.objects.count():,} products, {Profile.objects.count():,} customers, "
             f"{Order.objects.count():,} orders, {len(contents.lines):,} lines."
         )
+
+
+def _commands_to_try(message: str, options: dict[str, Any]) -> str:
+    """make refuses a flag of ours, so under make each suggested one is spelt out as a command."""
+    flags = _SUGGESTION.findall(message)
+    if not (goal := os.environ.get("DEMO_MAKE_GOAL")) or not flags:
+        return ""
+    # Columns that are missing are all needed. Any other flags are alternatives.
+    if missing := [f"{flag} HEADER" for flag in dict.fromkeys(flags) if " " not in flag]:
+        flags = [" ".join(missing)]
+    source = "DATA" if options["data"] else "ORDERS"
+    command = f"make {goal} {source}={shlex.quote(options['data'] or options['orders'])}"
+    earlier = os.environ.get("FILL", "")
+    return "\nWith make, flags go in FILL:" + "".join(
+        f"\n  {command} FILL={shlex.quote(f'{earlier} {flag}'.strip())}" for flag in flags
+    )
 
 
 def _choose_source(options: dict[str, Any]) -> tuple[Source, Callable[[], Contents]]:

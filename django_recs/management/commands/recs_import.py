@@ -10,13 +10,15 @@ from django_recs.management.base import ProgressCommand
 from django_recs.models import Import
 from django_recs.shop import get_shop
 
+MAX_STATUSES_SHOWN = 20
+
 
 class Command(ProgressCommand):
     help = "Adds past orders from a CSV file to the purchases that lists are built from."
 
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
-        add("file", nargs="?", help="A .csv or .csv.gz file, a row per order line.")
+        add("file", nargs="?", help="An export as CSV, which may be zipped or gzipped.")
         add("--product-field", metavar="PATH", help="Match products by this, such as sku.")
         add("--customer-field", metavar="PATH", help="Match customers by this, such as email.")
         add("--dry-run", action="store_true", help="Report, and change nothing.")
@@ -42,31 +44,40 @@ class Command(ProgressCommand):
             product_field=options["product_field"],
             customer_field=options["customer_field"],
         )
-        self.say(f"Columns: {reader.table.describe()}.")
+        self.say(reader.columns.describe())
+        self.say(f"Products are matched by {importer.products.field.name}.")
         if options["dry_run"]:
             importer.rehearse(self.progress)
-            self._report(importer, reader)
+            self._report(importer, reader, options["customer_field"])
             self.say("This was a dry run: nothing was changed.")
             return
         record = importer.run(self.progress)
-        self._report(importer, reader)
+        self._report(importer, reader, options["customer_field"])
         self.say(
             f"To take it back: recs_import --undo {record.pk}" if record else "Nothing was changed."
         )
 
-    def _report(self, importer: Importer, reader: OrderReader) -> None:
-        guests = importer.taken - importer.with_customer
+    def _report(self, importer: Importer, reader: OrderReader, customer_field: str | None) -> None:
+        guests = importer.taken - importer.of_customers
         self.say(
-            f"Rows taken: {importer.taken:,} ({importer.with_customer:,} of customers, "
+            f"Rows taken: {importer.taken:,} ({importer.of_customers:,} of customers, "
             f"{guests:,} of guests and customers that the shop does not have)"
         )
+        if importer.returns:
+            self.say(f"  {importer.returns:,} returns, which cancel their buyers' purchases")
+        if importer.events:
+            self.say(f"  {importer.events:,} views and carts")
+        if counted := sorted(reader.statuses.counted):
+            more = ", ..." if len(counted) > MAX_STATUSES_SHOWN else ""
+            self.say(f"  Statuses that count: {', '.join(counted[:MAX_STATUSES_SHOWN])}{more}")
         self.say(f"Rows skipped: {reader.skipped.total():,}")
         for reason, count in reader.skipped.most_common():
             examples = reader.examples[reason]
             more = ", ..." if count > len(examples) else ""
             self.say(f"  {count:,} {reason}: {', '.join(examples)}{more}")
-        if guests and not importer.with_customer:
-            self.say("No customer matched. To match by e-mail, pass --customer-field email.")
+        if guests and not importer.of_customers:
+            hint = " To match by e-mail, pass --customer-field email."
+            self.say(f"No customer matched.{'' if customer_field else hint}")
 
     def _list(self) -> None:
         imports = primary(Import).order_by("pk")
@@ -86,6 +97,6 @@ class Command(ProgressCommand):
             raise CommandError(f"{name} is not an import. --list gives their numbers.")
         for record in found:
             if dry_run:
-                self.say(f"Would take back {record}: {record.rows:,} purchases.")
+                self.say(f"Would take back {record}: {record.rows:,} rows.")
             else:
-                self.say(f"Took back {record}: {records.discard(record):,} purchases.")
+                self.say(f"Took back {record}: {records.discard(record):,} rows.")

@@ -1,4 +1,5 @@
 import gzip
+import shlex
 from datetime import date
 from decimal import Decimal
 from io import StringIO
@@ -15,7 +16,7 @@ from django_recs.models import Purchase
 pytestmark = pytest.mark.django_db
 
 EVENTS = """customer,product,order,timestamp,quantity,kind
-007,01,A,2024-03-01T10:00:00,2,purchase
+007,01,A,2024-03-01T10:00:00,3,purchase
 007,1,A,2024-03-01T10:00:00,1,purchase
 007,01,R,2024-03-02T10:00:00,1,return
 ,01,B,2024-03-03T10:00:00,1,purchase
@@ -107,6 +108,8 @@ def test_a_changed_source_replaces_the_shop_and_what_the_app_knew_of_it(tmp_path
         ({"events": EVENTS + "7,01,,2024-03-05T09:00:00,many,purchase"}, "not a quantity"),
         ({"products": "sku\n01"}, "no column called product"),
         ({"products": "product,price\n01,cheap"}, "not a price"),
+        ({"products": "product,price\n01,4006381333931"}, "price 4006381333931 is over"),
+        ({"events": EVENTS + "7,0"}, "cut off"),
     ],
 )
 def test_a_bad_folder_is_refused_and_leaves_the_shop_as_it_was(tmp_path, files, message):
@@ -137,6 +140,43 @@ def test_an_export_is_read_with_the_readers_flags(tmp_path):
         (date(2024, 3, 1), 8),
     }
     assert not Source.objects.get().is_generated
+
+
+def test_a_return_comes_off_its_own_buyers_earlier_purchases(tmp_path):
+    export = tmp_path / "export.csv"
+    export.write_text(
+        "customer,product,date,quantity\n"
+        "ann,MUG,2024-03-01,2\nann,MUG,2024-03-02,1\nbo,MUG,2024-03-02,1\n"
+        "ann,MUG,2024-03-03,-2\ncy,MUG,2024-03-03,-1\nann,MUG,2024-03-04,5\n"
+    )
+    fill("--orders", export)
+    lines = OrderLine.objects.values_list(
+        "order__user__username", "order__placed_at__day", "quantity"
+    )
+    assert set(lines) == {("customer-ann", 1, 1), ("customer-bo", 2, 1), ("customer-ann", 4, 5)}
+
+
+@pytest.mark.parametrize("cells", ["1,4006381333931", "900000000,5000000"])
+def test_money_that_the_shop_cannot_hold_is_refused(tmp_path, cells):
+    export = tmp_path / "export.csv"
+    export.write_text(f"customer,product,date,quantity,price\nann,MUG,2024-03-01,{cells}\n")
+    with pytest.raises(CommandError, match=r"Line 2: .*price"):
+        fill("--orders", export)
+
+
+def test_under_make_a_refusal_gives_a_command_that_works(tmp_path, monkeypatch):
+    export = tmp_path / "my orders.csv"
+    export.write_text("Kunden Nr,order,product,date\n1,1,Café,02/03/2024\n", encoding="cp1252")
+    monkeypatch.setenv("DEMO_MAKE_GOAL", "demo")
+    flags = ""
+    for _ in ("encoding", "customer", "date order"):
+        monkeypatch.setenv("FILL", flags)
+        with pytest.raises(CommandError) as refusal:
+            fill("--orders", export, *shlex.split(flags))
+        *command, variable = shlex.split(str(refusal.value).splitlines()[2])
+        assert command == ["make", "demo", f"ORDERS={export}"]
+        flags = variable.removeprefix("FILL=")
+    assert "customer = Kunden Nr" in fill("--orders", export, *shlex.split(flags))
 
 
 def test_the_default_source_is_generated():

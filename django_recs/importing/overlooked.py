@@ -1,0 +1,63 @@
+"""Stops an import that would ignore a column of customers or of orders.
+
+Such an import would seem to work, but everyone would be a guest, or baskets would fall apart.
+"""
+
+import re
+from collections.abc import Sequence
+
+from django_recs.importing.columns import NO_COLUMN, Columns
+from django_recs.importing.options import ImportRefused, ReadOptions
+from django_recs.importing.values import is_nobody, words
+
+_NOUNS = {
+    "customer": (
+        "customer|cust|client|buyer|purchaser|shopper|user|member|account|visitor|contact|e?mail"
+        "|kunden?|käufer|cliente|klant|klient|acheteur"
+    ),
+    "order": (
+        "order|invoice|receipt|transaction|txn|basket|cart|ticket|bill|checkout|sale"
+        "|bestell(?:ung|ing)?|auftrags?|rechnungs?|commande|facture|pedido|factura|ordine"
+    ),
+}
+_ID = "id|uuid|no|nr|n|num|number|nummer|n[uú]m[eé]ro|ref|reference|code|key|name|address"
+# "Order line id" and "Customer phone number" do not name an order or a customer.
+_OTHER_THINGS = frozenset({"line", "item", "product", "phone", "ip", "tax", "vat", "zip", "postal"})
+_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
+
+
+def check(columns: Columns, rows: Sequence[Sequence[str]], options: ReadOptions) -> None:
+    """``rows`` are the file's first. A column that is empty in them holds nothing to overlook."""
+    filled = {
+        position: cells
+        for position in range(len(columns.header))
+        if (cells := [row[position].strip() for row in rows if not is_nobody(row[position])])
+    }
+    used = {position for positions in columns.positions.values() for position in positions}
+    for role, sources in (("customer", ["customer", "email"]), ("order", ["order"])):
+        taken = [position for source in sources for position in columns.positions.get(source, ())]
+        if role in options.columns or not filled.keys().isdisjoint(taken):
+            continue
+        for position in sorted(filled.keys() - used):
+            name = columns.header[position].strip()
+            # Beside a known exporter's empty column of ids, a "Buyer name" is no better.
+            by_name = not (taken and columns.layout.foreign_ids) and _names(role, name)
+            by_cells = role == "customer" and all(map(_ADDRESS.fullmatch, filled[position]))
+            if by_name or by_cells:
+                raise ImportRefused(
+                    f"The column {name!r} seems to name the {role}, but is not a known header. "
+                    f'Pass --{role}-column "{name}" to use it, or --{role}-column {NO_COLUMN} '
+                    "to go without."
+                )
+
+
+def _names(role: str, header: str) -> bool:
+    """Whether a header is such as "Client", "Kundennummer" or "POS receipt no"."""
+    found = words(re.sub("(?i)e-mail", "email", header))
+    if not _OTHER_THINGS.isdisjoint(found):
+        return False
+    noun = f"(?:{_NOUNS[role]})"
+    if any(re.fullmatch(f"{noun}(?:{_ID})", word) for word in found):
+        return True
+    others = [word for word in found if not re.fullmatch(noun, word)]
+    return others != found and (not others or any(re.fullmatch(_ID, word) for word in others))
