@@ -129,3 +129,21 @@ class Build:
 
     def top(self, name, customer=None, *, count=10, **query):
         return self.rank(name, customer, **query).top(count)[0].tolist()
+
+
+def background(count=540, sizes=(1, 2, 3), products=20, chances=None, seed=0):
+    """Half a year of orders, in which the products sell evenly or by the given ``chances``."""
+    random = np.random.default_rng(seed)
+    return [
+        Order(
+            int(random.integers(count // 2)),
+            random.choice(products, random.choice(sizes), False, chances).tolist(),
+            180 * number / count,
+        )
+        for number in range(count)
+    ]
+
+
+def bought(count, products, days_ago=1, *, first=1000, over=0):
+    """Each order has a customer of its own, numbered from ``first``."""
+    return [Order(first + n, list(products), days_ago + over * n / count) for n in range(count)]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from django_recs.engine.data import Indices
+from django_recs.engine.data import Indices, Positions, sparse
 from django_recs.engine.data.purchases import Baskets
 from django_recs.engine.data.sparse import Matrix
 
@@ -23,6 +23,7 @@ MIN_ORDERS = 20
 MIN_SHARE = 0.02
 MIN_PARTNERS = 4
 SELDOM = 0.05
+NEARLY_EVERY_ORDER = 0.98
 # The variance of its rate from one product's orders to another's, over the mean rate squared.
 MAX_UNEVENNESS = 0.1
 
@@ -38,31 +39,49 @@ def find_ride_alongs(baskets: Baskets, texts: Sequence[str]) -> Indices:
     suspects = np.flatnonzero(common & (alone <= SELDOM * orders))
     if len(suspects):
         contents = baskets.matrix(np.ones(len(baskets.item), np.float32))
-        for product, holding in zip(
-            suspects, contents[:, suspects].T.tocsr().tolil().rows, strict=True
+        suspects = suspects[np.argsort(-orders[suspects], kind="stable")]
+        orders_of, lengths = sparse.transposed(contents[:, suspects]), baskets.lengths.copy()
+        for product, own in zip(
+            suspects, np.split(orders_of.indices, orders_of.indptr[1:-1]), strict=True
         ):
-            found[product] |= _is_added_on(baskets.lengths, holding) and _goes_with_anything(
-                contents[holding], orders, product
-            )
+            rank = int(np.sum(orders >= orders[product]))
+            if _is_added_on(lengths, own, rank) and _goes_with_anything(
+                contents[own], orders, product
+            ):
+                found[product] = True
+                # Its lines are taken out, or they would hide a rarer one.
+                lengths[own] = np.maximum(lengths[own] - 1, 1)
     return np.flatnonzero(found)
 
 
-def _is_added_on(lengths: NDArray[np.intp], holding: list[int]) -> bool:
+def _is_added_on(lengths: NDArray[np.intp], holding: Positions, rank: int) -> bool:
     """Whether its orders are ordinary orders plus one line, unlike a chosen product's."""
     own, others = lengths[holding], np.delete(lengths, holding)
-    if len(others) <= SELDOM * len(lengths):
+    if len(own) >= NEARLY_EVERY_ORDER * len(lengths):
         return True
-    error = own.std() / np.sqrt(len(own))
-    if own.mean() - 1 < others.mean() - min(3 * error, others.mean() / 4) - 0.05:
+    error = own.std() * np.sqrt(1 / len(own) + 1 / len(others))
+    extra_lines = own.mean() - others.mean()
+    if extra_lines < max(0.95 - 3 * error, 0.5):
         return False
-    # A chosen product has its share of the lines of the shop's shortest orders...
+    if_chosen = _orders_if_chosen(np.bincount(lengths), len(own))
+    # A chosen product is in its share of the shop's shortest orders, and likelier in long ones.
     shortest = np.quantile(others, 0.01, method="lower")
-    expected = len(own) * others[others <= shortest].sum() / others.sum()
-    seen = np.count_nonzero(own <= shortest)
-    seldom_short = seen <= min(expected / 4, expected - 2.5 * np.sqrt(expected), SELDOM * len(own))
-    # ... and is likelier in a long order, which has more lines that it could be.
-    length_if_chosen = np.average(lengths, weights=lengths)
-    return bool(seldom_short or own.mean() < length_if_chosen - max(6 * error, 1))
+    seen, expected = np.count_nonzero(own <= shortest), if_chosen[: shortest + 1].sum()
+    # Of many products, some miss a few short orders by luck. So a lesser seller must miss more.
+    beyond_luck = expected - 5 - 2 * np.log(rank)
+    if extra_lines > 1 + 3 * error:
+        # Only a gift for orders above some size has such long orders, and never a short one.
+        return bool(seen == 0 and beyond_luck >= 0)
+    too_short = if_chosen @ np.arange(len(if_chosen)) / len(own) - own.mean() > max(4 * error, 0.5)
+    return bool(seen <= beyond_luck / 8 or too_short)
+
+
+def _orders_if_chosen(counts: NDArray[np.intp], total: int) -> NDArray[np.float64]:
+    """Its ``total`` orders by length, if every line were as likely as any other to be it."""
+    chances = np.geomspace(1e-6, 1, 500)
+    holding = counts * (1 - (1 - chances[:, None]) ** np.arange(len(counts)))
+    nearest = holding[np.abs(holding.sum(axis=1) - total).argmin()]
+    return np.asarray(nearest * total / nearest.sum())
 
 
 def _goes_with_anything(own_orders: Matrix, orders: NDArray[np.intp], product: int) -> bool:

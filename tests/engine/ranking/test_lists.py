@@ -206,6 +206,18 @@ def test_an_explanation_names_the_purchase_behind_an_item():
     assert explanation.shares["bought together"] > 0
 
 
+def test_the_reason_names_the_top_product_of_the_explanation(two_tastes):
+    for customer in range(10):
+        ranking = two_tastes.rank(
+            "customers_like_you", customer, anchors=[customer][: customer % 3]
+        )
+        items = ranking.top(10)[0]
+        named = [reason.because for reason in ranking.reasons(items)]
+        tops = [[*ranking.explain(item).sources, (None, 0)][0][0] for item in items]
+        assert named == tops
+        assert named[0] is not None
+
+
 def test_a_list_narrows_to_the_given_products(two_tastes):
     whole = two_tastes.top("customers_like_you", 0, count=100)
     within = [*whole[:2], *whole[-2:]]
