@@ -13,6 +13,7 @@ from demo_shop.models import Order, Product
 SESSION_KEY = "cart"
 ID_KEY = "cart_id"
 MAX_QUANTITY = 99
+FREE_SHIPPING_FROM = Decimal(60)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +57,9 @@ class Cart:
 
     def total(self) -> Decimal:
         return sum((line.amount for line in self.lines()), Decimal(0))
+
+    def short_of_free_shipping(self) -> Decimal:
+        return max(FREE_SHIPPING_FROM - self.total(), Decimal(0))
 
     def count(self) -> int:
         return sum(line.quantity for line in self.lines())

@@ -2,10 +2,17 @@ from django import forms
 from django.contrib.auth.models import User
 
 from demo_shop.cart import MAX_QUANTITY
+from demo_shop.models import Product
 
 
 class QuantityForm(forms.Form):
     quantity = forms.IntegerField(min_value=0, max_value=MAX_QUANTITY)
+
+
+class CompanionsForm(forms.Form):
+    companions = forms.ModelMultipleChoiceField(
+        Product.objects.filter(is_active=True), required=False
+    )
 
 
 class SwitchForm(forms.Form):

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from demo_shop.cart import Cart
+from demo_shop.cart import FREE_SHIPPING_FROM, Cart
 from demo_shop.models import Order, OrderLine, Product
 from django_recs.shop import Shop
 
@@ -30,6 +30,13 @@ class DemoShop(Shop):
     def get_cart(self, request: HttpRequest) -> list[int]:
         # Requests made by RequestFactory, as in benchmarks, have no session.
         return Cart(request).product_keys if hasattr(request, "session") else []
+
+    def get_selection(self, name: str, request: HttpRequest | None) -> QuerySet[Product] | None:
+        """For ``within="free_shipping"``: what closes the cart's gap, and costs little more."""
+        if name != "free_shipping":
+            return None
+        gap = Cart(request).short_of_free_shipping() if request else FREE_SHIPPING_FROM
+        return Product.objects.filter(price__range=(gap, gap + 15))
 
     def serialize(self, item: Any, request: HttpRequest | None) -> dict[str, Any]:
         fields = super().serialize(item, request)

@@ -8,9 +8,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from demo_shop.cart import MAX_QUANTITY, Cart
-from demo_shop.forms import QuantityForm
+from demo_shop.forms import CompanionsForm, QuantityForm
 from demo_shop.models import Order, Product
-from django_recs import history
+from django_recs import history, results
 
 GUEST_ORDERS_KEY = "guest_orders"
 ORDERS_PER_PAGE = 4
@@ -21,7 +21,7 @@ BAD_QUANTITY = f"Choose a whole quantity, up to {MAX_QUANTITY}."
 def cart(request: HttpRequest) -> HttpResponse:
     _drop_withdrawn(request)
     own = Cart(request)
-    context = {"lines": own.lines(), "total": own.total()}
+    context = {"lines": own.lines(), "total": own.total(), "gap": own.short_of_free_shipping()}
     return render(request, "demo_shop/cart.html", context)
 
 
@@ -34,6 +34,23 @@ def add_to_cart(request: HttpRequest, pk: int) -> HttpResponse:
         return redirect(product)
     Cart(request).add(product, form.cleaned_data["quantity"])
     history.record(request.user, product, kind="cart", request=request)
+    return redirect("cart")
+
+
+@require_POST
+def add_together(request: HttpRequest, pk: int) -> HttpResponse:
+    """The page's product and its ticked companions. What is in the cart already stays as it is."""
+    product = get_object_or_404(Product, pk=pk, is_active=True)
+    form, own = CompanionsForm(request.POST), Cart(request)
+    if not form.is_valid():
+        messages.error(request, "One of these products is no longer on sale. Nothing was added.")
+        return redirect(product)
+    for one in (product, *form.cleaned_data["companions"]):
+        if one.pk not in own.product_keys:
+            own.add(one, 1)
+            history.record(request.user, one, kind="cart", request=request)
+            if one != product:  # No link was followed, so the page's script saw no click.
+                results.record_click(request.user, one, "also_bought")
     return redirect("cart")
 
 

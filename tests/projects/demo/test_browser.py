@@ -37,6 +37,6 @@ def test_every_page_fits_a_narrow_phone(live_server, regular, page):
 
     for text in ("12", "Remove"):
         assert page.locator(".cart").get_by_text(text, exact=True).bounding_box()["height"] < 30
-    for path in ("/cart/", "/", "/customers/", "/products/", "/orders/"):
+    for path in ("/cart/", "/", "/customers/", "/products/", "/orders/", "/mail/"):
         page.goto(live_server.url + path)
         assert page.evaluate("document.documentElement.scrollWidth") == 320, path

@@ -6,6 +6,7 @@ from pytest_django.asserts import assertContains, assertNotContains
 
 from demo_shop.models import Order, Product
 from demo_shop.views.browsing import PAGE_SIZE
+from django_recs import recommend
 
 
 def lists_on(response):
@@ -17,7 +18,7 @@ def lists_on(response):
     }
 
 
-@pytest.mark.parametrize("url", ["/", "/products/", "/cart/", "/orders/", "/customers/"])
+@pytest.mark.parametrize("url", ["/", "/products/", "/cart/", "/orders/", "/customers/", "/mail/"])
 def test_an_empty_shop_says_how_to_fill_it(client, db, url):
     assertContains(client.get(url), "demo_fill")
 
@@ -36,13 +37,87 @@ def test_a_product_pages_lists_leave_out_the_product(client, regular):
     client.force_login(regular)
     pen = Product.objects.get(sku="PEN-NAVY")
     lists = lists_on(client.get(pen.get_absolute_url()))
-    assert set(lists) == {"also_bought", "customers_like_you", "similar_products"}
+    assert set(lists) >= {"customers_like_you", "similar_products"}
     assert all(keys and pen.pk not in keys for keys in lists.values())
 
 
 def test_a_visitors_home_page_shows_no_product_in_two_lists(client, regular):
     lists = lists_on(client.get("/"))
     assert len({*lists["customers_like_you"], *lists["trending"]}) == 12
+
+
+def test_a_product_page_repeats_nothing_and_remembers_what_was_viewed(client, regular):
+    tent, mug, pen = (
+        Product.objects.filter(drawing=kind).first() for kind in ("tent", "mug", "pen")
+    )
+    for product in (tent, mug, pen):
+        lists = lists_on(client.get(product.get_absolute_url()))
+
+    shown = [key for keys in lists.values() for key in keys]
+    assert len(shown) == len(set(shown))
+    assert lists["recently_viewed"] == [mug.pk, tent.pk]
+    assert lists_on(client.get("/"))["recently_viewed"] == [pen.pk, mug.pk, tent.pk]
+
+
+def test_true_companions_are_added_with_the_product_and_only_once(client, regular):
+    on_pages = (
+        (one, lists_on(client.get(one.get_absolute_url()))) for one in Product.objects.all()
+    )
+    product, keys = next((one, got["also_bought"]) for one, got in on_pages if "also_bought" in got)
+    url = reverse("add-together", args=[product.pk])
+
+    for _ in range(2):
+        lines = client.post(url, {"companions": keys}, follow=True).context["lines"]
+
+    assert keys == [one.item.pk for one in recommend.also_bought(product, limit=3, fill=False)]
+    assert {line.product.pk: line.quantity for line in lines} == dict.fromkeys(
+        [product.pk, *keys], 1
+    )
+    Product.objects.filter(pk=keys[0]).update(is_active=False)
+    assertContains(client.post(url, {"companions": keys}, follow=True), "no longer on sale")
+
+
+@pytest.mark.parametrize("query", [{}, {"q": "e"}])
+def test_the_recommended_order_pages_through_every_product(client, regular, query):
+    client.force_login(regular)
+    url = "/products/" if query else Product.objects.first().category.get_absolute_url()
+
+    def listed(sort):
+        first = client.get(url, {**query, "sort": sort})
+        numbers = first.context["page"].paginator.page_range
+        pages = (client.get(url, {**query, "sort": sort, "page": number}) for number in numbers)
+        return [key for page in pages for key in lists_on(page)["products"]]
+
+    ranked, plain = listed("recommended"), listed("")
+    assert sorted(ranked) == plain != ranked
+    assert ranked == [one.item.pk for one in recommend.rank(regular, plain)]
+
+
+def test_the_cart_suggests_what_makes_shipping_free_until_it_is(client, regular):
+    client.force_login(regular)
+    cheap = Product.objects.filter(price__range=(20, 40)).first()
+    add = reverse("add-to-cart", args=[cheap.pk])
+
+    lists = lists_on(client.post(add, {"quantity": 1}, follow=True))
+
+    suggested = Product.objects.filter(pk__in=lists["free_shipping"])
+    assert [60 <= cheap.price + one.price <= 75 for one in suggested] == [True] * 3
+    personal = recommend.also_bought([cheap], regular, limit=6, exclude=suggested)
+    assert lists["also_bought"] == [one.item.pk for one in personal]
+    assert "free_shipping" not in lists_on(client.post(add, {"quantity": 2}, follow=True))
+
+
+def test_the_weekly_mail_has_absolute_links_and_new_picks_each_week(client, regular):
+    client.force_login(regular)
+    mails = [mail for _week, mail in client.get("/mail/").context["mails"]]
+
+    picks = [re.findall(r'href="http://testserver/products/(\d+)/"', mail)[:6] for mail in mails]
+
+    assert len({*picks[0], *picks[1]}) == 12
+    assert picks[0] == [
+        str(one.item.pk) for one in recommend.customers_like_you(regular, limit=6, variety=True)
+    ]
+    assert "You bought this before" in mails[0]
 
 
 def test_viewing_products_steers_a_visitors_home_page(client, regular):
