@@ -54,10 +54,10 @@ class Health:
         self.runner = scheduling.get_runner()
         # Seconds until the next rebuild, or None if nothing calls for one.
         self.due_in = scheduling.seconds_until_due()
-        self.orders_waiting = self.products_waiting = 0
+        self.orders_waiting, self.has_more_orders, self.products_waiting = 0, False, 0
         try:
             with savepoint(router.db_for_write(get_shop().schema.line_model)):
-                self.orders_waiting = live_build.orders_waiting(self.live)
+                self.orders_waiting, self.has_more_orders = live_build.orders_waiting(self.live)
                 self.products_waiting = live_build.products_waiting()
                 found = [*self._of_orders()]
         except Exception as error:  # This page must open when the shop's own code is what fails.

@@ -15,10 +15,11 @@ if TYPE_CHECKING:
 LINES_READ = 10_000
 
 
-def orders_waiting(live: Build | None) -> int:
-    """Orders that came, or changed, after the build had read the purchases."""
+def orders_waiting(live: Build | None) -> tuple[int, bool]:
+    """How many orders came or changed after the build read them, and whether there may be more."""
     copied = primary(Purchase).filter(pk__gt=live.last_purchase if live else 0).order_by("-pk")
-    orders = set(copied.values_list("source", "order")[:LINES_READ])
+    copies = list(copied.values_list("source", "order")[:LINES_READ])
+    orders = set(copies)
     # An order that was saved with no signal is copied only by the next rebuild.
     shop, since = get_shop(), clock.to_timestamp(live.started_at) if live else 0
     newest = primary(shop.schema.line_model).order_by("-pk").values_list("pk", flat=True)
@@ -28,7 +29,7 @@ def orders_waiting(live: Build | None) -> int:
         late = lines.filter(pk__gte=keys[-1], recs_timestamp__range=(since, clock.now()))
         placed = {str(key) for (key,) in late.values_list(values["order"])}
         orders |= {(Purchase.SHOP, key) for key in placed - _copied(placed)}
-    return len(orders)
+    return len(orders), len(copies) == LINES_READ
 
 
 def _copied(orders: set[str]) -> set[str]:

@@ -151,3 +151,11 @@ def test_a_child_that_dies_midway_gets_one_plain_line(overview, recs, admin_clie
 def test_the_overview_opens_when_the_shops_own_code_fails(overview, monkeypatch, logged_errors):
     monkeypatch.setattr("tests.store.recs.Store.get_lines", lambda shop: 1 / 0)
     assert "cannot be read" in overview()
+
+
+def test_orders_beyond_those_read_are_marked_with_a_plus(overview, monkeypatch, committed):
+    monkeypatch.setattr("django_recs.admin.live_build.LINES_READ", 2)
+    with committed():
+        for _ in range(3):
+            order("cook0", "pan0")
+    assert "Orders waiting 2+" in overview()
