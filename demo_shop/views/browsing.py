@@ -10,11 +10,10 @@ from django.views.decorators.http import require_safe
 
 from demo_shop.models import Category, Product
 from django_recs import history, recommend
+from django_recs.conf import MAX_RANKED
 
 PAGE_SIZE = 18
 ORDERS = {"": "Catalogue", "recommended": "Recommended", "price": "Price"}
-# recommend.rank takes no more, so a longer list of products is not offered in that order.
-MAX_RANKED = 10_000
 
 
 @require_safe
@@ -33,7 +32,7 @@ def products(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     for word in query.split():
         shown = shown.filter(Q(title__icontains=word) | Q(sku__iexact=word))
     orders = dict(ORDERS)
-    if shown.count() > MAX_RANKED:
+    if shown.count() > MAX_RANKED:  # recommend.rank takes no more.
         del orders["recommended"]
     sort = name if (name := request.GET.get("sort")) in orders else ""
     page = Paginator(_sorted(request, shown, sort), PAGE_SIZE).get_page(request.GET.get("page"))

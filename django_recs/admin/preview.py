@@ -72,9 +72,10 @@ def _lists(request: HttpRequest, customer: Any, product: Any) -> list[Any]:
         shown = [
             one for one in LISTS.values() if one.product != "required" and one.ranks == "products"
         ]
-    given = {"customer": customer, "product": product, "request": request}
+    given: dict[str, Any] = {"product": product, "request": request, "own_request": False}
+    # Given a customer, "also bought" would be the list of their cart, and not of the page.
     return [
-        explain(ListRequest(list_type=one, own_request=False, **given))
+        explain(ListRequest(list_type=one, customer=customer if one.is_personal else None, **given))
         for one in shown
         if not one.holds_categories or get_shop().schema.category
     ]

@@ -226,3 +226,15 @@ def test_a_language_changes_numbers_and_dates_but_not_keys(built, admin_client, 
     assert "1. Juli 2030 13:00" in rules
     assert "123456" in preview
     assert "123.456" not in preview
+
+
+def test_a_customer_on_a_products_page_gets_the_pages_own_lists(built, admin_client):
+    cook, pan = customer("cook0"), product("pan1")
+    query = {"customer": cook.pk, "product": pan.pk}
+    lists = admin_client.get(ADMIN + "preview/", query).context["lists"]
+
+    assert [[entry.title for entry in one["entries"]] for one in lists] == [
+        titles(recommend.also_bought(pan)),
+        titles(recommend.similar_products(pan)),
+        titles(recommend.customers_like_you(cook, pan)),
+    ]
