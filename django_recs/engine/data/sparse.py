@@ -63,12 +63,6 @@ def stacked(parts: list[Matrix]) -> Matrix:
     return csr_matrix(vstack(parts, format="csr"))
 
 
-def holds(source: Matrix, entries: Matrix) -> NDArray[np.bool_]:
-    """For each entry of ``entries``: whether ``source`` has one in the same place."""
-    starts = np.arange(source.shape[0], dtype=np.int64) * source.shape[1]
-    return np.isin(*(per_entry(rows, starts) + rows.indices for rows in (entries, source)))
-
-
 def top_product(left: Matrix, right: Matrix, count: int) -> Matrix:
     """The largest positive entries in each row of ``left @ right``."""
     if not (left.nnz and right.nnz):

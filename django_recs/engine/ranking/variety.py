@@ -9,7 +9,7 @@ from django_recs.engine.features.catalogue import BuiltCatalogue
 # How many of a list's best products take part.
 POOL = 200
 # A product's place is multiplied by this for each product of its very kind that stands above it.
-PENALTY = 12
+PENALTY = 6
 # How alike a shared category makes two products, where the same title makes them one.
 CATEGORY_LIKENESS = 0.5
 

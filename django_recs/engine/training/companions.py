@@ -1,8 +1,10 @@
 """Which products may be called "often bought together"."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from django_recs.engine.data import Positions, sparse
 from django_recs.engine.data.arrays import run_starts
@@ -16,6 +18,8 @@ BEYOND_CHANCE = 1.645
 LONGEST_ORDER = 200
 # Pairs of lines at a time, which bounds the memory.
 BATCH = 2_000_000
+# One sum counts two things: each buyer adds this, and each order adds one.
+BUYER = 1 << 32
 
 
 class Companions:
@@ -40,29 +44,31 @@ class Companions:
         return sparse.stacked([self._rows(positions[start:end]) for start, end in batches])
 
     def _rows(self, positions: Positions) -> Matrix:
-        orders = self._orders[positions]
-        together = (orders @ self._contents).multiply(self._buyers(orders) >= OFTEN_BUYERS).tocsr()
-        own, other = (
-            sparse.per_entry(together, self._share[positions]),
-            self._share[together.indices],
-        )
-        # What two products would share if they fell into orders at random, and its variance.
+        together = self._count(self._orders[positions])
+        own = sparse.per_entry(together, self._share[positions])
+        other = self._share[together.indices]
+        # What two products would share if they fell into orders at random, and how that varies.
         expected = self._order_count * own * other
         spread = np.sqrt(expected * (1 - own) * (1 - other))
         often = together.data > expected + BEYOND_CHANCE * spread + 1e-6
         return sparse.without_self(sparse.select(together, often), positions)
 
-    def _buyers(self, orders: Matrix) -> Matrix:
-        """From product × order to product × product, where each customer counts once."""
+    def _count(self, orders: Matrix) -> Matrix:
+        """From product × order to the orders shared with other products, by enough buyers."""
         product = sparse.per_entry(orders, np.arange(orders.shape[0], dtype=np.int64))
         # A customer's orders are adjacent, so each run is one customer's orders of one product.
         runs = run_starts(product << 32 | self._customer[orders.indices])
-        bounds = np.append(runs, orders.nnz)
-        bought = (
-            sparse.matrix(orders.data, orders.indices, bounds, orders.shape[1]) @ self._contents
+        by_run = sparse.matrix(
+            orders.data, orders.indices, np.append(runs, orders.nnz), orders.shape[1]
         )
-        ones = np.ones(len(runs), np.float32)
-        adding = sparse.matrix(
-            ones, np.arange(len(runs)), runs.searchsorted(orders.indptr), len(runs)
+        bought: Any = by_run @ self._contents
+        bought.data = bought.data.astype(np.int64) + BUYER
+        bounds = runs.searchsorted(orders.indptr)
+        adding = csr_matrix(
+            (np.ones(len(runs), np.int64), np.arange(len(runs)), bounds),
+            (len(bounds) - 1, len(runs)),
         )
-        return adding @ sparse.with_data(bought, np.ones(bought.nnz, np.float32))
+        sums = adding @ bought
+        enough = sums.data >= OFTEN_BUYERS * BUYER
+        sums.data &= BUYER - 1
+        return sparse.select(sums, enough)

@@ -63,22 +63,23 @@ def _is_added_on(lengths: NDArray[np.intp], holding: Positions, rank: int) -> bo
     extra_lines = own.mean() - others.mean()
     if extra_lines < max(0.95 - 3 * error, 0.5):
         return False
-    if_chosen = _orders_if_chosen(np.bincount(lengths), len(own))
     # A chosen product is in its share of the shop's shortest orders, and likelier in long ones.
     shortest = np.quantile(others, 0.01, method="lower")
-    seen, expected = np.count_nonzero(own <= shortest), if_chosen[: shortest + 1].sum()
+    seen = np.count_nonzero(own <= shortest)
+    # Of ride-alongs, only a gift for orders above some size has longer orders, and no short one.
+    is_in_long_orders = extra_lines > 1 + 3 * error
+    if is_in_long_orders and seen:
+        return False
+    if_chosen = _orders_if_chosen(np.bincount(lengths), len(own))
     # Of many products, some miss a few short orders by luck. So a lesser seller must miss more.
-    beyond_luck = expected - 5 - 2 * np.log(rank)
-    if extra_lines > 1 + 3 * error:
-        # Only a gift for orders above some size has such long orders, and never a short one.
-        return bool(seen == 0 and beyond_luck >= 0)
+    beyond_luck = if_chosen[: shortest + 1].sum() - 5 - 2 * np.log(rank)
     too_short = if_chosen @ np.arange(len(if_chosen)) / len(own) - own.mean() > max(4 * error, 0.5)
-    return bool(seen <= beyond_luck / 8 or too_short)
+    return bool(seen <= beyond_luck / 8 or (too_short and not is_in_long_orders))
 
 
 def _orders_if_chosen(counts: NDArray[np.intp], total: int) -> NDArray[np.float64]:
     """Its ``total`` orders by length, if every line were as likely as any other to be it."""
-    chances = np.geomspace(1e-6, 1, 500)
+    chances = np.geomspace(1e-5, 1, 200)
     holding = counts * (1 - (1 - chances[:, None]) ** np.arange(len(counts)))
     nearest = holding[np.abs(holding.sum(axis=1) - total).argmin()]
     return np.asarray(nearest * total / nearest.sum())

@@ -49,8 +49,11 @@ class RowBuilder:
         often = self._companions.rows(positions)
         kept = sparse.strongest(often, KEPT_COMPANIONS)
         faint = sparse.with_data(kept, np.full(kept.nnz, FAINT))
-        links[Graph.SAME_ORDER] = same_order = links[Graph.SAME_ORDER].maximum(faint)
-        return sparse.packed_rows(links, sparse.holds(often, same_order))
+        same_order = links[Graph.SAME_ORDER].maximum(faint)
+        # The sign carries the mark through SciPy, which may reorder a row's entries.
+        signed = same_order - same_order.multiply(sparse.with_data(often, np.full(often.nnz, 2)))
+        links[Graph.SAME_ORDER] = sparse.with_data(signed, np.abs(signed.data))
+        return sparse.packed_rows(links, often=signed.data < 0)
 
     def customer_rows(self, positions: Positions) -> list[CustomerRow]:
         if not len(positions):
