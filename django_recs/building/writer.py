@@ -50,7 +50,7 @@ class BuildWriter:
                 self.build.save(update_fields=["stage"])
 
     def note_purchases_read(self) -> None:
-        newest = primary(Purchase).aggregate(newest=Max("pk", default=0))["newest"]
+        newest = primary(Purchase).aggregate(newest=Max("pk"))["newest"] or 0
         self.build.last_purchase = newest
 
     def begin(self, *, full: bool) -> None:
