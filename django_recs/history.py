@@ -7,19 +7,20 @@ from typing import Any, Literal
 from uuid import uuid4
 
 from django.conf import settings
-from django.db import DatabaseError, router, transaction
+from django.db import DatabaseError, router
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
 from django_recs import request_memory
+from django_recs.db import tenants
 from django_recs.db.bulk import batched, bulk_insert
 from django_recs.db.guard import lock_timeout, savepoint
 from django_recs.db.threads import off_the_event_loop
 from django_recs.mirror.receivers import MAX_ORDERS_INLINE, Change, sync_changes
 from django_recs.models import Interest, InterestRow, Purchase, PurchaseRow
 from django_recs.privacy import erasing, exporting
-from django_recs.privacy.people import Person, describe
+from django_recs.privacy.people import Person, add_guest_orders, describe
 from django_recs.serving import visit
 from django_recs.shop import clock, get_shop
 from django_recs.shop.arguments import BadArgument, as_list, customer_key, item_key, product_keys
@@ -47,7 +48,7 @@ def sync_orders(orders: Any) -> None:
         for batch in batched(keys, MAX_ORDERS_INLINE):
             sync_changes(alias, [Change(key) for key in batch])
 
-    transaction.on_commit(after_commit, using=alias)
+    tenants.on_commit(after_commit, using=alias)
 
 
 @off_the_event_loop
@@ -95,7 +96,7 @@ def record(
         logger.exception("A %s could not be recorded.", kind)
     if kind == "purchase":
         # No order to sync, but the same request for a rebuild: after the commit, and never failing.
-        transaction.on_commit(lambda: sync_changes(alias, []), using=alias)
+        tenants.on_commit(lambda: sync_changes(alias, []), using=alias)
 
 
 @off_the_event_loop
@@ -107,7 +108,9 @@ def export(customer: Any) -> dict[str, Any]:
 @off_the_event_loop
 def forget(customer: Any) -> None:
     """Erases a customer. Their orders in the shop's tables go on counting, linked to nobody."""
-    erasing.erase(get_shop().schema, [_person(customer)])
+    schema, people = get_shop().schema, [_person(customer)]
+    add_guest_orders(schema, people)
+    erasing.erase(schema, people)
 
 
 def _person(customer: Any) -> Person:

@@ -13,6 +13,10 @@ from django_recs.mirror.codes import NOBODY, KeyEncoder, look_up, mix
 from django_recs.models import ForgottenOrder, Purchase
 from django_recs.shop import Shop
 
+# Some shops file every erased customer's orders under one account or address, such as "deleted".
+# A name that covers more pseudonyms than this is taken for such a placeholder.
+MAX_PSEUDONYMS = 2
+
 
 def count_erased_once(shop: Shop, lines: PurchaseArrays, encoder: KeyEncoder) -> PurchaseArrays:
     """Drops an erased line if the same person may have bought its product under another name.
@@ -27,6 +31,9 @@ def count_erased_once(shop: Shop, lines: PurchaseArrays, encoder: KeyEncoder) ->
     in_shop = PurchaseArrays.joined(read_shop(shop, encoder, orders))
     named = in_shop[in_shop.buyer != NOBODY]
     person = look_up(lines.order, named.order, named.buyer, default=lines.buyer)
+    known_as = np.unique(np.stack([person[is_erased], lines.buyer[is_erased]]), axis=1)
+    names, pseudonyms = np.unique(known_as[0], return_counts=True)
+    person = np.where(np.isin(person, names[pseudonyms > MAX_PSEUDONYMS]), lines.buyer, person)
     is_unknown = lines.buyer == encoder.encode([ForgottenOrder.UNKNOWN])
     buyer = np.where(is_unknown, mix(lines.order), lines.buyer)
 

@@ -1,21 +1,23 @@
 """Erases the customers whom the shop deletes: at once through the ORM, else when it is noticed."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db import router, transaction
+from django.db import router
 from django.db.models import Model, QuerySet
 from django.dispatch import receiver
 
+from django_recs.db import tenants
 from django_recs.db.bulk import primary, rows_in
 from django_recs.db.guard import savepoint
 from django_recs.mirror.retrying import done_promptly, retry_later
 from django_recs.mirror.sync import orders_orphaned
 from django_recs.models import Click, Interest, Participant, Purchase
 from django_recs.privacy.erasing import erase
-from django_recs.privacy.people import Person, describe, spare_shared_addresses
+from django_recs.privacy.people import Person, add_guest_orders, describe, spare_shared_addresses
 from django_recs.shop import Shop, get_shop, keys
 from django_recs.shop.schema import same_table
 
@@ -38,12 +40,9 @@ def before_delete(instance: Model, using: str, origin: Any = None, **kwargs: Any
     deletion: _Deletion = vars(holder).setdefault("_recs_deletion", _Deletion())
     key = str(instance.pk)
     if key not in deletion.described:
-        try:
-            with savepoint(using):
-                customers = {key, *map(str, _deleted_by(origin, type(instance)))}
-                deletion.described |= describe(get_shop().schema, customers, using)
-        except Exception:
-            logger.exception(_NOT_ERASED)
+        with _logging_errors(using):
+            customers = {key, *map(str, _deleted_by(origin, type(instance)))}
+            deletion.described |= describe(get_shop().schema, customers, using)
     deletion.announced[key] = deletion.described.get(key) or Person(customer=key)
 
 
@@ -52,21 +51,23 @@ def after_delete(instance: Model, using: str, origin: Any = None, **kwargs: Any)
     if not (deletion := vars(instance if origin is None else origin).pop("_recs_deletion", None)):
         return
     people = list(deletion.announced.values())
+    # Searching a large shop by address takes longer than we wait for our own tables.
+    with _logging_errors(using):
+        spare_shared_addresses(get_shop().schema, people)
+        add_guest_orders(get_shop().schema, people)
 
     def erase_all() -> None:
-        schema = get_shop().schema
         with savepoint(using):
-            spare_shared_addresses(schema, people)
-            erase(schema, people)
+            erase(get_shop().schema, people)
 
     def attempt() -> None:
         if not done_promptly(erase_all, using, _NOT_ERASED):
-            transaction.on_commit(lambda: retry_later(erase_all), using)
+            tenants.on_commit(lambda: retry_later(erase_all), using)
 
     if using == router.db_for_write(Purchase):
         attempt()
     else:
-        transaction.on_commit(attempt, using, robust=True)
+        tenants.on_commit(attempt, using, robust=True)
 
 
 @receiver(orders_orphaned)
@@ -86,6 +87,16 @@ def held_customers() -> set[str]:
     for model in (Purchase, Interest, Click, Participant):
         customers.update(primary(model).order_by().values_list("customer", flat=True).distinct())
     return customers - {""}
+
+
+@contextmanager
+def _logging_errors(alias: str) -> Iterator[None]:
+    """No error of ours stops the shop's delete, or spoils its transaction."""
+    try:
+        with savepoint(alias):
+            yield
+    except Exception:
+        logger.exception(_NOT_ERASED)
 
 
 def _deleted_by(origin: Any, model: type[Model]) -> Collection[Any]:

@@ -13,6 +13,7 @@ from django.db import router, transaction
 from django.db.models import QuerySet
 
 from django_recs import request_memory
+from django_recs.db import tenants
 from django_recs.db.bulk import bulk_insert, filter_in, primary, rows_in
 from django_recs.mirror.receivers import Change, sync_changes
 from django_recs.mirror.retrying import done_promptly, retry_later
@@ -26,7 +27,7 @@ from django_recs.models import (
     Similarity,
     State,
 )
-from django_recs.privacy.people import Person, add_guest_orders, mark_of, rows_of
+from django_recs.privacy.people import Person, mark_of, rows_of
 from django_recs.shop import clock, keys
 from django_recs.shop.schema import Schema
 
@@ -35,7 +36,6 @@ def erase(schema: Schema, people: Collection[Person]) -> None:
     """Takes a few queries for every 500 people, and is undone if the caller's transaction is."""
     alias = router.db_for_write(Purchase)
     customers = {person.customer for person in people} - {""}
-    add_guest_orders(schema, people)
     with transaction.atomic(using=alias):
         moved = _forget_orders(schema, people)
         own_rows = primary(Similarity).filter(kind=Similarity.Kind.CUSTOMER)
@@ -48,7 +48,7 @@ def erase(schema: Schema, people: Collection[Person]) -> None:
         _record(people, is_pending=is_in_build)
         if is_in_build:
             # After the commit: State's row must not stay locked for the shop's transaction.
-            transaction.on_commit(partial(_announce, schema, moved), using=alias)
+            tenants.on_commit(partial(_announce, schema, moved), using=alias)
     request_memory.outdate_readings()
 
 

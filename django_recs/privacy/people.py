@@ -1,6 +1,6 @@
 """Who a person is in our tables: a customer's key, and the names that guests' rows stand under."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,10 +39,10 @@ def mark_of(name: str, secret: str | None = None) -> str:
 def describe(schema: Schema, customers: Collection[str], alias: str | None) -> dict[str, Person]:
     """Asks the shop for these customers' names and orders."""
     people = {key: Person(customer=key) for key in customers}
-    lookups = [lookup for lookup, _ in _naming_fields(schema.customer_model)]
-    accounts = _table(schema.customer_model, alias).values_list("pk", *lookups)
-    for key, *names in rows_in(accounts, "pk", customers):
-        people[str(key)].names = {str(name).strip().lower() for name in names if name}
+    fields = dict(_naming_fields(schema.customer_model))
+    accounts = _table(schema.customer_model, alias).values_list("pk", *fields)
+    for key, *values in rows_in(accounts, "pk", customers):
+        people[str(key)].names = _names(zip(fields.values(), values, strict=True))
     owner = schema.customer.key_lookup
     for key, order in rows_in(_orders(schema, F(owner), alias), owner, customers):
         people[str(key)].orders.add(str(order))
@@ -80,6 +80,13 @@ def rows_of(model: type[Any], people: Collection[Person]) -> Iterator[QuerySet[A
     yield from filter_in(primary(model), "customer", {p.customer for p in people} - {""})
     guests = {guest for person in people for guest in person.guests}
     yield from filter_in(primary(model).filter(customer=""), "guest", guests)
+
+
+def _names(values: Iterable[tuple[Any, Any]]) -> set[str]:
+    """Anyone may choose a stranger's address as a user name, so an e-mail field overrules that."""
+    given = [(found, str(value).strip().lower()) for found, value in values if value]
+    addresses = {name for found, name in given if isinstance(found, EmailField)}
+    return addresses | {name for _, name in given if not (addresses and "@" in name)}
 
 
 def _naming_fields(model: ModelClass, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from django_recs.db import tenants
 from django_recs.engine.ranking import codes
 from django_recs.mirror.receivers import request_rebuild_after_commit
 from django_recs.serving.candidates import Candidate
@@ -13,7 +14,7 @@ from django_recs.storage.snapshot import Snapshot
 # A customer's own history says more than the page's product does, so this many lead their list.
 IN_A_PERSONAL_LIST = 3
 
-_asked_at_build = ""
+_asked_at_build: dict[tenants.Tenant, str] = {}
 
 
 def with_lookalikes(
@@ -43,7 +44,6 @@ def with_lookalikes(
 
 def ask_for_a_rebuild(snapshot: Snapshot, alias: str) -> None:
     """For products that came with no signal, as by ``bulk_create``. Once for each build."""
-    global _asked_at_build
-    if _asked_at_build != snapshot.text:
-        _asked_at_build = snapshot.text
+    if _asked_at_build.get(tenants.current()) != snapshot.text:
+        _asked_at_build[tenants.current()] = snapshot.text
         request_rebuild_after_commit(alias)

@@ -180,3 +180,54 @@ def test_a_new_secret_key_loses_no_erasure_and_no_imported_guest(tmp_path, setti
     assert imported().count() == 1
     account("late").delete()
     assert not imported().exists()
+
+
+@pytest.mark.parametrize("placeholder", ["account", "address"])
+def test_erased_baskets_count_when_the_shop_files_them_all_under_one_name(placeholder):
+    for number in range(3):
+        order(f"paddler{number}", "kayak", "paddle")
+        order(f"parent{number}", "nappies", "wipes")
+    User.objects.all().delete()
+    if placeholder == "account":
+        Order.objects.update(user=customer("deleted"))
+    else:
+        Order.objects.update(email="deleted@example.com")
+    rebuild()
+    assert linked_to("kayak") == {"paddle"}
+    assert linked_to("nappies") == {"wipes"}
+
+
+def test_someone_erased_twice_unnoticed_is_still_one_buyer():
+    two_tastes()
+    order("leaver", "secret", email="leaver@example.com")
+    history.forget(customer("leaver"))
+    order("leaver", "secret", email="leaver@example.com")
+    delete_by_sql(customer("leaver"))
+    rebuild()
+    assert "pan1" in shown()
+    assert "secret" not in shown()
+
+
+@pytest.mark.parametrize(("email", "is_theirs"), [("", True), ("own@example.com", False)])
+def test_a_user_name_is_an_address_only_for_an_account_without_one(email, is_theirs):
+    order(None, "tea", email="guest@example.com")
+    user = User.objects.create(username="guest@example.com", email=email)
+    assert len(history.export(user)["purchases"]) == is_theirs
+    user.delete()
+    assert Purchase.objects.exists() != is_theirs
+
+
+def test_a_slow_search_of_the_shops_tables_does_not_put_an_erasure_off():
+    if connection.vendor != "mysql":
+        pytest.skip("Only on MariaDB does the wait for a lock limit a statement's whole time.")
+    user = account("leaver")
+    order("leaver", "tea")
+    order(None, "jam", email=user.email)
+    assert Purchase.objects.count() == 2
+
+    def slow(execute, sql, *others):
+        return execute(sql.replace("WHERE", "WHERE NOT SLEEP(0.3) AND", "LOWER(" in sql), *others)
+
+    with connection.execute_wrapper(slow):
+        user.delete()
+    assert not Purchase.objects.exists()
