@@ -69,7 +69,9 @@ def test_true_companions_are_added_with_the_product_and_only_once(client, regula
     for _ in range(2):
         lines = client.post(url, {"companions": keys}, follow=True).context["lines"]
 
-    assert keys == [one.item.pk for one in recommend.also_bought(product, limit=3, fill=False)]
+    assert keys == [
+        one.item.pk for one in recommend.also_bought(product, limit=3, fill=False, variety=True)
+    ]
     assert {line.product.pk: line.quantity for line in lines} == dict.fromkeys(
         [product.pk, *keys], 1
     )
