@@ -4,7 +4,6 @@ from collections.abc import Callable, Container, Iterator
 from difflib import get_close_matches
 from typing import Any
 
-from django.apps import apps
 from django.conf import settings
 from django.core.checks import CheckMessage, Error, Warning
 from django.db import connections, router
@@ -13,10 +12,11 @@ from django_recs.conf import conf
 from django_recs.db.columns import is_in_memory
 from django_recs.engine.strategies import STRATEGIES
 from django_recs.models import State
+from django_recs.scaffold.products import what_else_it_is
 from django_recs.scheduling import celery_runner
 from django_recs.scheduling.runners import RUNNERS, get_runner
 from django_recs.shop import Shop, get_shop
-from django_recs.shop.schema import ShopError, same_table
+from django_recs.shop.paths import ShopError, is_user_model
 
 
 def _is_number(value: object) -> bool:
@@ -71,29 +71,35 @@ def _check_settings() -> Iterator[CheckMessage]:
 def _check_shop() -> Iterator[CheckMessage]:
     try:
         shop = get_shop()
-        customer_model = shop.schema.customer_model
+        schema = shop.schema
     except ShopError as error:
         yield Error(error.problem, hint=error.hint, obj=conf.shop or None, id="django_recs.E005")
         return
     for name in vars(type(shop)):
-        if name.endswith(("_field", "_fields", "_model")) and not hasattr(Shop, name):
+        if name.endswith(("_field", "_fields", "_model", "_lookup")) and not hasattr(Shop, name):
             hint = f"Did you mean {get_close_matches(name, vars(Shop), n=1, cutoff=0)[0]}?"
             problem = f"Shop has no attribute {name}."
             yield Warning(problem, hint=hint, obj=conf.shop, id="django_recs.W001")
-    if type(shop).get_customer is Shop.get_customer and not _is_user_model(customer_model):
-        yield Error(
-            f"Customers are {customer_model._meta.label}, but get_customer returns the user.",
-            hint="Override get_customer(request) to return the caller's customer, or None.",
-            obj=conf.shop,
-            id="django_recs.E006",
-        )
-
-
-def _is_user_model(model: Any) -> bool:
-    try:
-        return same_table(model, apps.get_model(settings.AUTH_USER_MODEL))
-    except LookupError:
-        return False
+    if type(shop).get_customer is Shop.get_customer and not is_user_model(schema.customer_model):
+        customers = f"values of {schema.customer.lookup}"
+        hint = "Override get_customer(request) to return the caller's customer, or None."
+        if schema.customer_model:
+            customers = schema.customer_model._meta.label
+        elif schema.customer.holds_addresses:
+            hint += " Return only an address that is verified: anyone can sign up with another's."
+        problem = f"Customers are {customers}, but get_customer returns the user."
+        yield Error(problem, hint=hint, obj=conf.shop, id="django_recs.E006")
+    for model in dict.fromkeys([schema.product.model, schema.product_model]):
+        if what := what_else_it_is(
+            model, schema.line_model, schema.order.model, schema.customer_model
+        ):
+            yield Error(
+                f"The products would be {model._meta.label}, which holds {what}.",
+                hint="Let product_field lead to what the shop sells. "
+                '"manage.py recs_init" finds that, and shows some of it.',
+                obj=conf.shop,
+                id="django_recs.E011",
+            )
 
 
 def _check_runner() -> Iterator[CheckMessage]:

@@ -20,7 +20,7 @@ from django_recs.db.threads import off_the_event_loop
 from django_recs.mirror.receivers import MAX_ORDERS_INLINE, Change, sync_changes
 from django_recs.models import Interest, InterestRow, Purchase, PurchaseRow
 from django_recs.privacy import erasing, exporting
-from django_recs.privacy.people import Person, add_guest_orders, describe
+from django_recs.privacy.people import add_guest_orders, identify
 from django_recs.serving import visit
 from django_recs.shop import clock, get_shop
 from django_recs.shop.arguments import BadArgument, as_list, customer_key, item_key, product_keys
@@ -101,23 +101,17 @@ def record(
 
 @off_the_event_loop
 def export(customer: Any) -> dict[str, Any]:
-    """All that is held of a customer, ready for ``json.dumps``. It names no other customer."""
-    return exporting.export(_person(customer))
+    """All that is held of a customer or an address, for ``json.dumps``. It names nobody else."""
+    return exporting.export(identify(get_shop().schema, customer))
 
 
 @off_the_event_loop
 def forget(customer: Any) -> None:
-    """Erases a customer. Their orders in the shop's tables go on counting, linked to nobody."""
-    schema, people = get_shop().schema, [_person(customer)]
+    """Erases a customer or a guest's address. Their orders go on counting, linked to nobody."""
+    schema = get_shop().schema
+    people = [identify(schema, customer)]
     add_guest_orders(schema, people)
     erasing.erase(schema, people)
-
-
-def _person(customer: Any) -> Person:
-    schema = get_shop().schema
-    if (key := customer_key(schema, customer)) is None:
-        raise BadArgument("Nothing is held of a visitor; pass a saved customer.")
-    return describe(schema, [key], None)[key]
 
 
 def _timestamp(at: datetime | None) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.apps import apps
 from django.db.models import Model
-from django.db.models.signals import ModelSignal, post_delete, post_save, pre_delete
+from django.db.models.signals import ModelSignal, m2m_changed, post_delete, post_save, pre_delete
 
 from django_recs.mirror import receivers
 from django_recs.privacy import deletions
@@ -26,7 +26,15 @@ def connect(setting: str = "RECS", **kwargs: Any) -> None:
         schema = get_shop().schema
     except (ShopError, AttributeError, TypeError):
         return  # The system checks report it.
+    links = [(m2m_changed, receivers.links_changed, link.through) for link in schema.links]
+    links += [
+        (signal, receivers.links_changed, link.through)
+        for link in schema.links
+        for signal in (post_save, pre_delete)
+        if link.through is not schema.line_model
+    ]
     for signal, receiver, watched in (
+        *links,
         (post_save, receivers.line_changed, schema.line_model),
         (pre_delete, receivers.line_changed, schema.line_model),
         (post_save, receivers.order_changed, schema.order.model),
@@ -35,7 +43,7 @@ def connect(setting: str = "RECS", **kwargs: Any) -> None:
         (pre_delete, deletions.before_delete, schema.customer_model),
         (post_delete, deletions.after_delete, schema.customer_model),
     ):
-        for model in apps.get_models() if watched else ():
+        for model in apps.get_models(include_auto_created=True) if watched else ():
             if issubclass(model, watched) or same_table(model, watched):
                 signal.connect(receiver, model)
                 _connected.append((signal, receiver, model))

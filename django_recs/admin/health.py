@@ -16,7 +16,7 @@ from django_recs.admin import live_build
 from django_recs.conf import conf
 from django_recs.db.bulk import primary
 from django_recs.db.guard import savepoint
-from django_recs.mirror.lines import counted_lines
+from django_recs.mirror.lines import counted_lines, read_lines
 from django_recs.models import Build, State
 from django_recs.shop import get_shop
 from django_recs.storage.manifest import Manifest
@@ -96,13 +96,21 @@ class Health:
                 _("The shop has no orders yet, so there is nothing to recommend from."),
                 _("Lists fill as orders come. Load past orders with manage.py recs_import."),
             )
-        elif tried and not counted_lines(shop).filter(pk__gte=tried[-1]).exists():
+        elif tried and not (counted := counted_lines(shop).filter(pk__gte=tried[-1])).exists():
             yield Diagnosis(
                 "no_lines",
                 "error",
                 _("The shop's filter matches no lines among the latest %(count)s order lines.")
                 % {"count": len(tried)},
                 _("Check get_lines() in %(shop)s, such as the statuses that it names.")
+                % {"shop": conf.shop},
+            )
+        elif tried and not read_lines(shop.schema, counted):
+            yield Diagnosis(
+                "no_products",
+                "error",
+                _("None of the latest order lines names a product that the shop has."),
+                _("Check product_field, product_model and product_lookup in %(shop)s.")
                 % {"shop": conf.shop},
             )
         elif built and built.repeat_customers < MIN_REPEAT_CUSTOMERS:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from django_recs.admin.searching import PRODUCTS_READ
 from django_recs.db.bulk import primary, rows_in
-from django_recs.mirror.lines import counted_lines, line_values
+from django_recs.mirror.lines import counted_lines, line_values, read_lines
 from django_recs.models import Build, Purchase, State
 from django_recs.shop import clock, get_shop
 
@@ -24,10 +24,9 @@ def orders_waiting(live: Build | None) -> tuple[int, bool]:
     shop, since = get_shop(), clock.to_timestamp(live.started_at) if live else 0
     newest = primary(shop.schema.line_model).order_by("-pk").values_list("pk", flat=True)
     if keys := list(newest[:LINES_READ]):
-        values = line_values(shop.schema)
-        lines = counted_lines(shop).alias(recs_timestamp=values["timestamp"])
+        lines = counted_lines(shop).alias(recs_timestamp=line_values(shop.schema)["timestamp"])
         late = lines.filter(pk__gte=keys[-1], recs_timestamp__range=(since, clock.now()))
-        placed = {str(key) for (key,) in late.values_list(values["order"])}
+        placed = {line.order for line in read_lines(shop.schema, late)}
         orders |= {(Purchase.SHOP, key) for key in placed - _copied(placed)}
     return len(orders), len(copies) == LINES_READ
 

@@ -16,6 +16,7 @@ from django_recs.models import Preview, Purchase
 from django_recs.serving.caller import on_behalf
 from django_recs.serving.request import ListRequest
 from django_recs.shop import get_shop, title_of
+from django_recs.shop.arguments import customer_key
 from django_recs.shop.titles import load, model_of, titles
 
 PURCHASES_SHOWN = 10
@@ -45,6 +46,8 @@ class PreviewAdmin(PageAdmin):
         if text:
             kinds = ["product", "customer"] if sees_customers else ["product"]
             found = {kind: [*searching.search(kind, text, FOUND + 1).items()] for kind in kinds}
+            if sees_customers and model_of("customer") is None:
+                found["customer"] = [(value, value) for _, value in found["customer"]]
             context["found"] = {kind: found[kind][:FOUND] for kind in kinds}
             context["has_more"] = any(len(matches) > FOUND for matches in found.values())
             return {**context, "customers_read": searching.CUSTOMERS_READ}
@@ -53,8 +56,12 @@ class PreviewAdmin(PageAdmin):
 
 
 def _chosen(request: HttpRequest, kind: str) -> Any:
-    if not (key := request.GET.get(kind)) or (model := model_of(kind)) is None:
+    if not (key := request.GET.get(kind)):
         return None
+    if (model := model_of(kind)) is None:  # A customer who is a plain value.
+        if get_shop().schema.customer.key_of(key):
+            return key.strip()
+        raise Http404
     for item in load(model, [key]).values():
         return item
     raise Http404
@@ -88,11 +95,15 @@ def _shop_request(request: HttpRequest, customer: Any) -> HttpRequest:
 
 
 def _about(customer: Any) -> dict[str, Any]:
-    purchases = primary(Purchase).filter(customer=str(customer.pk)).order_by("-timestamp", "-pk")
+    key = customer_key(get_shop().schema, customer)
+    purchases = primary(Purchase).filter(customer=key).order_by("-timestamp", "-pk")
     latest = list(purchases[:PURCHASES_SHOWN])
     names = titles("product", [purchase.product for purchase in latest])
     return {
         "is_held_out": results.is_held_out(customer),
         "purchases": [(purchase, names[purchase.product]) for purchase in latest],
-        "neighbours": [(one, title_of(one.item)) for one in recommend.similar_customers(customer)],
+        "neighbours": [
+            (getattr(one.item, "pk", one.item), title_of(one.item), one.score)
+            for one in recommend.similar_customers(customer)
+        ],
     }

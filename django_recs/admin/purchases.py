@@ -11,8 +11,8 @@ from django.utils.translation import gettext_lazy as _
 
 from django_recs.admin import searching
 from django_recs.admin.base import ReadOnlyAdmin
+from django_recs.admin.naming import attach_titles
 from django_recs.models import Purchase
-from django_recs.shop.titles import attach_titles
 
 
 @admin.register(Purchase)

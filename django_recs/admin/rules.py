@@ -16,12 +16,13 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
 from django_recs.admin import searching
+from django_recs.admin.naming import attach_titles
 from django_recs.db.bulk import batched
 from django_recs.models import Rule
 from django_recs.models.rules import LIST_NAMES
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import product_keys
-from django_recs.shop.titles import attach_titles, load, model_of, titles
+from django_recs.shop.titles import load, model_of, titles
 
 # The fields of a rule that hold a key, and what it is the key of.
 KINDS = {"product": "product", "page_product": "product", "category": "category"}

@@ -8,7 +8,8 @@ from django.db.models import CharField, Exists, Model, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from django_recs.db.bulk import KEYS_PER_QUERY
+from django_recs.db.bulk import KEYS_PER_QUERY, primary
+from django_recs.models import Interest, Purchase
 from django_recs.shop import get_shop, keys, title_of
 from django_recs.shop.schema import key_field
 from django_recs.shop.titles import model_of
@@ -29,6 +30,8 @@ def search(
     """
     schema, text = get_shop().schema, text.replace("\x00", "").strip()[: keys.MAX_LENGTH]
     if (model := model_of(kind)) is None:
+        if kind == "customer":
+            return _plain_customers(text, limit)
         if among is None:
             return _plain_categories(text, limit)
         return {key: key for key in among if text.casefold() in key.casefold()}
@@ -88,6 +91,19 @@ def _newest(rows: QuerySet[Any], count: int) -> QuerySet[Any]:
     newest_first = rows.model._base_manager.order_by("-pk").values_list("pk", flat=True)
     beyond = list(newest_first[count : count + 1])
     return (rows.filter(pk__gt=beyond[0]) if beyond else rows).order_by("-pk")
+
+
+def _plain_customers(text: str, limit: int) -> dict[str, str]:
+    """The very value if anything is held under it, then those on the newest lines that hold it."""
+    schema = get_shop().schema
+    path, key = schema.customer, schema.customer.key_of(text)
+    is_held = key and any(primary(m).filter(customer=key).exists() for m in (Purchase, Interest))
+    lines = _newest(schema.line_model._base_manager.all(), CUSTOMERS_READ)
+    values = lines.filter(**{f"{path.lookup}__icontains": text}).order_by(path.lookup)
+    found = {key: text} if is_held else {}
+    for value in values.values_list(path.lookup, flat=True).distinct()[: 2 * limit]:
+        found.setdefault(path.key_of(value), str(value).strip())
+    return dict([(key, value) for key, value in found.items() if key][:limit])
 
 
 def _plain_categories(text: str, limit: int) -> dict[str, str]:

@@ -11,9 +11,9 @@ from django.utils.translation import gettext_lazy as _
 
 from django_recs.admin import searching
 from django_recs.admin.base import ReadOnlyAdmin, has_perm
+from django_recs.admin.naming import attach_titles, row_titles
 from django_recs.models import Similarity, State
 from django_recs.shop.keys import unpack
-from django_recs.shop.titles import attach_titles, titles
 from django_recs.storage.manifest import Manifest
 
 GRAPHS = {
@@ -97,5 +97,5 @@ def _kinds_seen(request: HttpRequest) -> list[str]:
 
 
 def _titles(kind: str, keys: Sequence[str]) -> list[str]:
-    names = titles(kind, keys)
+    names = row_titles(kind, keys)
     return [names[key] if key else str(_("(a guest)")) for key in keys]

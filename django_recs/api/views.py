@@ -49,7 +49,11 @@ class _ResultsView(RecsView):
         if not (has_perm and has_perm("django_recs.view_purchase")):
             message = "customer= needs the permission django_recs.view_purchase."
             raise PermissionDenied(message)
-        return _require(shop.schema.customer_model, "customer", [key])[0]
+        if shop.schema.customer_model is None and shop.schema.customer.key_of(key):
+            return key
+        if found := _require(shop.schema.customer_model, "customer", [key]):
+            return found[0]
+        raise NotFound(f"The shop has no customer with the key {key!r}.")
 
     def _result(self, recommendation: Recommendation) -> dict[str, Any]:
         item = recommendation.item

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from django.db.models import CharField, TextField
+from django.db.models import CharField, EmailField, TextField
 
 from django_recs.db.bulk import primary
 from django_recs.db.columns import in_chunks
 from django_recs.importing.options import ImportRefused
 from django_recs.importing.values import clean_id, ungrouped
 from django_recs.shop import keys
+from django_recs.shop.customers import is_address
 from django_recs.shop.schema import AnyField, ModelClass, Path, Schema, ShopError, follow
 
 
@@ -40,26 +41,35 @@ class Matcher:
         return exact or {key for _, key in entries}
 
 
+class PlainCustomerMatcher:
+    """For a shop with no table of customers, where any address, or else any id, is one."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._path = path = schema.customer
+        with_address = primary(schema.line_model).filter(**{f"{path.lookup}__contains": "@"})
+        # A file may hold both for one buyer, and only that of the shop's own kind is the customer.
+        self._takes_addresses = path.holds_addresses and (
+            isinstance(path.key_field, EmailField) or "mail" in path.lookup or with_address.exists()
+        )
+
+    def find(self, text: str) -> set[str]:
+        if is_address(text) != self._takes_addresses:
+            return set()
+        return {self._path.key_of(text) or self._path.key_of(ungrouped(text))} - {""}
+
+
 def product_matcher(schema: Schema, lookup: str | None) -> Matcher:
     """A file names what was sold, as a line does. A variant is found as its parent."""
-    model = schema.product.model
-    path = _path(model, lookup, "--product-field")
-    if schema.parent is None:
-        return Matcher(path.key_field, _values(model, path.key_lookup, "pk"))
-    rows = _values(model, path.key_lookup, "pk", schema.parent.key_lookup)
-    stands_alone = schema.variants_share_table
-    return Matcher(
-        path.key_field,
-        (
-            (value, own if parent is None and stands_alone else parent)
-            for value, own, parent in rows
-        ),
-    )
+    sold = schema.product
+    path = _path(sold.model, lookup, "--product-field") if lookup else sold.match
+    return Matcher(path.key_field, sold.keys_by(path.key_lookup))
 
 
-def customer_matcher(schema: Schema, lookup: str | None) -> Matcher:
-    path = _path(schema.customer_model, lookup, "--customer-field")
-    return Matcher(path.key_field, _values(schema.customer_model, path.key_lookup, "pk"))
+def customer_matcher(schema: Schema, lookup: str | None) -> Matcher | PlainCustomerMatcher:
+    if (model := schema.customer_model) is None:
+        return PlainCustomerMatcher(schema)
+    path = _path(model, lookup, "--customer-field")
+    return Matcher(path.key_field, _values(model, path.key_lookup, "pk"))
 
 
 def _path(model: ModelClass, lookup: str | None, flag: str) -> Path:

@@ -19,7 +19,7 @@ from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, numbers
 from django_recs.mirror.lines import counted_lines, line_values
 from django_recs.models import Import, Interest, Purchase
 from django_recs.shop import Shop, clock, keys
-from django_recs.shop.schema import AnyField, key_field
+from django_recs.shop.schema import AnyField
 
 # Turns a value as the database prints it into our key.
 Tidy = Callable[[str], str] | None
@@ -77,17 +77,21 @@ def read_shop(
 ) -> Iterator[PurchaseArrays]:
     """The shop's lines that count: of all orders, or of those given."""
     schema = shop.schema
+    customer, translator = schema.customer, schema.product.translator()
     tidy: dict[str, Tidy] = {
         "order": _tidier(schema.order.key_field),
-        "customer": _tidier(schema.customer.key_field),
+        "customer": customer.key_of if customer.holds_addresses else _tidier(customer.key_field),
         "guest": keys.guest_key,
-        "product": _tidier(key_field(schema.product_model)),
+        "product": translator or _tidier(schema.product.value_field),
     }
     values = line_values(schema)
     if schema.guest is None:
         del values["guest"]
     chunks = _chunks(counted_lines(shop, returns=True), schema.order.key_lookup, orders)
-    return _read(chunks, values, encoder, tidy)
+    parts = _read(chunks, values, encoder, tidy)
+    if translator is None:
+        return parts
+    return filter(len, (part[part.product != NOBODY] for part in parts))
 
 
 def read_mirror(encoder: KeyEncoder, orders: list[str] | None = None) -> Iterator[PurchaseArrays]:

@@ -1,7 +1,8 @@
 """The shop's order lines, as one query that every reader shares."""
 
 from collections.abc import Iterator
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 from django.db import router
 from django.db.models import Case, Exists, F, FloatField, OuterRef, Q, QuerySet, Value, When
@@ -14,6 +15,21 @@ from django_recs.shop import Shop, keys
 from django_recs.shop.schema import TEXTS, Schema, key_field
 
 
+class Line(NamedTuple):
+    """An order line, with keys as we store them."""
+
+    key: str
+    order: str
+    # With neither a customer nor a guest's hash, nobody is known to have placed the order.
+    customer: str
+    guest: str
+    product: str
+    timestamp: int
+    quantity: float
+    # The values of any further columns that were asked for.
+    extra: list[Any]
+
+
 def counted_lines(shop: Shop, alias: str | None = None, *, returns: bool = False) -> QuerySet[Any]:
     """The lines that are purchases, each once. By default from the primary, which never lags.
 
@@ -24,17 +40,34 @@ def counted_lines(shop: Shop, alias: str | None = None, *, returns: bool = False
     if may_repeat_rows(lines):
         # Tied to the outer line, so that reading one order never reads the others.
         lines = schema.line_model._base_manager.filter(Exists(lines.filter(pk=OuterRef("pk"))))
-    product = schema.product.lookup
-    if schema.parent and not schema.variants_share_table:
-        product = f"{product}__{schema.parent.lookup}"
-    required: dict[str, Any] = {
-        f"{lookup}__isnull": False for lookup in (product, schema.order.lookup, schema.date.lookup)
-    }
+    lookups = (schema.product.required_lookup, schema.order.lookup, schema.date.lookup)
+    required: dict[str, Any] = {f"{lookup}__isnull": False for lookup in lookups}
     if schema.quantity:
         bought, returned = (Q(**{f"{schema.quantity.lookup}__{is_}": 0}) for is_ in ("gt", "lt"))
         lines = lines.filter(bought | returned if returns else bought)
     lines = lines.using(alias or router.db_for_write(schema.line_model))
     return lines.filter(*_keys_fit(schema), **required)
+
+
+def read_lines(schema: Schema, lines: QuerySet[Any], *extra: Any) -> list[Line]:
+    """Reads some of ``counted_lines``, but for those whose value matches no product."""
+    rows = list(lines.values_list("pk", *line_values(schema).values(), *extra))
+    product_key = schema.product.translator({row[4] for row in rows}) or str
+    customer_key, guest_key = cache(schema.customer.key_of), cache(keys.guest_key)
+    return [
+        Line(
+            str(pk),
+            str(order),
+            customer_key(customer),
+            guest_key(email) if email else "",
+            key,
+            timestamp,
+            float(quantity),
+            others,
+        )
+        for pk, order, customer, email, product, timestamp, quantity, *others in rows
+        if (key := product_key(product))
+    ]
 
 
 def _keys_fit(schema: Schema) -> Iterator[Any]:
@@ -43,7 +76,7 @@ def _keys_fit(schema: Schema) -> Iterator[Any]:
     for key, field in (
         (F("pk"), key_field(schema.line_model)),
         (values["order"], schema.order.key_field),
-        (values["product"], key_field(schema.product_model)),
+        (values["product"], schema.product.value_field),
     ):
         if isinstance(field, TEXTS):
             yield Range(Length(key), (1, keys.MAX_LENGTH))
@@ -53,23 +86,14 @@ def _keys_fit(schema: Schema) -> Iterator[Any]:
 
 def line_values(schema: Schema) -> dict[str, Any]:
     """Expressions for what a purchase holds. ``guest`` is still the e-mail."""
-    product: Any = F(schema.product.key_lookup)
-    if schema.parent:
-        parent = F(f"{schema.product.lookup}__{schema.parent.key_lookup}")
-        product = (
-            Coalesce(parent, product, output_field=schema.parent.key_field)
-            if schema.variants_share_table
-            else parent
-        )
     guest: Any = Value("")
     if schema.guest:
-        is_guest = {f"{schema.customer.lookup}__isnull": True}
-        guest = Case(When(then=F(schema.guest.lookup), **is_guest))
+        guest = Case(When(schema.customer.of_guests(), then=F(schema.guest.lookup)))
     return {
         "order": F(schema.order.key_lookup),
-        "customer": F(schema.customer.key_lookup),
+        "customer": schema.customer.expression(),
         "guest": guest,
-        "product": product,
+        "product": schema.product.expression(),
         "timestamp": Timestamp(schema.date.lookup),
         "quantity": Cast(schema.quantity.lookup, FloatField()) if schema.quantity else Value(1.0),
     }

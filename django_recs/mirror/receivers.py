@@ -6,10 +6,11 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from django.db import Error, connections
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 
 from django_recs import request_memory, scheduling
 from django_recs.db import tenants
+from django_recs.db.guard import savepoint
 from django_recs.mirror.retrying import done_promptly, retry_later
 from django_recs.mirror.sync import sync_lines, sync_orders
 from django_recs.shop import get_shop
@@ -34,8 +35,29 @@ def line_changed(instance: Model, using: str, raw: bool = False, **kwargs: Any) 
         if not raw:
             schema = get_shop().schema
             line = key_field(schema.line_model).to_python(instance.pk)
-            if (order := schema.order.key_in(instance)) is not None:
+            if schema.order.is_many:
+                _note_lines(using, schema.line_model._base_manager.filter(pk=line))
+            elif (order := schema.order.key_in(instance)) is not None:
                 _note(using, Change(order, line))
+    except Exception:
+        logger.exception(_NOT_SYNCED)
+
+
+def links_changed(
+    sender: type[Model], instance: Model, using: str, raw: bool = False, **kwargs: Any
+) -> None:
+    """Takes ``m2m_changed``, and the saves and deletes of a row in the relation's own model."""
+    try:
+        # The relation's rows are read while they exist.
+        if raw or kwargs.get("action") in ("pre_add", "post_remove", "post_clear"):
+            return
+        schema = get_shop().schema
+        link = next(link for link in schema.links if issubclass(sender, link.through))
+        if "action" in kwargs:
+            rows = link.rows(instance, kwargs["pk_set"], kwargs["reverse"])
+        else:
+            rows = sender._base_manager.filter(pk=instance.pk)
+        _note_lines(using, link.lines(schema.line_model, rows))
     except Exception:
         logger.exception(_NOT_SYNCED)
 
@@ -88,6 +110,14 @@ def sync_changes(alias: str, changes: Collection[Change]) -> None:
 
     if not done_promptly(now, alias, _NOT_SYNCED):
         retry_later(later)
+
+
+def _note_lines(alias: str, lines: QuerySet[Any]) -> None:
+    with savepoint(alias):
+        found = list(lines.using(alias).values_list(get_shop().schema.order.key_lookup, "pk"))
+    for order, line in found:
+        if order is not None:
+            _note(alias, Change(order, line))
 
 
 def _note(alias: str, change: Change) -> None:

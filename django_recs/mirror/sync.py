@@ -1,7 +1,6 @@
 """Makes the purchases of some orders, or of some of their lines, equal to the shop's."""
 
 from collections.abc import Collection
-from functools import cache
 from typing import Any
 
 from django.db.models import BigIntegerField, FloatField, Value
@@ -9,9 +8,9 @@ from django.db.models.functions import Cast
 from django.dispatch import Signal
 
 from django_recs.db.bulk import batched, bulk_insert, filter_in, primary
-from django_recs.mirror.lines import counted_lines, line_values
+from django_recs.mirror.lines import counted_lines, read_lines
 from django_recs.models import ForgottenOrder, Purchase, PurchaseRow
-from django_recs.shop import Shop, keys
+from django_recs.shop import Shop
 
 # Few enough that a batch holds the write lock only briefly.
 ORDERS_PER_SYNC = 400
@@ -88,20 +87,11 @@ def _read_shop(
     )
     if lines is not None:
         counted = counted.filter(pk__in=lines)
-    values = counted.order_by().values_list("pk", *line_values(schema).values())
-    guest_key = cache(keys.guest_key)
     rows = [
-        PurchaseRow(
-            Purchase.SHOP,
-            str(order),
-            str(line),
-            "" if customer is None else str(customer),
-            guest_key(email) if email else "",
-            str(product),
-            timestamp,
-            float(quantity),
+        PurchaseRow(Purchase.SHOP, order, key, customer, guest, product, timestamp, quantity)
+        for key, order, customer, guest, product, timestamp, quantity, _ in read_lines(
+            schema, counted.order_by()
         )
-        for line, order, customer, email, product, timestamp, quantity in values
     ]
     return [
         row._replace(customer="", guest=pseudonyms[row.order]) if row.order in pseudonyms else row

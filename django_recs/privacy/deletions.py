@@ -74,6 +74,8 @@ def after_delete(instance: Model, using: str, origin: Any = None, **kwargs: Any)
 def erase_missing(sender: Shop, customers: Collection[str], **kwargs: Any) -> bool:
     """Erases those of these customers whom the shop no longer has. Returns whether it had to."""
     schema = sender.schema
+    if schema.customer_model is None:
+        return False  # No table lists customers who are plain values.
     possible = [key for key in customers if keys.parse(schema.customer.key_field, key)]
     present = rows_in(primary(schema.customer_model).values_list("pk", flat=True), "pk", possible)
     if missing := set(customers).difference(map(str, present)):

@@ -1,5 +1,6 @@
 """Who a person is in our tables: a customer's key, and the names that guests' rows stand under."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +10,10 @@ from django.db.models import EmailField, F, QuerySet
 from django.db.models.functions import Lower, Trim
 
 from django_recs.db.bulk import filter_in, primary, rows_in
+from django_recs.privacy.rekeying import adopt_earlier_keys
 from django_recs.shop import keys
+from django_recs.shop.arguments import BadArgument, customer_key
+from django_recs.shop.customers import is_address
 from django_recs.shop.schema import ModelClass, Schema
 
 
@@ -36,16 +40,39 @@ def mark_of(name: str, secret: str | None = None) -> str:
     return f"number {name}" if name.isdigit() else keys.guest_key(name, secret)
 
 
+def identify(schema: Schema, given: Any) -> Person:
+    """The person whom a caller means by a customer, or by a guest's address."""
+    path = schema.customer
+    names = {given.strip().lower()} if is_address(given) else set()
+    if names and not path.holds_addresses:
+        return Person(names=names)
+    if (key := customer_key(schema, given)) is None:
+        raise BadArgument("Nothing is held of a visitor; pass a saved customer or an address.")
+    if path.model:
+        return describe(schema, [key], None)[key]
+    adopt_earlier_keys(schema, names)
+    candidates = _orders(schema, F(path.lookup), None)
+    if path.holds_addresses:
+        # Databases disagree on the case of other letters, so they only narrow the search.
+        ascii_part = max(re.split(r"[^!-~]+", str(given)), key=len)
+        candidates = candidates.filter(recs_owner__icontains=ascii_part)
+    else:
+        candidates = candidates.filter(recs_owner=key)
+    orders = {str(order) for owner, order in candidates if path.key_of(owner) == key}
+    return Person(customer=key, names=names, orders=orders)
+
+
 def describe(schema: Schema, customers: Collection[str], alias: str | None) -> dict[str, Person]:
-    """Asks the shop for these customers' names and orders."""
+    """Asks the shop's model of customers for their names, and its lines for their orders."""
     people = {key: Person(customer=key) for key in customers}
-    fields = dict(_naming_fields(schema.customer_model))
-    accounts = _table(schema.customer_model, alias).values_list("pk", *fields)
+    fields = dict(_naming_fields(schema.customer.model))
+    accounts = _table(schema.customer.model, alias).values_list("pk", *fields)
     for key, *values in rows_in(accounts, "pk", customers):
         people[str(key)].names = _names(zip(fields.values(), values, strict=True))
     owner = schema.customer.key_lookup
     for key, order in rows_in(_orders(schema, F(owner), alias), owner, customers):
-        people[str(key)].orders.add(str(order))
+        if str(key) in people:  # A many-to-many relation may lead a line to a second order.
+            people[str(key)].orders.add(str(order))
     return people
 
 
@@ -53,9 +80,8 @@ def add_guest_orders(schema: Schema, people: Collection[Person]) -> None:
     """Adds the orders that they placed under their address without signing in."""
     by_address = {name: person for person in people for name in person.names if "@" in name}
     if schema.guest:
-        orders = _orders(schema, Lower(Trim(schema.guest.lookup)), None).filter(
-            **{f"{schema.customer.lookup}__isnull": True}
-        )
+        addresses = Lower(Trim(schema.guest.lookup))
+        orders = _orders(schema, addresses, None).filter(schema.customer.of_guests())
         for address, order in rows_in(orders, "recs_owner", by_address):
             # MariaDB also matches an address that differs in its accents.
             if address in by_address:
@@ -66,9 +92,9 @@ def spare_shared_addresses(schema: Schema, people: Collection[Person]) -> None:
     """An address that another account has too is that account's now, as after a merge."""
     leaving = {person.customer for person in people}
     addresses = {name for person in people for name in person.names if "@" in name}
-    for lookup, model_field in _naming_fields(schema.customer_model):
+    for lookup, model_field in _naming_fields(schema.customer.model):
         if isinstance(model_field, EmailField):
-            accounts = primary(schema.customer_model).annotate(recs_address=Lower(lookup))
+            accounts = primary(schema.customer.model).annotate(recs_address=Lower(lookup))
             found = rows_in(accounts.values_list("pk", "recs_address"), "recs_address", addresses)
             shared = {address for key, address in found if str(key) not in leaving}
             for person in people:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from django.db.models import DateTimeField, F, Value
 
-from django_recs.db.bulk import batched
-from django_recs.mirror.lines import counted_lines, line_values
+from django_recs.mirror.customers import lines_of_customers
+from django_recs.mirror.lines import counted_lines, line_values, read_lines
 from django_recs.shop import Shop
 
 DAY = 86_400
@@ -38,13 +38,12 @@ def lines_of(shop: Shop, customers: Collection[str], since: int) -> Iterator[Pai
         .order_by()
     )
     columns = [
-        *(values[name] for name in ("customer", "order", "product", "timestamp")),
         F(schema.amount.lookup) if schema.amount else Value(0),
         F(schema.currency.lookup) if schema.currency else Value(""),
     ]
-    for batch in batched(list(customers)):
-        of_batch = rows.filter(**{f"{schema.customer.key_lookup}__in": batch})
-        for customer, order, product, timestamp, paid, currency in of_batch.values_list(*columns):
-            if timestamp + late >= since:
-                keys = str(customer), str(order), str(product)
-                yield PaidLine(*keys, timestamp + late, Decimal(str(paid or 0)), currency or "")
+    for batch in lines_of_customers(schema, rows, wanted := set(customers)):
+        for line in read_lines(schema, batch, *columns):
+            if line.customer in wanted and (timestamp := line.timestamp + late) >= since:
+                paid, currency = line.extra
+                keys = line.customer, line.order, line.product
+                yield PaidLine(*keys, timestamp, Decimal(str(paid or 0)), currency or "")

@@ -1,21 +1,18 @@
 """Finds the model of order lines, and the paths that lead from it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from django.apps import apps
-from django.conf import settings
 from django.db import models
 
-from django_recs.scaffold.names import best, fields_of, foreign_keys, mentions
-from django_recs.shop.schema import DATES, NUMBERS, TEXTS, ModelClass, same_table
+from django_recs.scaffold.names import best, fields_of, foreign_keys, mentions, words
+from django_recs.scaffold.products import LINES, QUANTITIES, find_parent, find_product, find_title
+from django_recs.shop.paths import DATES, NUMBERS, PLAIN_KEYS, TEXTS, ModelClass, is_user_model
 
 ORDERS = ("order", "purchase", "sale", "invoice", "booking", "receipt", "transaction")
-LINES = ("line", "item", "detail", "position", "entry", "row")
-VARIANTS = ("variant", "variation", "sku")
-PRODUCTS = (*VARIANTS, "product", "item", "article", "book", "goods", "ware", "course")
 CUSTOMERS = ("customer", "buyer", "user", "client", "shopper", "member", "account", "profile")
-QUANTITIES = ("quantity", "qty", "count", "units")
 CATEGORIES = ("category", "categories", "genre", "genres", "department", "collections", "tags")
 
 # Models with the shape of an order line that are not purchases.
@@ -23,10 +20,10 @@ _LOOK_ALIKES = (
     *("basket", "cart", "checkout", "wish", "wishlist", "quote", "review", "historical"),
     *("refund", "return", "shipment", "fulfillment", "event", "supplier"),
 )
-_NOT_PRODUCTS = ("address", "partner", "tax", "warehouse", "currency", "stockrecord", "voucher")
 _NOT_BUYERS = ("created", "updated", "modified", "staff", "seller", "vendor", "address", "group")
 _PLACED = ("placed", "ordered", "purchased", "order", "created", "added", "date", "timestamp")
 _LATER = ("updated", "modified", "shipped", "delivery", "delivered", "cancelled", "expires", "due")
+_REQUIRED = ("product_field", "customer_field", "date_field")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,11 +33,20 @@ class Guess:
     line_model: ModelClass
     # The line's own model, in a shop whose orders hold one product each.
     order_model: ModelClass
-    product_model: ModelClass
-    customer_model: ModelClass
+    # None if it was not found.
+    product_model: ModelClass | None
+    # A foreign key or a plain value; None if it was not found.
+    customer: Any
     # The Shop class's attributes, in the order in which they are printed.
     attributes: dict[str, Any]
+    # What else the lines sell, through a generic key.
+    other_products: tuple[ModelClass, ...]
     score: int
+
+    @property
+    def missing(self) -> list[str]:
+        """The attributes that a class needs, and that were not found."""
+        return [name for name in _REQUIRED if name not in self.attributes]
 
     def from_order(self, name: str) -> str:
         """The path from the line to a field of its order."""
@@ -50,65 +56,60 @@ class Guess:
 
 def guess_all() -> list[Guess]:
     """Every model that may hold order lines, the likeliest first."""
-    installed = [model for model in apps.get_models() if not model._meta.proxy]
-    guesses = [found for model in installed if (found := guess(model)) and found.score > 0]
-    return sorted(guesses, key=lambda found: -found.score)
+    installed = apps.get_models(include_auto_created=True)
+    guesses = (
+        guess(model)
+        for model in installed
+        if not model._meta.proxy and model._meta.app_label != "django_recs"
+    )
+    return sorted((found for found in guesses if found.score > 0), key=_rank, reverse=True)
 
 
-def guess(line: ModelClass) -> Guess | None:
-    """None if the model leads to no product, no customer or no date."""
-    guesses = (_guess_with_order(line, order) for order in [*foreign_keys(line), None])
-    return max(filter(None, guesses), key=lambda found: found.score, default=None)
+def guess(line: ModelClass) -> Guess:
+    """The likeliest way to read a model as order lines, even if parts of it are missing."""
+    to_many = [
+        field
+        for field in line._meta.get_fields()
+        if field.many_to_many and mentions(field.related_model.__name__, ORDERS)  # type: ignore[union-attr]
+    ]
+    to_orders = [*foreign_keys(line), *to_many, None]
+    return max((_guess_with_order(line, to_order) for to_order in to_orders), key=_rank)
 
 
-def is_user(model: ModelClass) -> bool:
-    try:
-        return same_table(model, apps.get_model(settings.AUTH_USER_MODEL))
-    except LookupError:
-        # The project does not use contrib.auth.
-        return False
+def _rank(found: Guess) -> tuple[bool, int]:
+    return found.score > 0 and not found.missing, found.score - len(found.missing)
 
 
-def _guess_with_order(line: ModelClass, to_order: Any) -> Guess | None:
-    """Takes ``to_order`` as the key to the order; with None, the line is its own order."""
+def _guess_with_order(line: ModelClass, to_order: Any) -> Guess:
+    """Takes ``to_order`` as the way to the order; with None, the line is its own order."""
     order = to_order.related_model if to_order else line
     prefix = f"{to_order.name}__" if to_order else ""
 
-    def on_order_or_line(find: Any) -> tuple[str, Any]:
-        if field := find(order):
-            return prefix + field.name, field
-        field = find(line)
-        return field.name if field else "", field
+    def on_order_or_line(*finders: Callable[[ModelClass], Any]) -> tuple[str, Any]:
+        for find in finders:
+            for start, model in ((prefix, order), ("", line)):
+                if (field := find(model)) and field is not to_order:
+                    return start + field.name, field
+        return "", None
 
-    customer_path, customer = on_order_or_line(_customer)
-    date_path, date = on_order_or_line(_date)
-    if customer is None or date is None or to_order is customer:
-        return None
-    others = [
-        key
-        for key in foreign_keys(line)
-        if key.related_model not in (line, order, customer.related_model)
-        and not is_user(key.related_model)
-        and not mentions(key.name, _NOT_PRODUCTS)
-    ]
-    named_product = best(others, PRODUCTS)
-    product = named_product or next((key for key in others if _title(key.related_model)), None)
-    if product is None:
-        return None
-    parent = _parent(product.related_model)
-    product_model = (parent or product).related_model
+    customer_path, customer = on_order_or_line(_customer, _customer_id, _email)
+    date_path, _ = on_order_or_line(_date)
+    email = _email(order)
+    has_guests = customer and (customer.null or customer.blank) and email not in (None, customer)
+    product = find_product(line, order, customer and customer.related_model)
+    parent = product and find_parent(product.model)
+    product_model = parent.related_model if parent else product and product.model
     quantity = best(fields_of(line, *NUMBERS), QUANTITIES)
-    email = _email(order) if customer.null else None
-    category = best(fields_of(product_model, models.Field), CATEGORIES)
-    title = _title(product_model)
+    category = product_model and best(fields_of(product_model, models.Field), CATEGORIES)
+    title = product_model and find_title(product_model)
     attributes = {
         "line_model": line._meta.label,
-        "product_field": product.name,
+        **(product.attributes if product else {}),
         "customer_field": customer_path,
         "order_field": to_order.name if to_order else _order_number(line),
         "date_field": date_path,
         "quantity_field": quantity and quantity.name,
-        "guest_field": email and prefix + email.name,
+        "guest_field": has_guests and prefix + email.name,
         "parent_field": parent and parent.name,
         "category_field": category and category.name,
         "text_fields": title and [title.name],
@@ -117,25 +118,43 @@ def _guess_with_order(line: ModelClass, to_order: Any) -> Guess | None:
         4 * mentions(order.__name__, ORDERS)
         + 2 * bool(to_order and mentions(line.__name__, LINES))
         + 2 * bool(quantity)
-        + bool(named_product)
+        + bool(product and product.is_named)
         + bool(to_order)
         - 6 * mentions(f"{line.__name__} {order.__name__}", _LOOK_ALIKES)
+        # An order's notes, tags or payments also lead to it, and may lead to a titled model.
+        - 3
+        * bool(
+            to_order
+            and not (quantity or mentions(line.__name__, LINES) or (product and product.is_named))
+        )
         - 2
     )
     return Guess(
         line_model=line,
         order_model=order,
         product_model=product_model,
-        customer_model=customer.related_model,
+        customer=customer,
         attributes={name: value for name, value in attributes.items() if value},
+        other_products=product.others if product else (),
         score=score,
     )
 
 
 def _customer(model: ModelClass) -> Any:
     keys = foreign_keys(model)
-    to_users = (key for key in keys if is_user(key.related_model))
+    to_users = (key for key in keys if is_user_model(key.related_model))
     return best(keys, CUSTOMERS, avoid=_NOT_BUYERS) or next(to_users, None)
+
+
+def _customer_id(model: ModelClass) -> Any:
+    """Such as ``user_id``, with no foreign key."""
+    ids = [
+        field
+        for field in fields_of(model, *PLAIN_KEYS)
+        if words(field.name) <= {*CUSTOMERS, "id", "uuid", "number", "ref"}
+        and len(words(field.name)) == 2
+    ]
+    return best(ids, CUSTOMERS)
 
 
 def _date(model: ModelClass) -> Any:
@@ -150,23 +169,8 @@ def _email(order: ModelClass) -> Any:
     )
 
 
-def _title(model: ModelClass) -> Any:
-    return best(fields_of(model, *TEXTS), ["title", "name", "description"], avoid=["meta", "seo"])
-
-
-def _parent(product: ModelClass) -> Any:
-    keys = foreign_keys(product)
-    own = [key for key in keys if key.related_model is product]
-    if parent := best(own, ["parent", "variant", "master"]):
-        return parent
-    if mentions(product.__name__, VARIANTS):
-        others = [key for key in keys if key not in own]
-        return best(others, ["parent", *PRODUCTS[len(VARIANTS) :]], avoid=["type", "class"])
-    return None
-
-
 def _order_number(line: ModelClass) -> str:
     """What groups lines in a shop that has no model of orders."""
-    plain = fields_of(line, *TEXTS, models.IntegerField, models.UUIDField)
+    plain = fields_of(line, *PLAIN_KEYS)
     number = best(plain, ORDERS, avoid=["status", "state", "total", "type", "note", "notes"])
     return str(number.name) if number and not number.null else "pk"

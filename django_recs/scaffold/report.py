@@ -1,16 +1,21 @@
-"""A module that can be saved as it is: what the class would count, then the class."""
+"""A module that can be saved as it is: what the class would count, the class, what it means."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from django.db import DatabaseError, router
+from django.db.models import Count
 
 from django_recs.db.bulk import primary
 from django_recs.db.guard import savepoint
 from django_recs.mirror.lines import counted_lines
+from django_recs.scaffold.meaning import describe
 from django_recs.scaffold.paths import Guess
 from django_recs.scaffold.source import CLASS_NAME, write_class
 from django_recs.scaffold.statuses import StatusField, find_status_field
+from django_recs.shop import Shop
+from django_recs.shop.paths import ModelClass
 
 MAX_STATUSES_SHOWN = 30
 
@@ -21,30 +26,51 @@ def write_module(guess: Guess, others: Sequence[Guess] = ()) -> str:
     try:
         with savepoint(router.db_for_write(guess.line_model)):
             seen = status.count_lines(primary(guess.line_model)) if status else {}
-            notes = list(_counts(guess, status, seen))
+            # Asking the printed class itself keeps the figures and the samples true to it.
+            namespace: dict[str, Any] = {}
+            exec(write_class(guess, status, seen), namespace)
+            shop = namespace[CLASS_NAME]()
+            notes, meaning = list(_counts(shop, status, seen)), list(describe(shop))
     except DatabaseError as error:
         notes = [f"The lines could not be counted: {' '.join(str(error).split())}"]
+        meaning = (
+            [f"Products are {guess.product_model._meta.label}."] if guess.product_model else []
+        )
     if others:
-        labels = ", ".join(other.line_model._meta.label for other in others)
+        labels = _labels(other.line_model for other in others)
         notes.append(f"Other models that look like order lines: {labels}. recs_init takes one.")
-    app = guess.line_model._meta.app_config.name
-    app = "yourproject" if app.startswith("oscar.") else app
-    notes += [
-        "",
-        f"Save this as {app.replace('.', '/')}/recs.py, and add to your settings:",
-        f'RECS = {{"SHOP": "{app}.recs.{CLASS_NAME}"}}',
-    ]
-    comments = "".join(f"# {note}".rstrip() + "\n" for note in notes)
-    return f"{comments}\n{write_class(guess, status, seen)}"
+    if guess.other_products:
+        labels = _labels(guess.other_products)
+        notes.append(f"Lines also sell {labels}. Only those of product_model count.")
+    notes += ["", *_where_to_save(guess)]
+    return f"{_comments(notes)}\n{write_class(guess, status, seen)}\n\n{_comments(meaning)}"
 
 
-def _counts(guess: Guess, status: StatusField | None, seen: dict[Any, int]) -> Iterator[str]:
-    # Counting with the printed class itself keeps the figures true to it.
-    namespace: dict[str, Any] = {}
-    exec(write_class(guess, status, seen), namespace)
-    counted = counted_lines(namespace[CLASS_NAME]())
-    total = primary(guess.line_model).count()
-    yield f"This class counts {counted.count():,} of {_lines(total)} as purchases."
+def _where_to_save(guess: Guess) -> Iterator[str]:
+    """In one of the project's own apps, and not in an installed package."""
+    configs = (model._meta.app_config for model in (guess.line_model, guess.product_model) if model)
+    own = (config.name for config in configs if "site-packages" not in Path(config.path).parts)
+    app = next(own, "yourproject")
+    yield f"Save this as {app.replace('.', '/')}/recs.py, and add to your settings:"
+    yield f'RECS = {{"SHOP": "{app}.recs.{CLASS_NAME}"}}'
+
+
+def _comments(notes: Iterable[str]) -> str:
+    return "".join(f"# {note}".rstrip() + "\n" for note in notes)
+
+
+def _labels(models: Iterable[ModelClass]) -> str:
+    return ", ".join(model._meta.label for model in models)
+
+
+def _counts(shop: Shop, status: StatusField | None, seen: dict[Any, int]) -> Iterator[str]:
+    counted, product = counted_lines(shop), shop.schema.product
+    count = counted.count()
+    if product_key := product.translator():
+        by_value = counted.order_by().values_list(product.expression()).annotate(Count("pk"))
+        count = sum(lines for value, lines in by_value if product_key(value))
+    total = primary(shop.schema.line_model).count()
+    yield f"This class counts {count:,} of {_lines(total)} as purchases."
     if status is None:
         yield "Orders have no status field."
         return

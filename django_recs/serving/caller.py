@@ -19,7 +19,7 @@ logger = logging.getLogger("django_recs")
 def customer_of(request: HttpRequest) -> Any:
     try:
         shop = get_shop()
-        with savepoint(router.db_for_read(shop.schema.customer_model)):
+        with savepoint(router.db_for_read(shop.schema.customer_model or shop.schema.line_model)):
             customer = shop.get_customer(request)
             return None if customer_key(shop.schema, customer) is None else customer
     except Exception:

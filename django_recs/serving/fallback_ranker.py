@@ -11,7 +11,7 @@ from django.db import router
 from django_recs.db.bulk import rows_in
 from django_recs.engine.data import MIN_BUYERS
 from django_recs.engine.ranking import codes
-from django_recs.mirror.lines import counted_lines, line_values
+from django_recs.mirror.lines import counted_lines, read_lines
 from django_recs.models import ForgottenOrder, Purchase
 from django_recs.serving.candidates import Candidate, KeyedReason
 from django_recs.serving.categories import CategoryIndex
@@ -30,25 +30,23 @@ class LatestSales:
     @cached_property
     def lines(self) -> list[tuple[Any, str, str, int]]:
         """Each line's buyer, order, product and timestamp."""
-        values = line_values(self.shop.schema)
         database = router.db_for_read(self.shop.schema.line_model)
         lines = counted_lines(self.shop, database, returns=True).order_by("-pk")
-        names = ("customer", "guest", "order", "product", "timestamp", "quantity")
-        latest = list(lines.values_list(*(values[name] for name in names))[:LATEST_LINES])
+        latest = read_lines(self.shop.schema, lines[:LATEST_LINES])
         # An erased customer's orders must not pass for several buyers, so they are left out. Only
         # our tables tell which they are: without those, any order that names nobody may be one.
         erased: set[str] = set()
         if self._alias:
             markers = ForgottenOrder.objects.using(self._alias).filter(source=Purchase.SHOP)
-            orders = {str(line[2]) for line in latest}
+            orders = {line.order for line in latest}
             erased.update(rows_in(markers.values_list("order", flat=True), "order", orders))
         found = []
         kept: dict[tuple[Any, str], float] = defaultdict(float)
-        for customer, email, order, product, timestamp, quantity in latest:
-            name = (email or "").strip().lower() if customer is None else (customer,)
-            if str(order) not in erased and (name or self._alias):
-                kept[buyer := name or ("order", order), str(product)] += quantity
-                found += [(buyer, str(order), str(product), timestamp)] if quantity > 0 else []
+        for _, order, customer, guest, product, timestamp, quantity, _ in latest:
+            name = (customer,) if customer else guest
+            if order not in erased and (name or self._alias):
+                kept[buyer := name or ("order", order), product] += quantity
+                found += [(buyer, order, product, timestamp)] if quantity > 0 else []
         # A return cancels that buyer's purchase.
         return [line for line in found if kept[line[0], line[2]] > 0]
 

@@ -7,6 +7,7 @@ from django.db import DatabaseError
 
 from django_recs.db.guard import savepoint
 from django_recs.engine.data.packing import customer_similarities
+from django_recs.mirror.customers import find_customers
 from django_recs.request_memory import RequestMemory
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.state import choose_alias, read_state
@@ -35,8 +36,7 @@ def similar_customers(
         for key, score in zip(rows.neighbours[customer], scores, strict=False)
         if key and key not in excluded and not state.revision.has_forgotten(key)
     }
-    found = schema.customer_model._default_manager.in_bulk(list(nearest))
-    customers = {str(key): item for key, item in found.items()}
+    customers = find_customers(schema, nearest)
     return [
         Recommendation(item=customers[key], score=score, reason="similar_customer")
         for key, score in nearest.items()

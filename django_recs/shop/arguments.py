@@ -3,11 +3,13 @@
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Model
 
 from django_recs.db.bulk import batched
 from django_recs.shop import keys
+from django_recs.shop.customers import NO_CUSTOMER, CustomerPath
 from django_recs.shop.schema import ModelClass, Schema, key_field, same_table
 
 
@@ -39,16 +41,30 @@ def as_list(given: Any) -> list[Any]:
 
 def customer_key(schema: Schema, customer: Any) -> str | None:
     """None for a visitor."""
-    if not isinstance(customer, Model):
-        # Lazy, and so not None, where a middleware found no customer.
-        if customer.__class__ is type(None) or getattr(customer, "is_anonymous", False):
-            return None
-    elif same_table(customer.__class__, schema.customer_model) or isinstance(
-        customer, schema.customer_model
+    if isinstance(customer, Listed):
+        customer = customer.item
+    # Lazy, and so not None, where a middleware found no customer.
+    is_nobody = customer.__class__ is type(None) or getattr(customer, "is_anonymous", False)
+    if is_nobody and not isinstance(customer, Model):
+        return None
+    if (model := schema.customer_model) is None:
+        return _plain_customer_key(schema.customer, customer)
+    if isinstance(customer, Model) and (
+        same_table(customer.__class__, model) or isinstance(customer, model)
     ):
         return None if customer.pk is None else str(customer.pk)
-    expected = schema.customer_model._meta.label
-    raise WrongModel(f"A customer is a {expected} or None, not a {customer.__class__.__name__}.")
+    given = customer.__class__.__name__
+    raise WrongModel(f"A customer is a {model._meta.label} or None, not a {given}.")
+
+
+def _plain_customer_key(path: CustomerPath, customer: Any) -> str | None:
+    expected = f"A customer is a value of {path.lookup} or None"
+    if isinstance(customer, bool) or not isinstance(customer, str | int | UUID):
+        raise WrongModel(f"{expected}, not a {customer.__class__.__name__}.")
+    if not (key := path.key_of(customer)) and str(customer).strip() not in NO_CUSTOMER:
+        # The value may be an address, which has no place in a log.
+        raise BadArgument(f"{expected}; this {customer.__class__.__name__} cannot be one.")
+    return key or None
 
 
 def item_key(model: ModelClass | None, item: Any) -> str | None:

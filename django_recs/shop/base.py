@@ -28,6 +28,11 @@ class Shop:
     amount_field: str | None = None
     currency_field: str | None = None
 
+    # Where product_field is a plain value or a generic foreign key: the model of what is sold, and
+    # its field that the value matches.
+    product_model: str | type[Model] | None = None
+    product_lookup: str = "pk"
+
     # ORM paths from the product.
     parent_field: str | None = None
     category_field: str | None = None
@@ -72,6 +77,7 @@ class Shop:
         return None
 
     def get_customer(self, request: HttpRequest) -> Any:
+        """What ``customer_field`` holds for the caller, or None for a visitor."""
         user = getattr(request, "user", None)
         return user if getattr(user, "is_authenticated", False) else None
 

@@ -26,15 +26,8 @@ def titles(kind: str, wanted: Collection[str]) -> dict[str, str]:
     return {key: title_of(found[key]) if key in found else _("(deleted)") for key in wanted}
 
 
-def attach_titles(rows: Collection[Any], **kinds: str) -> None:
-    """Gives each row ``titles``: for each named field, the title of the key that it holds."""
-    found = {name: titles(kinds[name], [getattr(row, name) for row in rows]) for name in kinds}
-    for row in rows:
-        row.titles = {name: (key := getattr(row, name)) and found[name][key] for name in kinds}
-
-
 def model_of(kind: str) -> ModelClass | None:
-    """None for categories that are plain values."""
+    """None for categories or customers that are plain values."""
     schema = get_shop().schema
     if kind == "category":
         return schema.category.model if schema.category else None

@@ -1,15 +1,23 @@
 from argparse import ArgumentParser
+from textwrap import indent
 from typing import Any
 
 from django.apps import apps
 from django.core.management.base import BaseCommand, CommandError
 
-from django_recs.scaffold.paths import guess, guess_all
+from django_recs.scaffold.paths import Guess, guess, guess_all
 from django_recs.scaffold.report import write_module
+from django_recs.scaffold.source import write_attributes
+
+_PARTS = {
+    "product_field": "the path to the product; to a SKU or a generic key, with product_model",
+    "customer_field": "the path to the customer, or to their e-mail address or id",
+    "date_field": "the path to the date of the order",
+}
 
 
 class Command(BaseCommand):
-    help = "Prints a Shop class for the installed models, and what it would count."
+    help = "Prints a Shop class for the installed models, what it would count, and what it means."
     # The checks demand the class that this command is here to write.
     requires_system_checks = []
 
@@ -25,14 +33,32 @@ class Command(BaseCommand):
             guesses = guess_all()
         else:
             try:
-                found = guess(apps.get_model(line_model))
+                guesses = [guess(apps.get_model(line_model))]
             except (LookupError, ValueError):
                 raise CommandError(f"{line_model} is not an installed app_label.Model.") from None
-            guesses = [found] if found else []
         if not guesses:
-            subject = f"{line_model} does not look" if line_model else "No installed model looks"
             raise CommandError(
-                f"{subject} like an order line, which leads to a product, a customer and a date."
-                " Name the model (recs_init app_label.Model), or subclass django_recs.shop.Shop."
+                "No installed model looks like an order line, which leads to a product, a customer"
+                " and a date. Name the model (recs_init app_label.Model), or subclass"
+                " django_recs.shop.Shop."
             )
-        self.stdout.write(write_module(guesses[0], guesses[1:4]))
+        if guesses[0].missing:
+            raise CommandError(_what_is_missing(guesses[0]))
+        others = [other for other in guesses[1:] if not other.missing]
+        self.stdout.write(write_module(guesses[0], others[:3]))
+
+
+def _what_is_missing(found: Guess) -> str:
+    label = found.line_model._meta.label
+    if found.score > 0:
+        problem = f"{label} looks like an order line, but not every part was found."
+    else:
+        problem = f"{label} does not look like an order line."
+    return "\n".join(
+        [
+            f"{problem} Subclass django_recs.shop.Shop, and set these yourself:",
+            *(f"    {name}: {_PARTS[name]}" for name in found.missing),
+            "What was found:",
+            indent(write_attributes(found), "    ").rstrip(),
+        ]
+    )

@@ -1,0 +1,159 @@
+"""Finds how a line names its product, and tells what cannot be a product."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from django.apps import apps
+from django.db import DatabaseError, router
+from django.db.models import Count
+
+from django_recs.db.bulk import primary
+from django_recs.db.guard import savepoint
+from django_recs.scaffold.names import best, fields_of, foreign_keys, mentions, words
+from django_recs.shop.paths import (
+    NUMBERS,
+    PLAIN_KEYS,
+    TEXTS,
+    ModelClass,
+    is_generic_key,
+    is_user_model,
+    same_table,
+)
+
+LINES = ("line", "item", "detail", "position", "entry", "row")
+QUANTITIES = ("quantity", "qty", "count", "units")
+VARIANTS = ("variant", "variation", "sku")
+_WARES = ("product", "item", "article", "book", "goods", "ware", "course")
+_CODES = ("sku", "upc", "ean", "gtin", "isbn", "barcode")
+_NOT_PRODUCTS = ("address", "partner", "tax", "warehouse", "currency", "stockrecord", "voucher")
+_HOLDERS = ("order", "ordered", "cart", "basket", "invoice", "checkout", "wishlist")
+_PAPERWORK = ("order", "invoice", "payment", "address", "customer")
+# What a model's name may say beside "product" while it is not one.
+_ABOUT_PRODUCTS = ("image", "review", "category", "type", "option", "translation", "historical")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProductGuess:
+    """What a line sells, and the attributes of the Shop class that say so."""
+
+    model: ModelClass
+    attributes: dict[str, Any]
+    # Whether a field's name says so too.
+    is_named: bool = True
+    # Further models that a generic key points at.
+    others: tuple[ModelClass, ...] = ()
+
+
+def what_else_it_is(
+    model: ModelClass, line: ModelClass, order: ModelClass | None, customer: ModelClass | None
+) -> str | None:
+    """What a model holds if that is plainly not products."""
+    for other, what in ((line, "order lines"), (order, "orders"), (customer, "customers")):
+        if other is not None and same_table(model, other):
+            return what
+    if is_user_model(model):
+        return "users"
+    if model.__module__.startswith("django.contrib.") or model.__name__.lower() in _PAPERWORK:
+        return str(model._meta.verbose_name_plural)
+    related = [key.related_model for key in foreign_keys(model)]
+    is_named_so = mentions(model.__name__, _HOLDERS) and mentions(model.__name__, LINES + _WARES)
+    has_quantity = best(fields_of(model, *NUMBERS), QUANTITIES) is not None
+    # A product may have any one of these: a name like "MadeToOrderItem", or a quantity in stock.
+    if related and is_named_so + has_quantity + (order in related) >= 2:
+        return "the items of an order or a cart"
+    return None
+
+
+def find_product(
+    line: ModelClass, order: ModelClass, customer: ModelClass | None
+) -> ProductGuess | None:
+    def may_be_sold(model: ModelClass) -> bool:
+        return what_else_it_is(model, line, order, customer) is None
+
+    keys = [
+        key
+        for key in foreign_keys(line)
+        if may_be_sold(key.related_model) and not mentions(key.name, _NOT_PRODUCTS)
+    ]
+    if key := best(keys, (*VARIANTS, *_WARES)):
+        return ProductGuess(model=key.related_model, attributes={"product_field": key.name})
+    catalogue = [model for model in _named_like_products() if may_be_sold(model)]
+    if generic := next(filter(is_generic_key, line._meta.private_fields), None):
+        sold = [*filter(may_be_sold, _pointed_at(line, generic))] or catalogue[:1]
+        return _plain(generic.name, sold[0], "pk", others=tuple(sold[1:])) if sold else None
+    if found := next(_by_value(line, catalogue), None):
+        return found
+    if key := next((key for key in keys if find_title(key.related_model)), None):
+        attributes = {"product_field": key.name}
+        return ProductGuess(model=key.related_model, attributes=attributes, is_named=False)
+    return None
+
+
+def find_title(model: ModelClass) -> Any:
+    return best(fields_of(model, *TEXTS), ["title", "name", "description"], avoid=["meta", "seo"])
+
+
+def find_parent(product: ModelClass) -> Any:
+    keys = foreign_keys(product)
+    own = [key for key in keys if key.related_model is product]
+    if parent := best(own, ["parent", "variant", "master"]):
+        return parent
+    if not mentions(product.__name__, VARIANTS):
+        return None
+    others = [key for key in keys if key not in own]
+    # A PhoneVariant's parent is its Phone.
+    wanted = ["parent", *_WARES, *sorted(words(product.__name__).difference(VARIANTS))]
+    return best(others, wanted, avoid=["type", "class"])
+
+
+def _named_like_products() -> list[ModelClass]:
+    """The plainest name first."""
+    found = [
+        model
+        for model in apps.get_models()
+        if mentions(model.__name__, (*_WARES, *VARIANTS))
+        and not (model._meta.proxy or mentions(model.__name__, _ABOUT_PRODUCTS))
+    ]
+    return sorted(found, key=lambda model: (model.__name__ != "Product", len(model.__name__)))
+
+
+def _pointed_at(line: ModelClass, generic: Any) -> list[ModelClass]:
+    """The models that the shop's lines sell, best-selling first. A subclass counts as its base."""
+    names = (f"{generic.ct_field}__app_label", f"{generic.ct_field}__model")
+    counts = primary(line).values_list(*names).annotate(recs_lines=Count("pk"))
+    found = []
+    with suppress(DatabaseError), savepoint(router.db_for_write(line)):
+        for app_label, name, _ in counts.order_by("-recs_lines", *names):
+            with suppress(LookupError):
+                model = apps.get_model(app_label or "", name or "")
+                bases = [model, *model._meta.get_parent_list()]
+                found.append([base for base in bases if base is model or find_title(base)][-1])
+    return list(dict.fromkeys(found))
+
+
+def _by_value(line: ModelClass, catalogue: list[ModelClass]) -> Iterator[ProductGuess]:
+    """A code that both a line and a product have, or a product's id with no foreign key."""
+    values = fields_of(line, *PLAIN_KEYS)
+    for code in _CODES:
+        holders = [(model, best(fields_of(model, *PLAIN_KEYS), [code])) for model in catalogue]
+        # Where a product and its variants both have one, what is sold is the variant.
+        for model, held in sorted(holders, key=lambda pair: find_parent(pair[0]) is None):
+            if held and (value := best(values, [code])):
+                yield _plain(value.name, model, held.name)
+    for value in values:
+        for model in catalogue:
+            own = {field.name for field in fields_of(model, *PLAIN_KEYS)}
+            for name in sorted(own & {"id", "uuid", "code", "slug", "ref", "number"}):
+                if value.name in (f"{word}_{name}" for word in words(model.__name__)):
+                    yield _plain(value.name, model, "pk" if name == model._meta.pk.name else name)
+
+
+def _plain(field: str, model: ModelClass, lookup: str, **more: Any) -> ProductGuess:
+    attributes = {
+        "product_field": field,
+        "product_model": model._meta.label,
+        "product_lookup": None if lookup == "pk" else lookup,
+    }
+    return ProductGuess(model=model, attributes=attributes, **more)

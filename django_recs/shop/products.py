@@ -1,0 +1,176 @@
+"""How a line names its product: by a foreign key, a plain value, or a generic foreign key."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.apps import apps
+from django.db.models import Case, F, Q, When
+from django.db.models.functions import Coalesce
+
+from django_recs.db.bulk import primary, rows_in
+from django_recs.db.columns import in_chunks
+from django_recs.shop import keys
+from django_recs.shop.paths import (
+    PLAIN_KEYS,
+    AnyField,
+    ModelClass,
+    Path,
+    ShopError,
+    follow,
+    is_generic_key,
+    key_field,
+    model_named,
+    same_table,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProductPath:
+    """A foreign key."""
+
+    lookup: str
+    # That of what is sold, which may be a variant.
+    model: ModelClass
+    # From what is sold: the field by which a line names it, and its parent.
+    match: Path
+    parent: Path | None
+
+    @property
+    def shares_table_with_parent(self) -> bool:
+        return self.parent is not None and same_table(self.model, self.parent.model)
+
+    @property
+    def required_lookup(self) -> str:
+        """A line is skipped where this is null."""
+        if self.parent and not self.shares_table_with_parent:
+            return f"{self.lookup}__{self.parent.lookup}"
+        return self.lookup
+
+    @property
+    def value_field(self) -> AnyField:
+        """The field whose values ``expression`` gives."""
+        return key_field((self.parent or self).model)
+
+    def expression(self) -> Any:
+        """What is read from a line. ``translator`` makes a product's key of it."""
+        return self._recommended(f"{self.lookup}__")
+
+    def translator(self, values: Collection[Any] | None = None) -> Callable[[Any], str] | None:
+        """Gives the key for each of these values, or for any; empty if there is no such product.
+
+        None if a line's value is the key already.
+        """
+        return None
+
+    def keys_by(self, lookup: str, values: Iterable[Any] | None = None) -> Iterator[Any]:
+        """Pairs of a field of what is sold and the recommended product's key, oldest first."""
+        sold = primary(self.model).order_by("pk").values_list(lookup, self._recommended(""))
+        if values is not None:
+            return rows_in(sold, lookup, values)
+        return (pair for chunk in in_chunks(sold) for pair in chunk)
+
+    def _recommended(self, prefix: str) -> Any:
+        own = F(f"{prefix}pk")
+        if self.parent is None:
+            return own
+        parent = F(prefix + self.parent.key_lookup)
+        if self.shares_table_with_parent:
+            return Coalesce(parent, own, output_field=self.parent.key_field)
+        return parent
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlainProductPath(ProductPath):
+    """A plain value, such as a SKU or the id in a generic foreign key.
+
+    It is matched in Python and not by a join, as the two columns may differ in type and collation,
+    have no index, or be in two databases.
+    """
+
+    field: AnyField
+    # For a generic key: the lines that point at ``model``.
+    of_type: Q | None
+
+    @property
+    def required_lookup(self) -> str:
+        return self.lookup
+
+    @property
+    def value_field(self) -> AnyField:
+        return self.field
+
+    def expression(self) -> Any:
+        # Not a filter, which could tempt a database to find an order's lines by their type.
+        return Case(When(self.of_type, then=self.lookup)) if self.of_type else F(self.lookup)
+
+    def translator(self, values: Collection[Any] | None = None) -> Callable[[Any], str]:
+        wanted = None if values is None else set(map(self._as_matched, values)) - {None}
+        found: dict[str | None, str] = {}
+        for value, key in self.keys_by(self.match.key_lookup, wanted):
+            if value is not None and key is not None and len(str(key)) <= keys.MAX_LENGTH:
+                found.setdefault(str(value), str(key))
+        return lambda value: found.get(self._as_matched(value), "")
+
+    def _as_matched(self, value: Any) -> str | None:
+        """A line's value as the product's field would hold it: "007" is the integer 7."""
+        own = None if value is None else keys.parse(self.value_field, value)
+        return own and keys.parse(self.match.key_field, own)
+
+
+def product_path(shop: Any, line_model: ModelClass) -> ProductPath:
+    """Reads ``product_field``, ``product_model``, ``product_lookup`` and ``parent_field``."""
+    ends: dict[str, Any] = {"relation": True, "types": PLAIN_KEYS}
+    path = follow(line_model, shop.product_field, "product_field", generic=True, **ends)
+    where = f"product_field = {path.lookup!r}"
+    if path.model is None and shop.product_model is None:
+        raise ShopError(
+            f"{where} does not tell which model the products are.",
+            'End it at a foreign key, or add product_model = "app_label.Model".',
+        )
+    model = path.model
+    if shop.product_model is not None:
+        model = model_named(shop.product_model, "product_model", "what is sold")
+    parent = None
+    if shop.parent_field is not None:
+        parent = follow(path.model or model, shop.parent_field, "parent_field", relation=True)
+    if path.model is not None:
+        if model not in (path.model, parent and parent.model):
+            raise ShopError(
+                f"{where} leads to {path.model._meta.label}, not to {model._meta.label}.",
+                "Remove product_model: a foreign key needs none.",
+            )
+        match = follow(path.model, "pk", "product_field")
+        return ProductPath(lookup=path.lookup, model=path.model, match=match, parent=parent)
+    of_type = None
+    if generic := _generic_key(path.steps[-1]):
+        prefix = "".join(f"{step.name}__" for step in path.steps[:-1])
+        of_type = _points_at(model, prefix + generic.ct_field)
+        path = follow(line_model, prefix + generic.fk_field, "product_field", types=PLAIN_KEYS)
+    return PlainProductPath(
+        lookup=path.lookup,
+        field=path.key_field,
+        model=model,
+        parent=parent,
+        match=follow(model, shop.product_lookup, "product_lookup", many=True, **ends),
+        of_type=of_type,
+    )
+
+
+def _generic_key(field: Any) -> Any:
+    """The generic key that this is, or whose id this holds: alone, the id fits any model."""
+    generic_keys = filter(is_generic_key, field.model._meta.private_fields)
+    return next((key for key in generic_keys if field.name in (key.name, key.fk_field)), None)
+
+
+def _points_at(model: ModelClass, content_type: str) -> Q:
+    """By name, as the ids of content types differ from one database to the next."""
+    kinds = [
+        {"app_label": kind._meta.app_label, "model": kind._meta.model_name}
+        for kind in apps.get_models()
+        if (issubclass(kind, model) or same_table(kind, model))
+        # A subclass with a primary key of its own holds other ids.
+        and key_field(kind) == key_field(model)
+    ]
+    conditions = (Q(**{f"{content_type}__{name}": kind[name] for name in kind}) for kind in kinds)
+    return Q(*conditions, _connector=Q.OR)
