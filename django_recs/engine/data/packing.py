@@ -1,7 +1,6 @@
 """The bytes of a stored row.
 
 A link is one 32-bit word: 21 bits of position, 3 of graph and 8 of strength, on a log scale.
-In the graph of shared orders, the strength's last bit marks a pair that is often bought together.
 A product's row is a run of links, so that many rows decode in one step.
 A change to these bytes, or to a stored array, needs a new ``FORMAT`` in ``storage.manifest``.
 """
@@ -43,28 +42,37 @@ class Graph(IntEnum):
 PRODUCT_GRAPHS = tuple(Graph)[: Graph.NEIGHBOURS_BOUGHT]
 
 
+class SharedOrders(IntEnum):
+    """These take the place of ``Graph.SAME_ORDER`` in a link that rests on three buyers or more."""
+
+    AS_BY_CHANCE = 6
+    OFTEN = 7
+
+
 class LinkTags(NamedTuple):
     """What each value of a link's last 11 bits, its tag, stands for."""
 
     graph: Indices
     strength: Floats
+    is_repeated: NDArray[np.bool_]
     is_often: NDArray[np.bool_]
 
 
-_graphs, _steps = np.divmod(np.arange(TAG_MASK + 1), 1 << GRAPH_SHIFT)
-TAGS = LinkTags(_graphs, STRENGTHS[_steps], (_graphs == Graph.SAME_ORDER) & (_steps % 2 == 0))
+_codes, _steps = np.divmod(np.arange(TAG_MASK + 1), 1 << GRAPH_SHIFT)
+_repeated = np.isin(_codes, list(SharedOrders))
+TAGS = LinkTags(
+    np.where(_repeated, Graph.SAME_ORDER, _codes),
+    STRENGTHS[_steps],
+    _repeated,
+    _codes == SharedOrders.OFTEN,
+)
 
 
 def pack_links(
-    positions: NDArray[Any],
-    strengths: NDArray[Any],
-    graph: Graph,
-    often: NDArray[np.bool_] | bool = False,
+    positions: NDArray[Any], strengths: NDArray[Any], graph: Graph | SharedOrders
 ) -> Links:
     """Strengths are above zero and at most one."""
     steps = np.rint(np.log2(strengths) * -STEPS_PER_HALVING).clip(0, 255).astype(LINK)
-    if graph == Graph.SAME_ORDER:
-        steps = (steps | 1) - often
     links: Links = positions.astype(LINK) << POSITION_SHIFT | graph.value << GRAPH_SHIFT | steps
     return links
 
@@ -72,7 +80,8 @@ def pack_links(
 def unpack_links(data: bytes) -> tuple[Indices, Indices, Floats]:
     """Each link's position, graph and strength."""
     links = np.frombuffer(data, LINK).astype(np.intp)
-    return links >> POSITION_SHIFT, links >> GRAPH_SHIFT & 7, STRENGTHS.take(links & 255)
+    tags = links & TAG_MASK
+    return links >> POSITION_SHIFT, TAGS.graph.take(tags), TAGS.strength.take(tags)
 
 
 def product_neighbours(data: bytes) -> dict[str, tuple[Positions, Floats]]:

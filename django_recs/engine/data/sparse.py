@@ -11,7 +11,7 @@ from scipy.sparse import csr_matrix, identity, vstack
 from sparse_dot_topn import sp_matmul_topn
 
 from django_recs.engine.data import Floats
-from django_recs.engine.data.packing import Graph, pack_links
+from django_recs.engine.data.packing import Graph, SharedOrders, pack_links
 
 Matrix: TypeAlias = "csr_matrix[np.float32]"
 
@@ -107,13 +107,11 @@ def without_self(rows: Matrix, positions: NDArray[Any]) -> Matrix:
     return select(rows, rows.indices != per_entry(rows, positions))
 
 
-def packed_rows(
-    graphs: dict[Graph, Matrix], often: NDArray[np.bool_] | bool = False
-) -> list[bytes]:
-    """Each row's links in all the graphs. ``often`` marks the links of shared orders."""
+def packed_rows(graphs: dict[Graph | SharedOrders, Matrix]) -> list[bytes]:
+    """Each row's links in all the graphs."""
     columns = []
     for graph, rows in graphs.items():
-        data = pack_links(rows.indices, rows.data, graph, often).tobytes()
+        data = pack_links(rows.indices, rows.data, graph).tobytes()
         bounds = (rows.indptr.astype(np.int64) * 4).tolist()
         columns.append([data[start:end] for start, end in pairwise(bounds)])
     return [b"".join(parts) for parts in zip(*columns, strict=True)]

@@ -4,14 +4,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from django_recs.engine.data import Floats, Indices
+from django_recs.engine.data import Floats
 from django_recs.engine.data.packing import LINK, POSITION_SHIFT, TAG_MASK, TAGS, Graph
 from django_recs.engine.features.caller import Caller
 from django_recs.engine.ranking.results import Picks
 
+IS_SAME_ORDER = TAGS.graph == Graph.SAME_ORDER
 # What is left of a score that must stay just under another.
 JUST_UNDER = 0.99
+# A product in this share of all orders meets every other again and again, which proves nothing.
+EVERYWHERE = 0.15
 # Among this many buyers of a product, one or two are an exception.
 ESTABLISHED_BUYERS = 5
 # Alternatives whose scores differ by less than about a fifth count as equally good.
@@ -19,35 +23,45 @@ STEPS_PER_DOUBLING = 4
 
 
 def evidence_first(picks: Picks, caller: Caller, anchor_rows: Iterable[bytes]) -> Picks:
-    """Puts what is often bought with the page's products above everything else."""
+    """Puts what is often bought with the page's products above what seldom or never was.
+
+    A best seller that many bought with them, though no more than by chance, keeps its place.
+    """
     links = np.frombuffer(b"".join(anchor_rows), LINK).astype(np.intp)
     links = links[links >> POSITION_SHIFT < caller.items.size]
     targets, tags = links >> POSITION_SHIFT, links & TAG_MASK
-    marked = np.zeros(caller.items.size, np.bool_)
-    often = targets[TAGS.is_often[tags]]
-    marked[often[caller.allowed.allows(often) & caller.items.eligible[often]]] = True
-    if not marked.any():
-        marked[targets[TAGS.graph[tags] == Graph.SAME_ORDER]] = True
-        return _no_lead_by_a_few_orders(picks, caller, marked[picks.items])
-    leads = marked[picks.items]
+
+    def linked(by_tag: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        found = np.zeros(caller.items.size, np.bool_)
+        found[targets[by_tag[tags]]] = True
+        return found
+
+    often, items, scores = linked(TAGS.is_often), picks.items, picks.scores
+    stays = often[items] | linked(TAGS.is_repeated)[items] & (
+        caller.catalogue.order_share[items] < EVERYWHERE
+    )
+    lowest = scores[often[items]].min(initial=np.inf)
     # A companion that sells slowly may not have been a candidate. It comes last of its kind.
-    marked[picks.items] = False
-    missed = marked.nonzero()[0]
-    lowest = picks.scores[leads].min(initial=1)
-    others = picks.scores * min(1, JUST_UNDER * lowest / picks.scores[~leads].max(initial=1e-30))
-    scores = np.concatenate([np.where(leads, picks.scores, others), np.full(len(missed), lowest)])
+    often[items] = False
+    missed = often.nonzero()[0]
+    missed = missed[caller.allowed.allows(missed) & caller.items.eligible[missed]]
+    if np.isinf(lowest) and not len(missed):
+        return _no_lead_by_a_few_orders(picks, caller, linked(IS_SAME_ORDER)[items] & ~stays)
+    lowest = min(lowest, np.float32(1))
+    sunk = scores * min(1, JUST_UNDER * lowest / scores[~stays].max(initial=1e-30))
+    scores = np.concatenate([np.where(stays, scores, sunk), np.full(len(missed), lowest)])
     return replace(
         picks,
-        items=np.concatenate([picks.items, missed]),
+        items=np.concatenate([items, missed]),
         scores=(scores / scores.max()).astype(np.float32),
-        leading=int(leads.sum()) + len(missed),
+        leading=int((scores >= lowest).sum()),
     )
 
 
-def _no_lead_by_a_few_orders(picks: Picks, caller: Caller, linked: Indices) -> Picks:
+def _no_lead_by_a_few_orders(picks: Picks, caller: Caller, linked: NDArray[np.bool_]) -> Picks:
     """Anyone can place two orders, so they must not win the first place on a product's page.
 
-    A product that is linked, but not often, leads only if it sells as well as the runner-up
+    A product that is linked by so few leads only if it sells as well as the runner-up
     that has no link.
     """
     anchors = caller.profile.items[caller.profile.anchor]

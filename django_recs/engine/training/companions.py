@@ -4,10 +4,12 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from django_recs.engine.data import Positions, sparse
 from django_recs.engine.data.arrays import run_starts
+from django_recs.engine.data.packing import Graph, SharedOrders
 from django_recs.engine.data.purchases import Baskets, CustomerItems
 from django_recs.engine.data.sparse import Matrix
 from django_recs.engine.ranking.codes import OFTEN_BUYERS
@@ -16,6 +18,9 @@ from django_recs.engine.ranking.codes import OFTEN_BUYERS
 BEYOND_CHANCE = 1.645
 # A longer order says nothing of any pair in it, and would cost its length squared.
 LONGEST_ORDER = 200
+# The most frequent companions stay in a row, however faint their links have become with age.
+KEPT = 20
+FAINT = 1e-4
 # Pairs of lines at a time, which bounds the memory.
 BATCH = 2_000_000
 # One sum counts two things: each buyer adds this, and each order adds one.
@@ -36,22 +41,40 @@ class Companions:
         # Chance is reckoned from long orders too, so leaving them out can only weaken a claim.
         orders = np.bincount(baskets.item, baskets.per_entry(trusted), baskets.width)
         self._share = orders / self._order_count
+        # How many more other lines than usual a product's orders have.
+        other_lines = np.bincount(
+            baskets.item, baskets.per_entry(trusted * (baskets.lengths - 1)), baskets.width
+        )
+        self._length_ratio = (other_lines / orders.clip(1) / max(self._share.sum(), 1)).clip(1)
 
-    def rows(self, positions: Positions) -> Matrix:
-        """For each product, the number of orders that it shares with each frequent companion."""
+    def grade(self, links: Matrix, positions: Positions) -> dict[Graph | SharedOrders, Matrix]:
+        """Divides these products' links of shared orders by how much they rest on."""
         starts = run_starts(np.cumsum(self._work[positions]) // BATCH).tolist()
         batches = pairwise([*starts, len(positions)])
-        return sparse.stacked([self._rows(positions[start:end]) for start, end in batches])
+        repeated = sparse.stacked([self._count(self._orders[positions[a:b]]) for a, b in batches])
+        repeated = sparse.without_self(repeated, positions)
+        often = sparse.select(repeated, self._beyond_chance(repeated, positions))
+        kept = sparse.strongest(repeated, KEPT) + sparse.strongest(often, KEPT)
+        links = links.maximum(sparse.with_data(kept, np.full(kept.nnz, FAINT)))
+        repeated, often = (
+            csr_matrix(links.multiply(sparse.with_data(part, np.ones(part.nnz))))
+            for part in (repeated, often)
+        )
+        return {
+            Graph.SAME_ORDER: links - repeated,
+            SharedOrders.AS_BY_CHANCE: repeated - often,
+            SharedOrders.OFTEN: often,
+        }
 
-    def _rows(self, positions: Positions) -> Matrix:
-        together = self._count(self._orders[positions])
+    def _beyond_chance(self, together: Matrix, positions: Positions) -> NDArray[np.bool_]:
+        """Whether each pair shares clearly more orders than if they fell into orders at random."""
         own = sparse.per_entry(together, self._share[positions])
-        other = self._share[together.indices]
-        # What two products would share if they fell into orders at random, and how that varies.
-        expected = self._order_count * own * other
-        spread = np.sqrt(expected * (1 - own) * (1 - other))
-        often = together.data > expected + BEYOND_CHANCE * spread + 1e-6
-        return sparse.without_self(sparse.select(together, often), positions)
+        # A long order is likelier to hold anything, best sellers above all.
+        lines = sparse.per_entry(together, self._length_ratio[positions])
+        chance = 1 - (1 - self._share[together.indices]) ** lines
+        expected = self._order_count * own * chance
+        spread = np.sqrt(expected * (1 - own) * (1 - chance))
+        return np.asarray(together.data > expected + BEYOND_CHANCE * spread + 1e-6)
 
     def _count(self, orders: Matrix) -> Matrix:
         """From product × order to the orders shared with other products, by enough buyers."""

@@ -18,9 +18,6 @@ from django_recs.engine.training.neighbours import Cosines, Peers
 from django_recs.engine.training.text import Wording
 
 SHOWN_NEIGHBOURS = 20
-# The most frequent companions stay in a row, however faint their links have become with age.
-KEPT_COMPANIONS = 20
-FAINT = 1e-4
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,14 +43,8 @@ class RowBuilder:
             return []
         positions = np.asarray(positions, np.int32)
         links = {name: graph.rows(positions) for name, graph in self._graphs.items()}
-        often = self._companions.rows(positions)
-        kept = sparse.strongest(often, KEPT_COMPANIONS)
-        faint = sparse.with_data(kept, np.full(kept.nnz, FAINT))
-        same_order = links[Graph.SAME_ORDER].maximum(faint)
-        # The sign carries the mark through SciPy, which may reorder a row's entries.
-        signed = same_order - same_order.multiply(sparse.with_data(often, np.full(often.nnz, 2)))
-        links[Graph.SAME_ORDER] = sparse.with_data(signed, np.abs(signed.data))
-        return sparse.packed_rows(links, often=signed.data < 0)
+        graded = self._companions.grade(links.pop(Graph.SAME_ORDER), positions)
+        return sparse.packed_rows({**links, **graded})
 
     def customer_rows(self, positions: Positions) -> list[CustomerRow]:
         if not len(positions):
