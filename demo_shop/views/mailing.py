@@ -19,8 +19,8 @@ def weekly_mails(
     customers: Iterable[User], site: str, sent_before: Callable[[User], Any]
 ) -> Iterator[tuple[list[Recommendation], str]]:
     """Each customer's picks and mail, as a weekly job would make them: with no request."""
-    options = {"limit": PICKS, "variety": True, "exclude": sent_before}
-    for customer, picks in recommend.for_customers(customers, **options):
+    lists = recommend.for_customers(customers, limit=PICKS, variety=True, exclude=sent_before)
+    for customer, picks in lists:
         context = {"customer": customer, "picks": picks, "site": site}
         yield picks, render_to_string("demo_shop/mail.html", context)
 

@@ -55,16 +55,7 @@ class Health:
         # Seconds until the next rebuild, or None if nothing calls for one.
         self.due_in = scheduling.seconds_until_due()
         self.orders_waiting, self.has_more_orders, self.products_waiting = 0, False, 0
-        try:
-            with savepoint(router.db_for_write(get_shop().schema.line_model)):
-                self.orders_waiting, self.has_more_orders = live_build.orders_waiting(self.live)
-                self.products_waiting = live_build.products_waiting()
-                found = [*self._of_orders()]
-        except Exception as error:  # This page must open when the shop's own code is what fails.
-            problem = _("The shop's orders or products cannot be read.")
-            fix = _("Check %(shop)s, and the server's log.") % {"shop": conf.shop}
-            logger.exception("The shop could not be read for the overview.")
-            found = [Diagnosis("unreadable", "error", problem, fix, repr(error))]
+        found = self._read_shop()
         if not self.running:
             found += [*self._of_builds(), *self._of_runner()]
             if not any(diagnosis.level == "error" for diagnosis in found):
@@ -84,6 +75,19 @@ class Health:
     def is_old(self) -> bool:
         started = self.live.started_at if self.live else timezone.now()
         return abs(timezone.now() - started).total_seconds() > conf.max_age
+
+    def _read_shop(self) -> list[Diagnosis]:
+        """Counts what is waiting, and diagnoses the orders."""
+        try:
+            with savepoint(router.db_for_write(get_shop().schema.line_model)):
+                self.orders_waiting, self.has_more_orders = live_build.orders_waiting(self.live)
+                self.products_waiting = live_build.products_waiting()
+                return list(self._of_orders())
+        except Exception as error:  # This page must open when the shop's own code is what fails.
+            logger.exception("The shop could not be read for the overview.")
+            problem = _("The shop's orders or products cannot be read.")
+            fix = _("Check %(shop)s, and the server's log.") % {"shop": conf.shop}
+            return [Diagnosis("unreadable", "error", problem, fix, repr(error))]
 
     def _of_orders(self) -> Iterator[Diagnosis]:
         shop, built = get_shop(), self.live if self.live and self.live.purchases else None
@@ -142,7 +146,7 @@ class Health:
             problem = _("No worker has picked up the rebuild task.")
             yield Diagnosis("no_worker", "error", problem, self.runner.if_not_picked_up)
         elif is_overdue and self.latest == self.live:
-            problem = _("A rebuild is overdue: the process that was to run it has ended.")
+            problem = _("A rebuild is overdue, and nothing is running it.")
             yield Diagnosis("overdue", "warning", problem, self._how_to_rebuild())
 
     def _of_builds(self) -> Iterator[Diagnosis]:

@@ -10,6 +10,7 @@ from django.http import Http404, HttpRequest
 from django_recs import recommend, results
 from django_recs.admin import searching
 from django_recs.admin.base import PageAdmin, has_perm
+from django_recs.admin.searching import FOUND
 from django_recs.db.bulk import primary
 from django_recs.lists import LISTS
 from django_recs.models import Preview, Purchase
@@ -20,7 +21,6 @@ from django_recs.shop.arguments import customer_key
 from django_recs.shop.titles import load, model_of, titles
 
 PURCHASES_SHOWN = 10
-FOUND = 20
 
 
 @admin.register(Preview)

@@ -30,7 +30,6 @@ class RuleObstacles:
 
     def __init__(self, rules: Collection[Rule], request: HttpRequest) -> None:
         self._shop, self._visitor = get_shop(), on_behalf(request)
-        self._book = Rulebook(primary(Rule))
         self._ride_alongs = ride_alongs()
         named = [key for rule in rules for key in (rule.product, rule.page_product)]
         self._products = load(self._shop.schema.product_model, named)
@@ -95,6 +94,10 @@ class RuleObstacles:
             ):
                 return False
         return True
+
+    @cached_property
+    def _book(self) -> Rulebook:
+        return Rulebook(primary(Rule))
 
     @cached_property
     def _shown(self) -> dict[str, set[str]]:

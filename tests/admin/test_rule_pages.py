@@ -106,3 +106,12 @@ def test_a_ride_along_is_listed_and_only_a_pin_shows_it(obstacle, rule, admin_cl
     assert "Tip" not in titles(recommend.trending())
     assert obstacle(rule("pin", product=product("Tip"))) == ""
     assert titles(recommend.trending())[0] == "Tip"
+
+
+@pytest.mark.parametrize("hook", ["get_products", "get_subcategories"])
+def test_rules_stay_editable_while_the_shops_hooks_fail(
+    obstacle, rule, monkeypatch, logged_errors, hook
+):
+    saved = rule("pin", category=product("pan1").category)
+    monkeypatch.setattr(f"tests.store.recs.Store.{hook}", lambda shop, argument: 1 / 0)
+    assert "could not tell" in obstacle(saved)
