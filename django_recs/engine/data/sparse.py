@@ -2,13 +2,13 @@
 
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix, identity, vstack
-from sparse_dot_topn import sp_matmul_topn
+from scipy.sparse import csr_matrix, vstack
 
 from django_recs.engine.data import Floats
 from django_recs.engine.data.packing import Graph, SharedOrders, pack_links
@@ -16,8 +16,8 @@ from django_recs.engine.data.packing import Graph, SharedOrders, pack_links
 Matrix: TypeAlias = "csr_matrix[np.float32]"
 
 MAX_THREADS = 4
-# Smaller products are done before threads would pay.
-THREADED_ENTRIES = 20_000
+# About as much of a product as a thread holds uncut, at some 20 bytes an entry.
+ENTRIES_AT_ONCE = 500_000
 
 
 def matrix(data: NDArray[Any], indices: NDArray[Any], indptr: NDArray[Any], width: int) -> Matrix:
@@ -64,12 +64,24 @@ def stacked(parts: list[Matrix]) -> Matrix:
 
 
 def top_product(left: Matrix, right: Matrix, count: int) -> Matrix:
-    """The largest positive entries in each row of ``left @ right``."""
-    if not (left.nnz and right.nnz):
-        return matrix(left.data[:0], left.indices[:0], np.zeros_like(left.indptr), right.shape[1])
-    threads = _threads() if left.nnz >= THREADED_ENTRIES else 1
-    found = sp_matmul_topn(left, right, top_n=count, threshold=0.0, n_threads=threads)
-    return matrix(found.data, found.indices, found.indptr, right.shape[1])
+    """The ``count`` largest positive entries in each row of ``left @ right``.
+
+    The whole product might not fit in memory, so a few rows are multiplied and cut at a time.
+    """
+
+    def piece(bounds: tuple[int, int]) -> Matrix:
+        rows = strongest(left[slice(*bounds)] @ right, count)
+        return select(rows, rows.data > 0)
+
+    # A row of the product has no more entries than it takes multiplications.
+    multiplications = row_sums(with_data(left, np.diff(right.indptr)[left.indices]))
+    entries = np.cumsum(np.minimum(multiplications, right.shape[1]), dtype=np.int64)
+    starts = (np.flatnonzero(np.diff(entries // ENTRIES_AT_ONCE)) + 1).tolist()
+    if not starts:
+        return piece((0, left.shape[0]))
+    # SciPy lets other threads run while it multiplies.
+    with ThreadPoolExecutor(_threads()) as pool:
+        return stacked(list(pool.map(piece, pairwise([0, *starts, left.shape[0]]))))
 
 
 def _threads() -> int:
@@ -81,19 +93,21 @@ def _threads() -> int:
 
 
 def strongest(source: Matrix, count: int) -> Matrix:
-    """Cuts each row that is longer than ``count`` to its largest entries."""
-    lengths = np.diff(source.indptr)
-    long = lengths > count
-    if not long.any():
+    """Cuts each row to its ``count`` largest entries. Ties go to the lowest column."""
+    long = np.flatnonzero(np.diff(source.indptr) > count)
+    if not len(long):
         return source
-    cut = top_product(source[long], identity(source.shape[1], np.float32, "csr"), count)
-    short = ~np.repeat(long, lengths)
-    lengths[long] = np.diff(cut.indptr)
-    replaced = np.repeat(long, lengths)
-    data, indices = np.empty(len(replaced), np.float32), np.empty(len(replaced), np.int32)
-    data[replaced], indices[replaced] = cut.data, cut.indices
-    data[~replaced], indices[~replaced] = source.data[short], source.indices[short]
-    return matrix(data, indices, np.concatenate([[0], np.cumsum(lengths)]), source.shape[1])
+    # Positive floats sort as their bits do. With the column behind them, no two ranks are equal.
+    ranks = source.data.view(np.int32).astype(np.int64)
+    ranks <<= 32
+    ranks -= source.indices
+    keep = np.ones(len(ranks), np.bool_)
+    for start, end in zip(
+        source.indptr[long].tolist(), source.indptr[long + 1].tolist(), strict=True
+    ):
+        row = ranks[start:end]
+        keep[start:end] = row >= np.partition(row, -count)[-count]
+    return select(source, keep)
 
 
 def select(source: Matrix, keep: NDArray[np.bool_]) -> Matrix:

@@ -1,5 +1,7 @@
 """Packing and array routines, against the obvious arithmetic."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_matrix
@@ -41,6 +43,36 @@ def test_a_top_product_holds_the_largest_positive_entries(count):
     found = sparse.top_product(csr_matrix(left), csr_matrix(right), count)
 
     assert found.toarray() == pytest.approx(dense, abs=1e-5)
+
+
+@pytest.mark.parametrize(("at_once", "threads"), [(10**6, 1), (1, 1), (100, 3)])
+def test_a_top_product_gives_ties_to_the_lowest_column_however_it_is_divided(
+    monkeypatch, at_once, threads
+):
+    monkeypatch.setattr(sparse, "ENTRIES_AT_ONCE", at_once)
+    monkeypatch.setenv("OMP_NUM_THREADS", str(threads))
+    random = np.random.default_rng(0)
+    left, right = ((random.random(shape) < 0.2).astype(np.float32) for shape in ((40, 9), (9, 60)))
+    dense = left @ right
+    dense[np.argsort(np.argsort(-dense, axis=1, kind="stable"), axis=1) >= 7] = 0
+
+    found = sparse.top_product(csr_matrix(left), csr_matrix(right), 7)
+
+    assert found.toarray().tolist() == dense.tolist()
+
+
+def test_a_top_product_never_holds_the_whole_product(monkeypatch):
+    monkeypatch.setattr(sparse, "ENTRIES_AT_ONCE", 20_000)
+    one_buyer_of_all = csr_matrix(np.ones((1, 2000), np.float32))
+    tracemalloc.start()
+    try:
+        found = sparse.top_product(sparse.transposed(one_buyer_of_all), one_buyer_of_all, 5)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+
+    assert found.nnz == 2000 * 5
+    assert peak < 2000 * 2000  # The whole takes eight bytes an entry.
 
 
 def test_only_long_rows_are_cut():

@@ -69,7 +69,7 @@ def test_rows_stay_small_however_much_was_bought():
 
 def test_threads_do_not_change_a_row(monkeypatch):
     dataset = shop(tastes(customers=200, size=150, orders=20, days=0))
-    monkeypatch.setattr(sparse, "THREADED_ENTRIES", 0)
+    monkeypatch.setattr(sparse, "ENTRIES_AT_ONCE", 5000)
     rows = []
     for threads in ("1", "2"):
         monkeypatch.setenv("OMP_NUM_THREADS", threads)
