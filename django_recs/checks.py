@@ -1,6 +1,6 @@
 """System checks: each mistake in the set-up, with its fix."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 from typing import Any
 
@@ -40,8 +40,8 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
 }
 
 
-def check_setup(databases: Any = None, **kwargs: Any) -> list[CheckMessage]:
-    others = (_check_shop, _check_runner, lambda: _check_database(databases or ()), _check_results)
+def check_setup(**kwargs: Any) -> list[CheckMessage]:
+    others = (_check_shop, _check_runner, _check_database, _check_results)
     return list(_check_settings()) or [message for check in others for message in check()]
 
 
@@ -117,15 +117,12 @@ def _check_runner() -> Iterator[CheckMessage]:
         )
 
 
-def _check_database(reachable: Container[str]) -> Iterator[CheckMessage]:
+def _check_database() -> Iterator[CheckMessage]:
     connection: Any = connections[router.db_for_write(State)]
-    # Only the server can tell MySQL from MariaDB, and only migrate's checks may ask it.
-    may_ask = connection.vendor == "mysql" and connection.alias in reachable
-    is_mysql = may_ask and not connection.mysql_is_mariadb
-    if is_mysql or connection.vendor not in ("sqlite", "postgresql", "mysql"):
+    if connection.vendor not in ("sqlite", "postgresql", "mysql"):
         yield Error(
             f"django_recs does not support {connection.display_name}.",
-            hint="Use PostgreSQL, MariaDB or SQLite.",
+            hint="Use PostgreSQL, MySQL, MariaDB or SQLite.",
             id="django_recs.E009",
         )
     if (

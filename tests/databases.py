@@ -12,13 +12,14 @@ def database(project):
             "NAME": ":memory:",
             "OPTIONS": {"transaction_mode": "IMMEDIATE"},
         }
+    vendor = "mysql" if vendor == "mariadb" else vendor
     server = {
         "postgresql": {
             "ENGINE": "django.db.backends.postgresql",
             "NAME": "postgres",
             "USER": "postgres",
         },
-        "mariadb": {
+        "mysql": {
             "ENGINE": "django.db.backends.mysql",
             "NAME": "mysql",
             "USER": "root",
@@ -26,7 +27,7 @@ def database(project):
         },
     }[vendor]
     name = f"test_{os.environ.get('TEST_DATABASE_NAME', 'recs')}_{project}"
-    charset = {"CHARSET": "utf8mb4"} if vendor == "mariadb" else {}
+    charset = {"CHARSET": "utf8mb4"} if vendor == "mysql" else {}
     return {
         **server,
         "HOST": "127.0.0.1",

@@ -1,4 +1,4 @@
-"""TEST_DATABASE chooses sqlite (the default), postgresql or mariadb."""
+"""TEST_DATABASE chooses sqlite (the default), postgresql, mariadb or mysql."""
 
 from tests.databases import database
 

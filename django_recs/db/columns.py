@@ -9,11 +9,12 @@ from django.core.exceptions import EmptyResultSet
 from django.db import connections
 from django.db.models import QuerySet
 
+from django_recs.db import mysql
+
 # A shop's value may hold any fixed text, but not one that each process draws at random.
 SEPARATOR = "\x1f" + "".join(secrets.choice(ascii_letters) for _ in range(5))
 # Short statements keep memory flat, and let SQLite's writers in between them.
 ROWS_PER_READ = 100_000
-MARIADB_NO_TRUNCATION = "group_concat_max_len=1000000000"
 
 
 def joined_sql(vendor: str, column: str, *, nullable: bool = True) -> str:
@@ -38,7 +39,7 @@ def read_columns(rows: QuerySet[Any], **expressions: Any) -> tuple[int, dict[str
     columns = ", ".join(joined_sql(connection.vendor, alias) for alias in aliased)
     sql = f"SELECT COUNT(*), {columns} FROM ({sql}) recs_rows"
     if connection.vendor == "mysql":
-        sql = f"SET STATEMENT {MARIADB_NO_TRUNCATION} FOR {sql}"
+        sql = mysql.untruncated(connection, sql)
     with connection.cursor() as cursor:
         cursor.execute(sql, params)
         count, *texts = cursor.fetchone()

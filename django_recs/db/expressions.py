@@ -8,6 +8,7 @@ from django.conf import settings
 from django.db.models import BigIntegerField, DateTimeField, FloatField, Func, TextField
 from django.db.models.functions import Cast
 
+from django_recs.db import mysql
 from django_recs.db.columns import joined_sql
 
 # Larger quantities are cut to this, so that their thousandths fit a 64-bit integer.
@@ -20,7 +21,7 @@ class Timestamp(Func):
     output_field = BigIntegerField()
 
     def correction(self, connection: Any) -> Callable[[int], int] | None:
-        """For SQLite and MariaDB, which store the wall clock of the database's own time zone."""
+        """For all but PostgreSQL, as they store the wall clock of the database's own time zone."""
         zone = connection.settings_dict["TIME_ZONE"]
         if not (zone and self._is_aware) or connection.vendor == "postgresql":
             return None
@@ -72,6 +73,8 @@ class Joined(Func):
 
     def as_sql(self, compiler: Any, connection: Any, *args: Any, **extra: Any) -> Any:
         template = joined_sql(connection.vendor, "%(expressions)s")
+        if connection.vendor == "mysql":
+            template = mysql.untruncated_column(connection, template)
         return super().as_sql(compiler, connection, template=template)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 
-from django_recs.db.columns import MARIADB_NO_TRUNCATION
+from django_recs.db import mysql
 
 # How long one statement waits for a lock.
 LOCK_TIMEOUT_MS = 250
@@ -38,8 +38,7 @@ def read_promptly(alias: str, tables: str, sql: str, params: Sequence[Any]) -> l
             )
             _skip_to_last_result(cursor)
         elif connection.vendor == "mysql":
-            limits = f"lock_wait_timeout=0, {MARIADB_NO_TRUNCATION}"
-            cursor.execute(f"SET STATEMENT {limits} FOR {sql}", params)
+            cursor.execute(mysql.prompt_read(connection, sql, LOCK_TIMEOUT_MS), params)
         else:
             # SQLite locks a whole file: in the shop's own, what stops us stops the page as well.
             with (
@@ -68,7 +67,7 @@ def stop_vacuum_truncating(alias: str) -> None:
 
 @contextmanager
 def lock_timeout(alias: str, milliseconds: int = LOCK_TIMEOUT_MS) -> Iterator[None]:
-    """Makes each statement in the block give up on a lock, at no extra round trip."""
+    """Makes each statement in the block give up on a lock."""
     connection: Any = connections[alias]
     with ExitStack() as stack:
         if connection.vendor == "sqlite":
@@ -80,6 +79,8 @@ def lock_timeout(alias: str, milliseconds: int = LOCK_TIMEOUT_MS) -> Iterator[No
         else:
             if connection.vendor == "postgresql" and connection.in_atomic_block:
                 stack.enter_context(_keeping_lock_timeout(connection))
+            elif connection.vendor == "mysql":
+                stack.enter_context(mysql.shortest_lock_waits(connection))
             stack.enter_context(connection.execute_wrapper(partial(_with_timeout, milliseconds)))
         yield
 
@@ -106,8 +107,7 @@ def _with_timeout(
     if many or not sql.lstrip("(").startswith(("SELECT", "INSERT", "UPDATE", "DELETE")):
         return execute(sql, params, many, context)
     if connection.vendor == "mysql":
-        limit = f"SET STATEMENT max_statement_time={milliseconds / 1000} FOR "
-        return execute(limit + sql, params, many, context)
+        return execute(mysql.time_limited(connection, sql, milliseconds), params, many, context)
     limit = f"SET LOCAL lock_timeout = {milliseconds}; "
     result = execute(limit + _composed(connection, sql, params), None, many, context)
     _skip_to_last_result(context["cursor"])

@@ -95,8 +95,9 @@ def test_a_date_that_is_none_stops_no_rebuild():
     odd = {"sqlite": "soon", "postgresql": "infinity", "mysql": "0000-00-00"}[connection.vendor]
     placed = order("c", "tea")
     order("d", "tea")
+    update = "UPDATE IGNORE" if connection.vendor == "mysql" else "UPDATE"
     with connection.cursor() as cursor:
-        cursor.execute("UPDATE store_order SET placed_at = %s WHERE id = %s", [odd, placed.pk])
+        cursor.execute(f"{update} store_order SET placed_at = %s WHERE id = %s", [odd, placed.pk])
     rebuild()
     assert synced().startswith("Synced 0 orders")
     assert Purchase.objects.filter(customer=customer("d").pk).exists()

@@ -7,7 +7,7 @@ from django_recs import history, recommend
 from django_recs.models import Interest, Purchase
 from tests.privacy.accounts import ERASURES, account, delete_by_sql, import_rows, imported
 from tests.shopping import customer, order, product, rebuild, titles, two_tastes
-from tests.store.models import Order, OrderLine
+from tests.store.models import Order, OrderLine, with_keys
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -155,7 +155,7 @@ def test_a_number_in_an_old_file_is_not_the_customer_who_gets_that_key_later(tmp
 
 def test_deleting_many_customers_takes_queries_by_the_batch():
     users = User.objects.bulk_create(
-        User(username=f"c{n}", email=f"c{n}@example.com") for n in range(1000)
+        with_keys(User(username=f"c{n}", email=f"c{n}@example.com") for n in range(1000))
     )
     orders = Order.objects.bulk_create(Order(user=user, email=user.email) for user in users)
     tea = product("tea")

@@ -60,6 +60,13 @@ class Database:
             yield
 
     @contextmanager
+    def state_row_locked(self):
+        with _cursor(self.settings) as cursor:
+            cursor.execute("BEGIN")
+            cursor.execute("UPDATE django_recs_state SET delay = delay + 1")
+            yield
+
+    @contextmanager
     def our_tables_missing(self):
         with _cursor(self.settings) as cursor:
             tables = _our_tables(cursor)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.processes.database import IS_SQLITE
-from tests.processes.waiting import quickest, until
+from tests.processes.waiting import PROMPT, quickest, until
 
 pytestmark = pytest.mark.vendor
 
@@ -71,9 +71,9 @@ def test_checkout_is_prompt_and_its_order_is_in_the_next_build(site, fault):
 
     with FAULTS[fault](site):
         for style in ("atomic", "autocommit", "bulk"):
-            assert quickest(lambda style=style: site.checkout(style=style)) < 1
+            assert quickest(lambda style=style: site.checkout(style=style)) < PROMPT
         assert site.logged("An order could not be synced")
-        assert quickest(lambda: site.page(record=1)) < 1
+        assert quickest(lambda: site.page(record=1)) < PROMPT
         assert site.json("process")["background_threads"] <= 1
 
     assert len(site.lines()) >= lines + 15
@@ -98,8 +98,8 @@ def test_the_request_that_first_meets_a_lock_is_prompt_too(site):
     def delete_a_customer():
         site.request("delete_customers", name=names.pop())
 
-    assert quickest(site.checkout, within=new_lock) < 1
-    assert quickest(delete_a_customer, within=new_lock) < 1
+    assert quickest(site.checkout, within=new_lock) < PROMPT
+    assert quickest(delete_a_customer, within=new_lock) < PROMPT
     assert site.purchases() == site.lines()
 
 
@@ -130,7 +130,10 @@ def test_customers_can_be_deleted_and_are_forgotten_when_our_tables_are_back(sit
 
     with FAULTS[fault](site):
         names_again = [f"{taste}3", *names]
-        assert quickest(lambda: site.request("delete_customers", name=names_again, rollback=1)) < 1
+        assert (
+            quickest(lambda: site.request("delete_customers", name=names_again, rollback=1))
+            < PROMPT
+        )
         site.request("delete_customers", name=names)
         assert site.logged("could not be forgotten yet")
 
@@ -201,6 +204,14 @@ def test_a_lock_on_one_table_stops_no_request(new_site):
         until(lambda: not site.json("process")["background_threads"])
         assert site.state("revision") != revision
         assert held_of(site, customer) == [0, 0, 0]
+
+
+def test_a_lock_on_one_row_stops_no_checkout(site):
+    with site.ours.state_row_locked():
+        assert quickest(site.checkout) < PROMPT
+        assert site.logged("An order could not be synced")
+
+    until(lambda: site.state("due_at"))
 
 
 def test_a_script_waits_for_a_lock_once_and_can_end(new_site):

@@ -1,9 +1,12 @@
 """Tests wait on conditions. The time limit only ends a test that has already failed."""
 
+import os
 import time
 from contextlib import nullcontext
 
 LIMIT = 45
+# Seconds in which a request that meets a lock must answer. On MySQL a write waits a whole one.
+PROMPT = 2 if os.environ.get("TEST_DATABASE") == "mysql" else 1
 
 
 def until(condition, limit=LIMIT):
@@ -16,9 +19,9 @@ def until(condition, limit=LIMIT):
 
 
 def quickest(action, within=nullcontext, tries=4):
-    """Seconds that the action takes. A busy machine gets a few tries to do it within one."""
+    """Seconds that the action takes. A busy machine gets a few tries to do it promptly."""
     times = []
-    while len(times) < tries and min(times, default=1) >= 1:
+    while len(times) < tries and min(times, default=PROMPT) >= PROMPT:
         with within():
             started = time.monotonic()
             action()

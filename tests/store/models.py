@@ -1,8 +1,23 @@
 """A plain shop for the tests."""
 
 from django.conf import settings
-from django.db import models
+from django.db import connection, models
 from django.utils import timezone
+
+
+def with_keys(objects):
+    """On MySQL ``bulk_create`` does not learn the new rows' keys, so they are chosen here."""
+    objects = list(objects)
+    if objects and not connection.features.can_return_rows_from_bulk_insert:
+        highest = type(objects[0]).objects.aggregate(pk=models.Max("pk"))["pk"] or 0
+        for number, new in enumerate(objects, highest + 1):
+            new.pk = new.pk or number
+    return objects
+
+
+class KeyedManager(models.Manager):
+    def bulk_create(self, objects, *args, **kwargs):
+        return super().bulk_create(with_keys(objects), *args, **kwargs)
 
 
 class Category(models.Model):
@@ -20,6 +35,8 @@ class Product(models.Model):
     parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True)
     is_active = models.BooleanField(default=True)
 
+    objects = KeyedManager()
+
     def __str__(self):
         return self.title
 
@@ -33,6 +50,8 @@ class Order(models.Model):
     placed_at = models.DateTimeField(default=timezone.now)
     status = models.CharField(max_length=20, default="paid")
     currency = models.CharField(max_length=3, default="GBP")
+
+    objects = KeyedManager()
 
     def __str__(self):
         return f"Order {self.pk}"

@@ -15,7 +15,7 @@ from django.urls import path
 from django.utils import timezone
 
 from django_recs import history, recommend
-from tests.store.models import Order, OrderLine, Product
+from tests.store.models import Order, OrderLine, Product, with_keys
 
 PAGE = """{% load recs %}<h1>{{ product }}</h1>
 {% recs "customers_like_you" product=product %}
@@ -126,7 +126,7 @@ def grow(request):
     names = (f"buyer{n}" for n in range(int(request.GET["customers"])))
     orders = Order.objects.bulk_create(
         Order(user=user, placed_at=now - timedelta(days=chance.randrange(1, 200)))
-        for user in User.objects.bulk_create(User(username=name) for name in names)
+        for user in User.objects.bulk_create(with_keys(User(username=name) for name in names))
     )
     OrderLine.objects.bulk_create(
         OrderLine(order=order, product=ware)

@@ -2,10 +2,12 @@ from django.conf import settings
 from django.db import connection, models
 from django.utils import timezone
 
+from django_recs.db import mysql
+
 
 def code():
-    """A key in which case and trailing spaces matter, also on MariaDB."""
-    collation = "utf8mb4_nopad_bin" if connection.vendor == "mysql" else None
+    """A key in which case and trailing spaces matter, also on MySQL and MariaDB."""
+    collation = mysql.exact_collation(connection) if connection.vendor == "mysql" else None
     return models.CharField(primary_key=True, max_length=60, db_collation=collation)
 
 
