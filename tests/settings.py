@@ -1,5 +1,7 @@
 """TEST_DATABASE chooses sqlite (the default), postgresql, mariadb or mysql."""
 
+from importlib.util import find_spec
+
 from tests.databases import database
 
 SECRET_KEY = "for tests only"
@@ -41,6 +43,7 @@ TEMPLATES = [
         },
     }
 ]
-REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema"}
+if find_spec("drf_spectacular"):
+    REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema"}
 
 RECS = {"SHOP": "tests.store.recs.Store"}
