@@ -3,9 +3,10 @@
 import re
 import unicodedata
 import zlib
+from array import array
 from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import islice
+from functools import lru_cache
+from itertools import islice, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,33 +20,41 @@ STOP_WORDS = frozenset(["an", "and", "for", "in", "is", "of", "on", "or", "the",
 TITLE_WORDS = 6
 
 
-@cache
-def _pattern() -> re.Pattern[str]:
-    # Python's \w leaves out combining marks, which are the vowels of most scripts of South Asia.
-    marks = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
-    letter, plain = f"[{UNSPACED}][{marks}]*+", rf"[^\W_{CHINESE}{UNSPACED}]"
-    pair = rf"(?=({letter}{letter})){letter}|((?<![{UNSPACED}]){letter})"
-    return re.compile(rf"({plain}(?:{plain}|[{marks}\u200c\u200d])*+|[{CHINESE}])|{pair}")
+# Python's \w leaves out combining marks, which are the vowels of most scripts of South Asia.
+MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
+WORD = re.compile(rf"\w[\w{MARKS}\u200c\u200d]*")
+RUN = re.compile(f"[{CHINESE}]|[{UNSPACED}]+")
+LETTER = re.compile(f".[{MARKS}]*")
 
 
 def words_of(text: str) -> Iterator[str]:
     """A text's different words in their order, in lower case and without a plural's "s"."""
-    found = _pattern().findall(unicodedata.normalize("NFKC", text).casefold())
-    words = (word.removesuffix("s") if len(word) > 3 else word for word in map("".join, found))
-    return (
-        word
-        for word in dict.fromkeys(words)
-        if word not in STOP_WORDS and (len(word) > 1 or not word.isascii())
-    )
+    text = unicodedata.normalize("NFKC", text).casefold().replace("_", " ")
+    spaced = text if text.isascii() else RUN.sub(_spaced_pairs, text)
+    return filter(None, dict.fromkeys(map(_stem, WORD.findall(spaced))))
+
+
+def _spaced_pairs(run: re.Match[str]) -> str:
+    letters = LETTER.findall(run[0])
+    return " ".join(["", *([a + b for a, b in pairwise(letters)] or letters), ""])
+
+
+@lru_cache(maxsize=1 << 14)
+def _stem(word: str) -> str:
+    """Empty for a word that says nothing."""
+    if word in STOP_WORDS or (len(word) == 1 and word.isascii()):
+        return ""
+    return word.removesuffix("s") if len(word) > 3 else word
 
 
 def title_words(texts: Sequence[str]) -> NDArray[np.uint32]:
     """Shape (texts, TITLE_WORDS): a hash of the first words of each first line, and then zeros."""
-    hashes = np.zeros((len(texts), TITLE_WORDS), np.uint32)
-    for row, text in enumerate(texts):
-        words = list(islice(words_of(text.partition("\n")[0]), TITLE_WORDS))
-        hashes[row, : len(words)] = [zlib.crc32(word.encode()) | 1 for word in words]
-    return hashes
+    hashes = array("I")
+    for text in texts:
+        words = islice(words_of(text.partition("\n")[0]), TITLE_WORDS) if text else ()
+        found = [zlib.crc32(word.encode()) | 1 for word in words]
+        hashes.extend(found + [0] * (TITLE_WORDS - len(found)))
+    return np.array(hashes, np.uint32).reshape(-1, TITLE_WORDS)
 
 
 def likeness(title: NDArray[np.uint32], others: NDArray[np.uint32]) -> NDArray[np.float64]:

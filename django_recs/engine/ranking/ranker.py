@@ -82,7 +82,7 @@ class Plan:
             return NO_ITEMS
         if self._caller.list_type.holds_categories:
             return found.evidence.target
-        return found.evidence.target[found.evidence.graph == Graph.NEIGHBOURS_BOUGHT.value]
+        return found.evidence.target.compress(found.evidence.graph == Graph.NEIGHBOURS_BOUGHT.value)
 
     def candidates(
         self, product_rows: Mapping[int, bytes], customer_row: bytes | None

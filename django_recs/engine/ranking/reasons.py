@@ -64,18 +64,14 @@ class Reasons:
     def _linked(self, items: Indices) -> dict[int, Reason]:
         items = np.sort(items)
         support, claims = self._support(items)
-        profile, found = self._caller.profile, {}
-        entries = profile.items.searchsorted(self._products)
-        for column, row in enumerate(support.argmax(axis=0).tolist()):
-            if not support[row, column]:
-                continue
-            if profile.anchor[entries[row]]:
-                code = next(code for code, holds in claims.items() if holds[row, column])
-            elif profile.bought[entries[row]]:
-                code = codes.BECAUSE_YOU_BOUGHT
-            else:
-                code = codes.BECAUSE_YOU_VIEWED
-            found[int(items[column])] = Reason(code, int(self._products[row]))
+        profile, rows, found = self._caller.profile, support.argmax(axis=0), {}
+        entries = profile.items.searchsorted(self._products[rows])
+        anchor, bought = profile.anchor[entries].tolist(), profile.bought[entries].tolist()
+        for column in np.flatnonzero(support.any(axis=0)).tolist():
+            code = codes.BECAUSE_YOU_BOUGHT if bought[column] else codes.BECAUSE_YOU_VIEWED
+            if anchor[column]:
+                code = next(code for code, holds in claims.items() if holds[rows[column], column])
+            found[items.item(column)] = Reason(code, self._products.item(rows[column]))
         return found
 
     def _support(self, items: Indices) -> tuple[NDArray[np.float64], dict[str, NDArray[np.bool_]]]:
@@ -89,7 +85,8 @@ class Reasons:
         cells, tags = self._links_to(items)
 
         def total(by_tag: NDArray[np.generic]) -> NDArray[np.float64]:
-            return np.bincount(cells, by_tag.take(tags), shape[0] * shape[1]).reshape(shape)
+            totals = np.bincount(cells, by_tag.take(tags), shape[0] * shape[1])
+            return totals.astype(np.float64, copy=False).reshape(shape)
 
         support = total(SUPPORT) * (caller.profile.lasting[entries, None] + anchor)
         if not anchor.any():

@@ -42,7 +42,7 @@ def find_ride_alongs(baskets: Baskets, texts: Sequence[str]) -> Indices:
         suspects = suspects[np.argsort(-orders[suspects], kind="stable")]
         orders_of, lengths = sparse.transposed(contents[:, suspects]), baskets.lengths.copy()
         for product, own in zip(
-            suspects, np.split(orders_of.indices, orders_of.indptr[1:-1]), strict=True
+            suspects.tolist(), np.split(orders_of.indices, orders_of.indptr[1:-1]), strict=True
         ):
             rank = int(np.sum(orders >= orders[product]))
             if _is_added_on(lengths, own, rank) and _goes_with_anything(

@@ -44,7 +44,7 @@ class RowBuilder:
         positions = np.asarray(positions, np.int32)
         links = {name: graph.rows(positions) for name, graph in self._graphs.items()}
         graded = self._companions.grade(links.pop(Graph.SAME_ORDER), positions)
-        return sparse.packed_rows({**links, **graded})
+        return sparse.packed_rows(links | graded)
 
     def customer_rows(self, positions: Positions) -> list[CustomerRow]:
         if not len(positions):
