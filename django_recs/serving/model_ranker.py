@@ -28,7 +28,7 @@ class ModelRanker:
             self._keys, self._positions = keys.categories, keys.category_positions
 
     def candidates(self, depth: int) -> Iterator[Candidate]:
-        done = 0
+        done, depth = 0, max(depth, 1)
         while True:
             positions, scores = self._ranking.top(depth)
             keys = map(self._keys.__getitem__, positions[done:].tolist())

@@ -173,6 +173,10 @@ class TestRank:
             assert titles(recommend.rank(customer("reader"), mugs)) == ["Red mug", *others]
             assert titles(recommend.rank(None, mugs)) == list(map(str, mugs))
 
+    def test_no_products_give_an_empty_list(self):
+        for nothing in ([], None, Product.objects.none(), ["nonsense"]):
+            assert recommend.rank(customer("cook0"), nothing) == []
+
     def test_a_staple_leads(self, committed):
         with committed():
             order("cook0", "pan7")
