@@ -18,7 +18,7 @@ Tenant = tuple[tuple[str, str], ...]
 
 
 def current() -> Tenant:
-    used: list[Any] = connections.all()
+    used: Any = connections.all()
     return tuple([(one.alias, one.schema_name) for one in used if hasattr(one, "set_schema")])
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import router
-from django.db.models import Model, QuerySet
+from django.db.models import CASCADE, Model, QuerySet
 from django.dispatch import receiver
 
 from django_recs.db import tenants
@@ -41,7 +41,7 @@ def before_delete(instance: Model, using: str, origin: Any = None, **kwargs: Any
     key = str(instance.pk)
     if key not in deletion.described:
         with _logging_errors(using):
-            customers = {key, *map(str, _deleted_by(origin, type(instance)))}
+            customers = {key, *map(str, _deleted_by(origin, type(instance), using))}
             deletion.described |= describe(get_shop().schema, customers, using)
     deletion.announced[key] = deletion.described.get(key) or Person(customer=key)
 
@@ -101,15 +101,25 @@ def _logging_errors(alias: str) -> Iterator[None]:
         logger.exception(_NOT_ERASED)
 
 
-def _deleted_by(origin: Any, model: type[Model]) -> Collection[Any]:
-    """The customers that a queryset is about to delete, itself or by a cascade of one step."""
+def _deleted_by(origin: Any, model: type[Model], alias: str) -> Iterator[Any]:
+    """The keys of the customers whom a queryset or an instance is about to take with it."""
+    deleted: Any
     if isinstance(origin, QuerySet):
-        deleted = origin.order_by().values_list("pk", flat=True)
-        if same_table(origin.model, model):
-            return deleted
-        for step in model._meta.concrete_fields:
-            related: Any = step.related_model
-            if step.is_relation and same_table(related, origin.model):
-                cascade = model._base_manager.using(origin.db).values_list("pk", flat=True)
-                return cascade.filter(**{f"{step.name}__pk__in": deleted})
-    return ()
+        start, deleted = origin.model, origin.order_by().values("pk")
+    elif isinstance(origin, Model):
+        start, deleted = type(origin), [origin.pk]
+    else:
+        return
+    customers = model._base_manager.using(alias).values_list("pk", flat=True)
+    for lookup in _cascades(start, model):
+        yield from customers.filter(**{f"{lookup}__in": deleted})
+
+
+def _cascades(start: type[Model], model: type[Model], steps: int = 3) -> Iterator[str]:
+    """The lookups from ``model`` to the keys of ``start`` along which a delete cascades."""
+    if same_table(start, model):
+        yield "pk"
+    for step in model._meta.concrete_fields if steps else ():
+        relation: Any = step.remote_field
+        if relation and relation.on_delete is CASCADE:
+            yield from (f"{step.name}__{on}" for on in _cascades(start, relation.model, steps - 1))

@@ -11,8 +11,16 @@ def code():
     return models.CharField(primary_key=True, max_length=60, db_collation=collation)
 
 
+class Club(models.Model):
+    founder = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE)
+
+    def __str__(self):
+        return f"Club {self.pk}"
+
+
 class Profile(models.Model):
     handle = code()
+    club = models.ForeignKey(Club, models.CASCADE, null=True)
     user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, null=True)
 
     def __str__(self):

@@ -5,12 +5,14 @@ from itertools import cycle
 
 import pytest
 from django.contrib.auth.models import User
+from django.db import connection
 from django.template import RequestContext, Template
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from django_recs import history, recommend
 from django_recs.models import Purchase
-from tests.projects.profile_shop.models import Book, Sale
+from tests.projects.profile_shop.models import Book, Club, Profile, Sale
 from tests.projects.profile_shop.recs import Bookshop
 from tests.projects.profile_shop.replication import ReplicaRouter, catch_up
 from tests.projects.profile_shop.shopping import BOOKS, READERS, new_reader, reader, sell
@@ -155,6 +157,22 @@ def test_deleting_a_user_forgets_their_profile_and_no_other(built, committed):
     assert "ann" not in titles(recommend.similar_customers(reader("1")))
     assert len(recommend.buy_again(reader("ANN"))) == 4
     assert synced() == "Synced 0 orders; 48 lines count."
+
+
+@pytest.mark.parametrize("start", ["instance", "queryset"])
+def test_a_cascade_of_two_steps_forgets_customers_by_the_batch(start):
+    founder = User.objects.create(username="founder")
+    club = Club.objects.create(founder=founder)
+    members = Profile.objects.bulk_create(Profile(handle=n, club=club) for n in range(200))
+    held = Purchase.objects.using("default")
+    held.bulk_create(
+        Purchase(source=Purchase.RECORDED, order=one.pk, customer=one.pk, timestamp=0)
+        for one in members
+    )
+    with CaptureQueriesContext(connection) as made:
+        (founder if start == "instance" else User.objects.all()).delete()
+    assert len(made) < 60
+    assert not held.exists()
 
 
 @pytest.mark.django_db(databases=BOTH, transaction=True)
