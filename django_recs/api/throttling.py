@@ -7,7 +7,8 @@ from rest_framework.throttling import SimpleRateThrottle
 
 from django_recs.conf import EVENT_RATE
 from django_recs.serving.caller import customer_of
-from django_recs.shop import keys
+from django_recs.shop import get_shop, keys
+from django_recs.shop.arguments import customer_key
 
 
 class EventThrottle(SimpleRateThrottle):
@@ -16,8 +17,8 @@ class EventThrottle(SimpleRateThrottle):
     rate = EVENT_RATE
 
     def get_cache_key(self, request: Any, view: Any) -> str:
-        customer = customer_of(request)
-        caller = f"customer {customer.pk}" if customer else self.get_ident(request)
+        customer = customer_key(get_shop().schema, customer_of(request))
+        caller = f"customer {customer}" if customer else self.get_ident(request)
         return f"django_recs_events_{keys.caller_key(caller)}"
 
     def get_ident(self, request: Any) -> str:

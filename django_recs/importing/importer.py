@@ -29,6 +29,7 @@ Row = TypeVar("Row", PurchaseRow, InterestRow)
 
 BATCH_ROWS = 50_000
 UNKNOWN_PRODUCT = "no such product"
+ERASED = "order of a forgotten customer"
 _EVENT_KINDS = {VIEW: Interest.Kind.VIEW.value, CART: Interest.Kind.CART.value}
 _ORDER_NUMBER = re.compile(r"[\w#./-]{1,64}")
 
@@ -122,7 +123,8 @@ class Importer:
             yield purchases, events
             if self._reader.file.progress:
                 progress(f"Read {self._reader.file.progress:.0%}, taken {self.taken:,} rows")
-        if not matched and UNKNOWN_PRODUCT in self._reader.skipped:
+        skipped = self._reader.skipped
+        if UNKNOWN_PRODUCT in skipped and not (matched or ERASED in skipped):
             examples = ", ".join(self._reader.examples[UNKNOWN_PRODUCT])
             raise ImportRefused(
                 f"No product in the file is a {self.products.field.name!r} in the shop: "
@@ -156,7 +158,7 @@ class Importer:
             if len(products) != 1:
                 skip("matches several products" if products else UNKNOWN_PRODUCT, line, product)
             elif is_erased:
-                skip("order of a forgotten customer", line)
+                skip(ERASED, line)
             elif kind not in _EVENT_KINDS:
                 place = f"{line}.{item}" if item else str(line)
                 batch.purchase_lines.append(line)

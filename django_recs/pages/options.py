@@ -75,7 +75,8 @@ class TagOptions:
             if personal and self.asked.is_personal:
                 calling = caller.customer_of(request)
                 customer = customer if self.names_customer else calling
-                is_own = customer == calling or (calling is None and _is_visitor(customer))
+                schema = get_shop().schema
+                is_own = customer_key(schema, customer) == customer_key(schema, calling)
             # Staff may be rendering a mail: their cart, and what only they see, must not count.
             request = request if is_own else caller.on_behalf(request)
         return replace(self.asked, customer=customer, request=request, own_request=is_own)
@@ -132,7 +133,3 @@ class TagOptions:
         except signing.BadSignature:
             raise BadArgument("The list's signature is not valid.") from None
         return cls.parse(**{name: value for name, value in values.items() if value is not None})
-
-
-def _is_visitor(customer: Any) -> bool:
-    return customer_key(get_shop().schema, customer) is None

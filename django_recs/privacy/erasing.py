@@ -73,7 +73,8 @@ def _forget_orders(schema: Schema, people: Collection[Person]) -> set[str]:
     moved = {
         str(order)
         for order, owner in rows_in(owners.order_by().distinct(), schema.order.key_lookup, mirrored)
-        if schema.customer.key_of(owner) not in ("", mirrored[str(order)].customer)
+        if str(order) in mirrored
+        and schema.customer.key_of(owner) not in ("", mirrored[str(order)].customer)
     }
     theirs = {order: person for person in people for order in person.orders}
     theirs |= {order: person for order, person in mirrored.items() if order not in moved}

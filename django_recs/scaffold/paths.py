@@ -8,7 +8,13 @@ from django.apps import apps
 from django.db import models
 
 from django_recs.scaffold.names import best, fields_of, foreign_keys, mentions, words
-from django_recs.scaffold.products import LINES, QUANTITIES, find_parent, find_product, find_title
+from django_recs.scaffold.products import (
+    LINES,
+    QUANTITIES,
+    find_parent,
+    find_product,
+    find_title_path,
+)
 from django_recs.shop.paths import DATES, NUMBERS, PLAIN_KEYS, TEXTS, ModelClass, is_user_model
 
 ORDERS = ("order", "purchase", "sale", "invoice", "booking", "receipt", "transaction")
@@ -101,7 +107,7 @@ def _guess_with_order(line: ModelClass, to_order: Any) -> Guess:
     product_model = parent.related_model if parent else product and product.model
     quantity = best(fields_of(line, *NUMBERS), QUANTITIES)
     category = product_model and best(fields_of(product_model, models.Field), CATEGORIES)
-    title = product_model and find_title(product_model)
+    title = product_model and find_title_path(product_model)
     attributes = {
         "line_model": line._meta.label,
         **(product.attributes if product else {}),
@@ -112,7 +118,7 @@ def _guess_with_order(line: ModelClass, to_order: Any) -> Guess:
         "guest_field": has_guests and prefix + email.name,
         "parent_field": parent and parent.name,
         "category_field": category and category.name,
-        "text_fields": title and [title.name],
+        "text_fields": title and [title],
     }
     score = (
         4 * mentions(order.__name__, ORDERS)

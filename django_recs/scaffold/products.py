@@ -79,13 +79,13 @@ def find_product(
     ]
     if key := best(keys, (*VARIANTS, *_WARES)):
         return ProductGuess(model=key.related_model, attributes={"product_field": key.name})
-    catalogue = [model for model in _named_like_products() if may_be_sold(model)]
+    catalogue = [model for model in _named_like_products(line) if may_be_sold(model)]
     if generic := next(filter(is_generic_key, line._meta.private_fields), None):
         sold = [*filter(may_be_sold, _pointed_at(line, generic))] or catalogue[:1]
         return _plain(generic.name, sold[0], "pk", others=tuple(sold[1:])) if sold else None
     if found := next(_by_value(line, catalogue), None):
         return found
-    if key := next((key for key in keys if find_title(key.related_model)), None):
+    if key := next((key for key in keys if find_title_path(key.related_model)), None):
         attributes = {"product_field": key.name}
         return ProductGuess(model=key.related_model, attributes=attributes, is_named=False)
     return None
@@ -93,6 +93,17 @@ def find_product(
 
 def find_title(model: ModelClass) -> Any:
     return best(fields_of(model, *TEXTS), ["title", "name", "description"], avoid=["meta", "seo"])
+
+
+def find_title_path(model: ModelClass) -> str | None:
+    """The title may be in a table of translations, as with django-parler."""
+    if title := find_title(model):
+        return str(title.name)
+    for relation in model._meta.related_objects:
+        related: Any = relation.related_model
+        if mentions(related.__name__, ["translation"]) and (title := find_title(related)):
+            return f"{relation.name}__{title.name}"
+    return None
 
 
 def find_parent(product: ModelClass) -> Any:
@@ -108,15 +119,20 @@ def find_parent(product: ModelClass) -> Any:
     return best(others, wanted, avoid=["type", "class"])
 
 
-def _named_like_products() -> list[ModelClass]:
-    """The plainest name first."""
+def _parent_model(product: ModelClass) -> ModelClass | None:
+    return parent.related_model if (parent := find_parent(product)) else None
+
+
+def _named_like_products(line: ModelClass) -> list[ModelClass]:
+    """Those in the line's own app first, and then by the plainest name."""
     found = [
         model
         for model in apps.get_models()
         if mentions(model.__name__, (*_WARES, *VARIANTS))
         and not (model._meta.proxy or mentions(model.__name__, _ABOUT_PRODUCTS))
     ]
-    return sorted(found, key=lambda model: (model.__name__ != "Product", len(model.__name__)))
+    found.sort(key=lambda model: (model.__name__ != "Product", len(model.__name__)))
+    return sorted(found, key=lambda model: model._meta.app_label != line._meta.app_label)
 
 
 def _pointed_at(line: ModelClass, generic: Any) -> list[ModelClass]:
@@ -138,10 +154,12 @@ def _by_value(line: ModelClass, catalogue: list[ModelClass]) -> Iterator[Product
     values = fields_of(line, *PLAIN_KEYS)
     for code in _CODES:
         holders = [(model, best(fields_of(model, *PLAIN_KEYS), [code])) for model in catalogue]
-        # Where a product and its variants both have one, what is sold is the variant.
-        for model, held in sorted(holders, key=lambda pair: find_parent(pair[0]) is None):
-            if held and (value := best(values, [code])):
-                yield _plain(value.name, model, held.name)
+        holders = [(model, held) for model, held in holders if held]
+        if holders and (value := best(values, [code])):
+            # Where a product and its variants both have one, what is sold is the variant.
+            variants = (pair for pair in holders if _parent_model(pair[0]) is holders[0][0])
+            model, held = next(variants, holders[0])
+            yield _plain(value.name, model, held.name)
     for value in values:
         for model in catalogue:
             own = {field.name for field in fields_of(model, *PLAIN_KEYS)}

@@ -40,8 +40,10 @@ def _get_lines(guess: Guess, status: StatusField | None, seen: dict[Any, int]) -
         calls += f".exclude({status.lookup}__in={_literal(not_sold)})"
     if cancelled := flag(guess.order_model, ["cancelled", "canceled", "deleted"]):
         calls += f".exclude({guess.from_order(cancelled)}=True)"
-    # In some shops an order begins life as the cart.
-    if placed := flag(guess.order_model, ["ordered", "placed"]):
+    if refunded := flag(guess.order_model, ["refunded", "refund_granted"]):
+        calls += f".exclude({guess.from_order(refunded)}=True)"
+    # In some shops an order begins life as the cart, or is saved before it is paid for.
+    if placed := flag(guess.order_model, ["ordered", "placed", "paid", "complete"]):
         calls += f".filter({guess.from_order(placed)}=True)"
     return calls and f"def get_lines(self):\n    return super().get_lines(){calls}\n"
 

@@ -1,0 +1,38 @@
+"""An order has a many-to-many relation to its items, and begins life as the cart."""
+# ruff: noqa: DJ008
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from tests.projects.shapes.common import Titled
+
+
+class Item(Titled):
+    pass
+
+
+class OrderItem(models.Model):
+    item = models.ForeignKey(Item, models.CASCADE)
+    quantity = models.IntegerField(default=1)
+
+
+class Order(models.Model):
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, "+", null=True)
+    email = models.EmailField(blank=True)
+    items = models.ManyToManyField(OrderItem)
+    ordered = models.BooleanField(default=True)
+    ordered_date = models.DateTimeField(default=timezone.now)
+
+
+class Parcel(models.Model):
+    """Another way to group the items, through a model of the shop's own."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, "+")
+    items = models.ManyToManyField(OrderItem, through="Packing")
+    packed = models.DateTimeField(default=timezone.now)
+
+
+class Packing(models.Model):
+    parcel = models.ForeignKey(Parcel, models.CASCADE)
+    item = models.ForeignKey(OrderItem, models.CASCADE)
