@@ -22,7 +22,7 @@ COUNT_FLOOR = 0.1
 # Days without a sale that mean nothing: a weekend, or a short wait for stock.
 USUAL_PAUSE = 3
 # Before its silence is weighed, the odds that an item has stopped selling.
-ODDS_OF_STOPPING = 0.01
+ODDS_OF_STOPPING = 0.001
 PACE_HALF_LIFE = 16
 
 
@@ -46,15 +46,15 @@ class Buyers:
     def _still_selling(self) -> Floats:
         """The chance that each item has not sold out or gone out of season.
 
-        At its earlier pace it would have had ``missed`` buyers since its last sale. Chance alone
-        gives none at all one time in ``exp(missed)``.
+        Its earlier buyers tell its pace, only roughly if they are few. At that pace, a silence
+        this long comes by chance one time in ``exp(rarity)``.
         """
         silence = np.nan_to_num(self.last_sale_age, posinf=0)
         before = self.purchases.last_age - silence[self._item]
         earlier_buyers = self.count(np.exp2(np.maximum(before / -PACE_HALF_LIFE, -60))) - 1
-        pace = earlier_buyers.clip(0) * np.log(2) / PACE_HALF_LIFE
-        missed = pace * (silence - USUAL_PAUSE).clip(0)
-        return np.asarray(1 / (1 + ODDS_OF_STOPPING * np.expm1(missed.clip(max=12))), np.float32)
+        pause = (silence - USUAL_PAUSE).clip(0) * np.log(2) / PACE_HALF_LIFE
+        rarity = (earlier_buyers * np.log1p(pause)).clip(0, 15)
+        return np.asarray(1 / (1 + ODDS_OF_STOPPING * np.expm1(rarity)), np.float32)
 
     def count(self, weights: Floats) -> Floats:
         return np.bincount(self._item, weights * self._trust, len(self.items)).astype(np.float32)

@@ -87,7 +87,9 @@ def test_two_orders_do_not_take_first_place(companions, other_buyers):
     assert junk in listed[1:]
 
 
-@pytest.mark.parametrize(("sold", "pause", "count"), [(300, 45, 540), (300, 45, 90), (80, 15, 540)])
+@pytest.mark.parametrize(
+    ("sold", "pause", "count"), [(300, 45, 540), (300, 45, 90), (80, 15, 540), (30, 45, 90)]
+)
 def test_trending_drops_what_has_stopped_selling(sold, pause, count):
     calendar = 20
     build = Build(shop([*background(count), *bought(sold, [calendar], pause, over=30)]))
