@@ -11,7 +11,8 @@ from django_recs.engine.data.packing import LINK, POSITION_SHIFT, TAG_MASK, TAGS
 from django_recs.engine.features.caller import Caller
 from django_recs.engine.ranking.results import Picks
 
-IS_SAME_ORDER = TAGS.graph == Graph.SAME_ORDER
+# By a link's tag: whether it rests on the orders of one or two buyers.
+RESTS_ON_FEW = (TAGS.graph == Graph.SAME_ORDER) & ~TAGS.is_repeated
 # What is left of a score that must stay just under another.
 JUST_UNDER = 0.99
 # A product in this share of all orders meets every other again and again, which proves nothing.
@@ -37,16 +38,15 @@ def evidence_first(picks: Picks, caller: Caller, anchor_rows: Iterable[bytes]) -
         return found
 
     often, items, scores = linked(TAGS.is_often), picks.items, picks.scores
-    stays = often[items] | linked(TAGS.is_repeated)[items] & (
-        caller.catalogue.order_share[items] < EVERYWHERE
-    )
+    repeated = linked(TAGS.is_repeated)[items]
+    stays = often[items] | (repeated & (caller.catalogue.order_share[items] < EVERYWHERE))
     lowest = scores[often[items]].min(initial=np.inf)
     # A companion that sells slowly may not have been a candidate. It comes last of its kind.
     often[items] = False
     missed = often.nonzero()[0]
     missed = missed[caller.allowed.allows(missed) & caller.items.eligible[missed]]
     if np.isinf(lowest) and not len(missed):
-        return _no_lead_by_a_few_orders(picks, caller, linked(IS_SAME_ORDER)[items] & ~stays)
+        return _no_lead_by_a_few_orders(picks, caller, linked(RESTS_ON_FEW)[items] & ~repeated)
     lowest = min(lowest, np.float32(1))
     sunk = scores * min(1, JUST_UNDER * lowest / scores[~stays].max(initial=1e-30))
     scores = np.concatenate([np.where(stays, scores, sunk), np.full(len(missed), lowest)])
@@ -61,8 +61,7 @@ def evidence_first(picks: Picks, caller: Caller, anchor_rows: Iterable[bytes]) -
 def _no_lead_by_a_few_orders(picks: Picks, caller: Caller, linked: NDArray[np.bool_]) -> Picks:
     """Anyone can place two orders, so they must not win the first place on a product's page.
 
-    A product that is linked by so few leads only if it sells as well as the runner-up
-    that has no link.
+    A product that is linked by so few leads only if it sells as well as the best of the others.
     """
     anchors = caller.profile.items[caller.profile.anchor]
     if linked.all() or caller.items.buyers[anchors].max() < ESTABLISHED_BUYERS:

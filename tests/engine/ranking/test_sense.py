@@ -101,6 +101,14 @@ def test_trending_drops_what_has_stopped_selling(sold, pause, count):
     assert calendar not in build.top("trending", count=30, fill=False)
 
 
+def test_what_most_buyers_took_with_it_leads_even_in_a_shop_too_small_to_rule_out_chance():
+    pan, lid, hoe = range(3)
+    orders = [*bought(4, [pan, lid], 9), *bought(3, [pan], 9, first=1100)]
+    orders += [*bought(3, [lid], 9, first=1200), *bought(7, [hoe], 0, first=1300)]
+
+    assert codes(Build(shop(orders)).rank("also_bought", anchors=[pan]), 1) == {lid: "same_buyers"}
+
+
 def test_a_best_seller_still_leads_after_a_weekend_without_a_sale():
     assert Build(shop([*background(), *bought(300, [20], 2.5, over=30)])).top("trending")[0] == 20
 
