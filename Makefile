@@ -1,5 +1,6 @@
 # make demo    serve the demo shop          make test    run the tests
 # make lint    Ruff, mypy, import direction and missing migrations
+# make messages    refresh the template for translators, and compile the translations
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -10,7 +11,7 @@ PYTEST = $(BIN)/python -m pytest $(PYTEST_ARGS)
 # Shops of other shapes, each with its own settings.
 PROJECTS = $(patsubst tests/projects/%/settings.py,%,$(wildcard tests/projects/*/settings.py))
 
-.PHONY: test test-app test-projects lint install
+.PHONY: test test-app test-projects lint messages install
 
 test: test-app test-projects
 
@@ -28,6 +29,11 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
+
+# Needs GNU gettext. The other languages hold only what shoppers read, so they are not merged.
+messages: $(INSTALLED)
+	cd django_recs && $(abspath $(BIN))/django-admin makemessages -l en --add-location=file --no-obsolete
+	cd django_recs && $(abspath $(BIN))/django-admin compilemessages --exclude en
 
 install: $(INSTALLED)
 

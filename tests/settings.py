@@ -43,7 +43,8 @@ TEMPLATES = [
         },
     }
 ]
+REST_FRAMEWORK = {}
 if find_spec("drf_spectacular"):
-    REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema"}
+    REST_FRAMEWORK["DEFAULT_SCHEMA_CLASS"] = "drf_spectacular.openapi.AutoSchema"
 
 RECS = {"SHOP": "tests.store.recs.Store"}

@@ -1,5 +1,6 @@
 """Who may call, in any project: also one with no ``contrib.auth``."""
 
+import logging
 from functools import cache
 from typing import Any, cast
 
@@ -18,6 +19,9 @@ from rest_framework.views import APIView
 
 from django_recs.api.openapi import ProjectSchema
 from django_recs.internals import KeepsMiddlewareUser
+from django_recs.serving.caller import customer_of
+
+logger = logging.getLogger("django_recs")
 
 
 class _AlwaysJSON(DefaultContentNegotiation):
@@ -74,10 +78,29 @@ class RecsView(APIView):
             exc = ParseError("The body is nested too deeply.")
         return super().handle_exception(exc)
 
+    def caller(self) -> Any:
+        """The customer who is calling, or None for a visitor."""
+        customer = customer_of(self.shop_request)
+        # Some storefronts send "Authorization-Bearer", to leave the usual header to a proxy.
+        has_token = any(name.startswith("HTTP_AUTHORIZATION") for name in self.request.META)
+        if customer is None and has_token and self.request.successful_authenticator is None:
+            _warn_once_of_unchecked_credentials()
+        return customer
+
     @property
     def shop_request(self) -> HttpRequest:
         """DRF's request, which passes for Django's and knows a token's user."""
         return cast(HttpRequest, self.request)
+
+
+@cache
+def _warn_once_of_unchecked_credentials() -> None:
+    """They are not refused: they may be a gateway's own, sent along with every visitor's call."""
+    logger.warning(
+        "A REST call has an Authorization header that nothing checks, so the caller is taken for"
+        " a visitor. If it holds a customer's token, add a class that reads it to"
+        ' REST_FRAMEWORK["DEFAULT_AUTHENTICATION_CLASSES"].'
+    )
 
 
 def _has_auth() -> bool:

@@ -44,7 +44,7 @@ class _ResultsView(RecsView):
         shop = get_shop()
         user = self.request.user  # Outside the shop's code, where a bad token would be swallowed.
         if key is None:
-            return customer_of(self.shop_request)
+            return self.caller()
         has_perm: Callable[[str], bool] | None = getattr(user, "has_perm", None)
         if not (has_perm and has_perm("django_recs.view_purchase")):
             message = "customer= needs the permission django_recs.view_purchase."
@@ -137,7 +137,7 @@ class EventView(_RecordingView):
 
     def post(self, request: Request) -> Response:
         event = _validated(self.get_serializer(data=request.data))
-        customer, product = customer_of(self.shop_request), _require_product(event["product"])
+        customer, product = self.caller(), _require_product(event["product"])
         history.record(customer, product, event["kind"], request=self.shop_request)
         return Response(status=status.HTTP_204_NO_CONTENT)
 

@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from rest_framework import permissions
 
 from django_recs import recommend
+from django_recs.api import base
 from django_recs.api.base import RecsView
 from django_recs.models import Interest
 from tests.shopping import customer, product, titles
@@ -119,12 +120,30 @@ def test_the_projects_authentication_names_the_customer(client):
     assert get("wrong").status_code == 403
 
 
+@pytest.mark.parametrize("header", ["Authorization", "Authorization-Bearer"])
+def test_a_token_that_nothing_checks_is_warned_of_once(built, cook, caplog, header):
+    base._warn_once_of_unchecked_credentials.cache_clear()
+    token = {header: "Bearer abc"}
+
+    Client().get("/recs/buy-again/")
+    Client().get("/recs/trending/", headers=token)
+    cook.get("/recs/buy-again/", headers=token)
+    assert not caplog.messages
+
+    for _ in range(2):
+        assert shown(Client().get("/recs/customers-like-you/", headers=token))
+    (warning,) = caplog.messages
+    assert "DEFAULT_AUTHENTICATION_CLASSES" in warning
+
+
 def test_a_closed_shop_stays_closed(cook, settings):
     settings.MIDDLEWARE = [
         *settings.MIDDLEWARE,
         "django.contrib.auth.middleware.LoginRequiredMiddleware",
     ]
-    assert Client().get("/recs/trending/").status_code == 403
+    # Before DRF 3.16, the middleware itself turns callers away from all of DRF's views.
+    is_exempt = hasattr(base.RecsView.as_view(), "login_required")
+    assert Client().get("/recs/trending/").status_code == (403 if is_exempt else 302)
     assert Client().get("/recs/fragment/").status_code == 302
     assert shown(cook.get("/recs/trending/"))
 
