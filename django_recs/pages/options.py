@@ -18,7 +18,6 @@ from django_recs.shop.arguments import (
     BadArgument,
     as_list,
     category_key,
-    customer_key,
     product_keys,
 )
 
@@ -75,8 +74,7 @@ class TagOptions:
             if personal and self.asked.is_personal:
                 calling = caller.customer_of(request)
                 customer = customer if self.names_customer else calling
-                schema = get_shop().schema
-                is_own = customer_key(schema, customer) == customer_key(schema, calling)
+                is_own = caller.is_same_customer(customer, calling)
             # Staff may be rendering a mail: their cart, and what only they see, must not count.
             request = request if is_own else caller.on_behalf(request)
         return replace(self.asked, customer=customer, request=request, own_request=is_own)

@@ -10,10 +10,9 @@ from django.template import Context
 
 from django_recs.internals import state_of_outermost_template
 from django_recs.lists import LISTS, ListType
+from django_recs.serving.caller import is_same_customer
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
-from django_recs.shop import get_shop
-from django_recs.shop.arguments import customer_key
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +68,8 @@ def _must_skip(asked: ListRequest, shown: ShownList, *, draws: bool) -> bool:
     other = shown.asked
     if asked.list_type.holds_categories != other.list_type.holds_categories:
         return False
-    if len({customer_key(get_shop().schema, one.customer) for one in (asked, other)} - {None}) > 1:
+    customers = (asked.customer, other.customer)
+    if None not in customers and not is_same_customer(*customers):
         return False
     # With offset=, a list goes on where it left off. And a template may look at a list with
     # get_recs, to decide whether to draw it.

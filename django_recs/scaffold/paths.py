@@ -24,7 +24,7 @@ CATEGORIES = ("category", "categories", "genre", "genres", "department", "collec
 # Models with the shape of an order line that are not purchases.
 _LOOK_ALIKES = (
     *("basket", "cart", "checkout", "wish", "wishlist", "quote", "review", "historical"),
-    *("refund", "return", "shipment", "fulfillment", "event", "supplier"),
+    *("refund", "return", "shipment", "fulfillment", "event", "log", "supplier"),
 )
 _NOT_BUYERS = ("created", "updated", "modified", "staff", "seller", "vendor", "address", "group")
 _PLACED = ("placed", "ordered", "purchased", "order", "created", "added", "date", "timestamp")

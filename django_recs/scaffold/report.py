@@ -83,6 +83,8 @@ def _counts(shop: Shop, status: StatusField | None, seen: dict[Any, int]) -> Ite
         yield f"  {value!r}{meaning}: {_lines(count)}{verdict}"
     if len(seen) > MAX_STATUSES_SHOWN:
         yield f"  and {len(seen) - MAX_STATUSES_SHOWN:,} more."
+    if not status.not_sold(seen):
+        yield "Every status counts. To leave out cancelled orders, override get_lines()."
 
 
 def _lines(count: int) -> str:

@@ -27,6 +27,14 @@ def customer_of(request: HttpRequest) -> Any:
         return None
 
 
+def is_same_customer(one: Any, other: Any) -> bool:
+    """Also if one is an address in other letters, or if both are visitors."""
+    if one is other:
+        return True
+    schema = get_shop().schema
+    return customer_key(schema, one) == customer_key(schema, other)
+
+
 def cart_of(request: HttpRequest, parents: Container[str] = ()) -> list[str]:
     """The keys of the cart's products."""
     try:

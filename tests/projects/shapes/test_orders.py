@@ -56,6 +56,7 @@ def test_a_line_in_two_orders_breaks_nothing_and_mixes_nobody_up(till, after, co
     assert after(lambda: pan.order_set.add(till.order("ann"), till.order("bo", "hoe"))) == ["pan"]
     with committed():
         history.forget(till.customer("bo"))
+    assert synced().endswith("3 lines count.")
     assert after(pan.save) == ["pan"]
 
 
