@@ -7,7 +7,7 @@ import pytest
 
 from django_recs.engine.data import LineKind
 from django_recs.engine.training.learning import learn
-from tests.engine.shops import LISTS, STRATEGIES, Build, Order, history, shop, tastes, vectors
+from tests.engine.shops import STRATEGIES, Build, Order, history, shop, tastes, vectors
 
 SHELVES = [(product, product // 3) for product in range(26)]
 SHOPS = {
@@ -67,7 +67,7 @@ def queries(name):
 @pytest.mark.parametrize("shop_name", SHOPS)
 def test_every_list_is_one_sound_order(shop_name, strategy):
     build = built(shop_name, strategy)
-    for name in LISTS:
+    for name in REASONS:
         for query in queries(name):
             ranking = build.rank(name, **query)
             items, scores = ranking.top(5000)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from django_recs.engine.data import BuildOptions, LineKind, Query
+from django_recs.engine.data import BuildOptions, Query
 from django_recs.engine.data.clock import DAY
 from django_recs.engine.ranking.ranker import Ranker
 from django_recs.engine.training.prepare import prepare
@@ -49,12 +49,6 @@ def test_a_reseller_who_bought_everything_bends_no_list():
     resold = Build(shop([*tastes(), *[Order(60, list(range(24)), day) for day in range(1, 20)]]))
 
     assert all_lists(resold) == all_lists(usual)
-
-
-def test_other_peoples_views_change_no_list():
-    views = [Order(customer, [3, 17], 0, LineKind.VIEW) for customer in range(20, 60)]
-
-    assert all_lists(Build(shop([*tastes(), *views]))) == all_lists(Build(shop(tastes())))
 
 
 def test_an_old_export_ranks_as_it_did_when_it_was_fresh():

@@ -5,7 +5,8 @@ import pytest
 
 from django_recs.engine.data import LineKind
 from django_recs.engine.data.packing import product_neighbours
-from django_recs.engine.ranking.scorer import Scorer
+from django_recs.engine.ranking.scorer import Scorer, features_of
+from django_recs.engine.tasks import TASKS
 from django_recs.lists import LISTS
 from tests.engine.shops import STRATEGIES, Build, Order, history, shop, tastes
 
@@ -30,9 +31,14 @@ def links_from_the_rare_product(dataset):
 )
 def test_a_list_is_the_same_whoever_the_sole_buyer_was(name, strategy):
     # Every feature counts, whatever a shop may have learnt.
-    scorer = Scorer.default(LISTS[name])
-    scorer.linear[:] = 0.1
-    builds = [Build(sold_to(buyer), strategy, weights=scorer.save()) for buyer in (60, 61)]
+    weights = {}
+    for scorer in map(Scorer.default, TASKS.values()):
+        # But one: any purchase changes its buyer's breadth, on every page alike.
+        scorer.linear[:] = [
+            0.1 * (each != "buyers_breadth") for each in features_of(scorer.task).names
+        ]
+        weights |= scorer.save()
+    builds = [Build(sold_to(buyer), strategy, weights=weights) for buyer in (60, 61)]
     seen = [history(Order(0, [RARE], 0, kind)) for kind in (LineKind.VIEW, LineKind.CART)]
 
     for query in ({"anchors": [RARE]}, *({"history": each} for each in seen)):

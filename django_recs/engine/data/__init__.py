@@ -18,6 +18,12 @@ Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 
 # With fewer buyers, a link to or from an item would tell what one customer bought.
 MIN_BUYERS = 2
+# Views cost nothing to send, so it takes more people before they say anything to others.
+MIN_BROWSERS = 3
+# A longer pause between two views ends a visit.
+VISIT_SECONDS = 1800
+# By ``LineKind``: how much a purchase, a cart and a view say of someone's taste.
+KIND_WEIGHTS = np.array([1.0, 0.5, 0.25], np.float32)
 
 
 def no_positions() -> Positions:

@@ -35,11 +35,13 @@ class Graph(IntEnum):
     SAME_ORDER = 1
     BOUGHT_NEXT = 2
     SIMILAR_TEXT = 3
+    SAME_VISIT = 4
     # From a customer
-    NEIGHBOURS_BOUGHT = 4
+    NEIGHBOURS_BOUGHT = 5
 
 
-PRODUCT_GRAPHS = tuple(Graph)[: Graph.NEIGHBOURS_BOUGHT]
+# By ``Graph``: whether its links rest on purchases.
+PURCHASE_GRAPHS = np.array([each not in (Graph.SIMILAR_TEXT, Graph.SAME_VISIT) for each in Graph])
 
 
 class SharedOrders(IntEnum):

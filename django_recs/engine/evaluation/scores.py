@@ -12,21 +12,27 @@ from django_recs.engine.data.arrays import best
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.evaluation.metrics import LENGTH, Metrics
 from django_recs.engine.strategies import BLEND, follows_strategy
+from django_recs.engine.tasks import LEARNT, Task
 from django_recs.engine.training import learning
-from django_recs.engine.training.replay import Case, Progress, Replay, Split, dated_purchases
-from django_recs.lists import LISTS, ListType
+from django_recs.engine.training.cases import Case, Split, dated_purchases
+from django_recs.engine.training.replay import Progress, Replay
 
 BEST_SELLERS = "best_sellers"
+
+
+def _by_strategy(task: Task) -> bool:
+    return follows_strategy(task.list_type)
+
+
 # Those in which the strategy has a say come first.
-EVALUATED = sorted(
-    (each for each in LISTS.values() if each.learns), key=follows_strategy, reverse=True
-)
+EVALUATED = sorted(LEARNT, key=_by_strategy, reverse=True)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ListScore:
     """Means over cases, and then over windows, for lists of 1 to 20 items."""
 
+    # A list's name, or "page" or "cart".
     list_name: str
     strategy: str
     cases: int
@@ -50,18 +56,18 @@ def evaluate(
     dated = dated_purchases(dataset)
     clock = Clock.fit(dataset.lines.time[dated], dataset.now)
     days = window_days or learning.window_days(dataset, clock)
-    results: dict[tuple[ListType, str], list[tuple[int, Metrics]]] = defaultdict(list)
+    results: dict[tuple[Task, str], list[tuple[int, Metrics]]] = defaultdict(list)
     for number, split in enumerate(Split.windows(dataset, clock, days, windows), 1):
         report = partial(progress, f"Window {number} of {windows}")
         report()
         cases = {each: found for each in EVALUATED if (found := split.cases(each, sample))}
-        for list_type, strategy, lists in _rank(split, cases, strategies, neighbours, report):
-            answers = [case.answers for case in cases[list_type]]
-            metrics = Metrics.of(lists, answers, split.pairs(list_type).sold)
-            results[list_type, strategy].append((len(lists), metrics))
+        for task, strategy, lists in _rank(split, cases, strategies, neighbours, report):
+            answers = [case.answers for case in cases[task]]
+            metrics = Metrics.of(lists, answers, split.pairs(task.list_type).sold)
+            results[task, strategy].append((len(lists), metrics))
     return [
         ListScore(
-            list_name=list_type.name,
+            list_name=task.name,
             strategy=strategy,
             cases=sum(count for count, _ in scored),
             **{
@@ -69,31 +75,31 @@ def evaluate(
                 for metric in ("ndcg", "recall", "coverage", "hit_rate")
             },
         )
-        for list_type in EVALUATED
+        for task in EVALUATED
         for (listed, strategy), scored in results.items()
-        if listed == list_type
+        if listed == task
     ]
 
 
 def _rank(
     split: Split,
-    cases: dict[ListType, list[Case]],
+    cases: dict[Task, list[Case]],
     strategies: Sequence[str],
     neighbours: int,
     report: "partial[None]",
-) -> Iterator[tuple[ListType, str, list[Positions]]]:
+) -> Iterator[tuple[Task, str, list[Positions]]]:
     if not cases:
         return
     weights = learning.learn(split.past, BuildOptions(), lambda _: report())
-    ranks = {strategy: list(filter(follows_strategy, cases)) for strategy in strategies}
-    ranks.setdefault(BLEND.name, []).extend(each for each in cases if not follows_strategy(each))
-    for strategy, list_types in ranks.items():
+    ranks = {strategy: list(filter(_by_strategy, cases)) for strategy in strategies}
+    ranks.setdefault(BLEND.name, []).extend(each for each in cases if not _by_strategy(each))
+    for strategy, tasks in ranks.items():
         options = BuildOptions(strategy=strategy, neighbours=neighbours)
         replay = Replay(split.past, options, weights, report)
-        for list_type in list_types:
-            yield list_type, strategy, replay.top(cases[list_type], LENGTH)
-    for list_type, listed in cases.items():
-        yield list_type, BEST_SELLERS, best_sellers(split, listed)
+        for task in tasks:
+            yield task, strategy, replay.top(cases[task], LENGTH)
+    for task, listed in cases.items():
+        yield task, BEST_SELLERS, best_sellers(split, listed)
 
 
 def best_sellers(split: Split, cases: Sequence[Case]) -> list[Positions]:
@@ -104,8 +110,8 @@ def best_sellers(split: Split, cases: Sequence[Case]) -> list[Positions]:
     lists = []
     for case in cases:
         history, had = case.query.history, case.query.anchors
-        if history is not None:
-            had = np.unique(history.product[history.kind == LineKind.PURCHASE.value])
+        if history is not None and (list_type.ranks == "own products" or not list_type.may_repeat):
+            had = np.union1d(had, history.product[history.kind == LineKind.PURCHASE.value])
         if list_type.ranks == "own products":
             had = had[best(buyers[had], LENGTH)]
             lists.append(had[np.argsort(-buyers[had], kind="stable")])

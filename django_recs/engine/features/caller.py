@@ -9,8 +9,11 @@ from django_recs.engine.data import Indices, Query
 from django_recs.engine.data.arrays import best
 from django_recs.engine.features.catalogue import BuiltCatalogue, BuiltItems
 from django_recs.engine.features.profile import AgedHistory, Profile
+from django_recs.engine.tasks import task_of
 
 MAX_SOURCES = 32
+# Enough for a view of a few minutes ago to come before any purchase.
+CONTEXT_WORTH = 20
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -54,15 +57,19 @@ class Caller:
         )
         excluded = anchors
         if self.discovers:
-            # ``profile`` is in the list's own items, which may be categories.
+            # ``events`` and ``profile`` are in the list's own items, which may be categories.
+            self.events = self.history
             self.profile = self.products = Profile.of(self.history, anchors)
             if list_type.holds_categories:
                 items, memberships = catalogue.categories, catalogue.memberships
-                by_category = self.history.by_category(memberships)
-                self.profile = Profile.of(by_category, memberships.of(anchors)[0])
-            # The entries of the profile whose rows are worth reading.
-            self.sources = best(self.profile.lasting + self.profile.anchor, MAX_SOURCES)
-            excluded = self.profile.items[self.profile.bought | self.profile.anchor]
+                self.events = self.history.by_category(memberships)
+                self.profile = Profile.of(self.events, memberships.of(anchors)[0])
+            profile = self.profile
+            # The entries of the profile whose rows are worth reading. The context comes first.
+            self.sources = best(profile.lasting + profile.present * CONTEXT_WORTH, MAX_SOURCES)
+            excluded = profile.items[profile.anchor | (profile.bought & (not list_type.may_repeat))]
+        context = np.count_nonzero(self.profile.present) if self.discovers else 0
+        self.task = task_of(list_type, has_history=bool(len(self.history.item)), context=context)
         within = None
         if query.within is not None:
             within = np.zeros(items.size, np.bool_)

@@ -7,6 +7,7 @@ from django_recs.engine.data import MIN_BUYERS, Arrays, Floats, Indices, Positio
 from django_recs.engine.data.arrays import padded, pointers, ranges, section
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.features.sales import SALES
+from django_recs.engine.features.vocabulary import Vocabulary
 
 # A popular item has at least this many buyers, and no fewer than the average.
 POPULAR_BUYERS = 3
@@ -23,6 +24,9 @@ class BuiltItems:
         # Whether others' purchases may lead to each item, and from it.
         self.eligible = (self.buyers >= MIN_BUYERS) & ~self.rides_along
         self.linkable = trends["linkable"]
+        # Whether enough people looked at it for their views to lead to it, and from it.
+        self.browsed = trends["browsed"]
+        self.known_to_many = self.eligible | (self.browsed & ~self.rides_along)
         sold = self.buyers[self.buyers > 0]
         self.popular = self.buyers >= max(POPULAR_BUYERS, sold.mean() if len(sold) else 0)
         # In the shop's days before its newest order; infinite if it was never sold.
@@ -33,7 +37,7 @@ class BuiltItems:
         columns = [trends.get(f"sales.{name}", absent) for name in SALES.names]
         self.sales: Floats = np.stack(columns, axis=1, dtype=np.float32)
         ranked = np.argsort(-self.trending, kind="stable")
-        self.by_trend: Indices = ranked[self.eligible[ranked]]
+        self.by_trend: Indices = ranked[self.known_to_many[ranked]]
         self.trend_rank = np.empty(self.size, np.intp)
         self.trend_rank[ranked] = np.arange(self.size)
         # Rows past the model's end are read with mode="clip", and then silenced.
@@ -50,7 +54,7 @@ class BuiltItems:
 
         The vector of an item with one buyer is that buyer's taste, so only a buyer may use it.
         """
-        return (items < self.fitted) & (bought | self.linkable[items])
+        return (items < self.fitted) & (bought | self.linkable[items] | self.browsed[items])
 
     def project(self, name: str, items: Indices, vectors: Floats) -> Floats:
         """Shape (vectors, items): dot products with the items' rows in the model's array."""
@@ -114,10 +118,13 @@ class BuiltCatalogue:
             )
         )
         self.memberships = Memberships(trends["memberships"], self.products, self.categories.size)
+        self.vocabulary = None
+        if self.title_words.any():
+            self.vocabulary = Vocabulary(self.title_words, self.products.trending)
         self.order_share: Floats = trends["products.order_share"].astype(np.float32)
         links = self.categories.model["links"].tobytes()
         bounds = (self.categories.model["link_bounds"] * 4).tolist()
         self.category_rows = {
             category: links[bounds[category] : bounds[category + 1]]
-            for category in np.flatnonzero(self.categories.linkable[: len(bounds) - 1]).tolist()
+            for category in range(len(bounds) - 1)
         }

@@ -1,17 +1,21 @@
-"""The features of an item that is new to the caller. Every list but ``buy_again`` scores these.
+"""The features of a candidate, on every list but ``buy_again``.
 
-A "fresh" feature weighs the caller's last few days; its twin weighs their lasting taste.
+Most come in twins. One reads the caller's history, and a "fresh" one its last few days. A
+"present" one reads the context: the page's product, the cart and this visit. Whichever the
+caller lacks is zero, so a visitor and a first-time buyer are ranked like anyone else.
 """
 
 import math
 
 import numpy as np
 
+from django_recs.engine.data import LineKind
 from django_recs.engine.data.arrays import scaled
 from django_recs.engine.data.packing import Graph
 from django_recs.engine.features import families
 from django_recs.engine.features.candidates import Discovery
 from django_recs.engine.features.declaring import Feature, FeatureSet, Rows, certainty
+from django_recs.engine.features.reorder import HABITS, Reorder
 from django_recs.engine.features.sales import SALES
 from django_recs.engine.features.taste import Taste
 from django_recs.lists import ALSO_BOUGHT, CATEGORIES, CUSTOMERS_LIKE_YOU, SIMILAR_PRODUCTS
@@ -21,6 +25,7 @@ DISCOVERY: FeatureSet[Discovery] = FeatureSet()
 # The strength of a link, and the share of a caller's interest, at which each starts to count.
 LINK_FLOOR = 1e-3
 CATEGORY_FLOOR = 0.02
+VIEW_HALF_LIVES = (1, 4, 16)
 DAYS_ON_SALE = SALES.names.index("days_on_sale")
 # The sales features that are also averaged over the caller's own products.
 OWN_SALES = ("buyers", "buyers_4", "buyers_64", "repeat_rate", "days_on_sale")
@@ -28,84 +33,101 @@ OWN_SALES_COLUMNS = [SALES.names.index(name) for name in OWN_SALES]
 
 
 @DISCOVERY.declare(
+    Feature("same_customers", families.SAME_CUSTOMERS, {CUSTOMERS_LIKE_YOU: 0.25, CATEGORIES: 0.5}),
+    Feature("same_order", families.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 0.25}),
+    Feature("bought_next", families.BOUGHT_NEXT, {CUSTOMERS_LIKE_YOU: 0.25}),
+    Feature("similar_text", families.TEXT),
+    Feature("same_visit", families.SAME_VISIT, {CUSTOMERS_LIKE_YOU: 0.2, CATEGORIES: 0.2}),
+    Feature("neighbours_bought", families.PEERS, {CUSTOMERS_LIKE_YOU: 0.25}),
     Feature(
-        "same_customers",
+        "present_same_customers",
         families.SAME_CUSTOMERS,
         {CUSTOMERS_LIKE_YOU: 0.25, CATEGORIES: 0.5, ALSO_BOUGHT: 0.25},
     ),
-    Feature("same_order", families.SAME_ORDER, {ALSO_BOUGHT: 1.0}),
-    Feature("bought_next", families.BOUGHT_NEXT),
-    Feature("similar_text", families.TEXT),
-    Feature("neighbours_bought", families.PEERS, {CUSTOMERS_LIKE_YOU: 0.25}),
-    Feature("fresh_same_customers", families.SAME_CUSTOMERS),
-    Feature("fresh_same_order", families.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 0.25}),
-    Feature("fresh_bought_next", families.BOUGHT_NEXT, {CUSTOMERS_LIKE_YOU: 0.25}),
-    Feature("fresh_similar_text", families.TEXT),
+    Feature(
+        "present_same_order", families.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 0.75, ALSO_BOUGHT: 1.0}
+    ),
+    Feature("present_bought_next", families.BOUGHT_NEXT),
+    Feature("present_similar_text", families.TEXT, {CUSTOMERS_LIKE_YOU: 0.1}),
+    Feature(
+        "present_same_visit",
+        families.SAME_VISIT,
+        {CUSTOMERS_LIKE_YOU: 0.4, CATEGORIES: 0.2, ALSO_BOUGHT: 0.1},
+    ),
 )
 def links(found: Discovery) -> Rows:
-    return np.log1p(found.links * (1 / LINK_FLOOR))
+    return np.log1p(found.link_rows * (1 / LINK_FLOOR))
 
 
 @DISCOVERY.declare(
-    Feature("relative_same_customers", families.SAME_CUSTOMERS, {SIMILAR_PRODUCTS: 1.0}),
+    Feature("relative_same_customers", families.SAME_CUSTOMERS),
     Feature("relative_same_order", families.SAME_ORDER),
     Feature("relative_bought_next", families.BOUGHT_NEXT),
-    Feature("relative_similar_text", families.TEXT, {SIMILAR_PRODUCTS: 4.0}),
+    Feature("relative_similar_text", families.TEXT),
+    Feature("relative_same_visit", families.SAME_VISIT),
     Feature("relative_neighbours_bought", families.PEERS),
-    Feature("relative_fresh_same_customers", families.SAME_CUSTOMERS),
-    Feature("relative_fresh_same_order", families.SAME_ORDER),
-    Feature("relative_fresh_bought_next", families.BOUGHT_NEXT),
-    Feature("relative_fresh_similar_text", families.TEXT),
+    Feature("relative_present_same_customers", families.SAME_CUSTOMERS, {SIMILAR_PRODUCTS: 1.0}),
+    Feature("relative_present_same_order", families.SAME_ORDER),
+    Feature("relative_present_bought_next", families.BOUGHT_NEXT),
+    Feature("relative_present_similar_text", families.TEXT, {SIMILAR_PRODUCTS: 4.0}),
+    Feature("relative_present_same_visit", families.SAME_VISIT, {SIMILAR_PRODUCTS: 3.0}),
 )
 def relative_links(found: Discovery) -> Rows:
     """Each link as a share of the strongest of its kind."""
-    return scaled(found.links)
+    return scaled(found.link_rows)
 
 
 @DISCOVERY.declare(
-    Feature("companion", families.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 1.0, ALSO_BOUGHT: 1.0})
+    Feature("companion", families.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 1.0}),
+    Feature("present_companion", families.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 1.0, ALSO_BOUGHT: 1.0}),
 )
 def companion(found: Discovery) -> Rows:
     """Large if the item is in far more of the sources' orders than of all orders."""
     if found.caller.list_type.holds_categories:
         return 0
-    return certainty(found.links[Graph.SAME_ORDER] - found.catalogue.order_share[found.items], 0.25)
+    usual = found.catalogue.order_share[found.items]
+    return certainty(found.links[:, Graph.SAME_ORDER] - usual, 0.25)
 
 
 @DISCOVERY.declare(
     Feature("embedding", families.TASTE),
     Feature("fresh_embedding", families.TASTE),
+    Feature("present_embedding", families.TASTE),
+    Feature("embedding_cosine", families.TASTE, {CUSTOMERS_LIKE_YOU: 0.5, CATEGORIES: 0.5}),
+    Feature("fresh_embedding_cosine", families.TASTE),
     Feature(
-        "embedding_cosine",
+        "present_embedding_cosine",
         families.TASTE,
         {CUSTOMERS_LIKE_YOU: 0.5, CATEGORIES: 0.5, SIMILAR_PRODUCTS: 0.5},
     ),
-    Feature("fresh_embedding_cosine", families.TASTE),
     Feature("audience", families.TASTE),
     Feature("fresh_audience", families.TASTE),
+    Feature("present_audience", families.TASTE),
 )
 def closeness(found: Discovery) -> Rows:
     """How near the caller's taste lies to the item, and to the taste of its latest buyers."""
     items, list_type = found.caller.items, found.caller.list_type
     taste = Taste(found.profile, items) if list_type.holds_categories else found.taste
+    # A candidate may have one buyer, whose other purchases its vectors would reveal.
     affinity = items.project("svd.items", found.items, taste.vectors)
+    affinity *= items.known_to_many[found.items]
     audience = items.project("audience", found.items, found.taste.vectors)
-    values = np.concatenate(
+    audience *= items.eligible[found.items]
+    return np.concatenate(
         [scaled(affinity), affinity * items.inverse_length[found.items], audience]
     )
-    # Alternatives may have one buyer, whose other purchases the embedding would reveal.
-    return values * items.eligible[found.items] if list_type.finds_alternatives else values
 
 
 @DISCOVERY.declare(
-    Feature("category", families.CATEGORY, {SIMILAR_PRODUCTS: 0.5}),
+    Feature("category", families.CATEGORY),
     Feature("fresh_category", families.CATEGORY),
+    Feature("present_category", families.CATEGORY, {SIMILAR_PRODUCTS: 0.5}),
 )
 def category_interest(found: Discovery) -> Rows:
     """The share of the caller's products that are in the item's category."""
-    if found.caller.list_type.holds_categories:
-        return 0
     memberships, taste = found.catalogue.memberships, found.taste
+    if found.caller.list_type.holds_categories or not memberships.none:
+        return 0
     own = memberships.main[taste.items]
     interest = np.array([np.bincount(own, row, memberships.none + 1) for row in taste.weights])
     interest[:, memberships.none] = 0
@@ -113,13 +135,69 @@ def category_interest(found: Discovery) -> Rows:
     return np.log1p(shares / CATEGORY_FLOOR, dtype=np.float32)
 
 
+@DISCOVERY.declare(Feature("words", families.TEXT), Feature("present_words", families.TEXT))
+def words(found: Discovery) -> Rows:
+    """Whether the words of the item's title are ones that the caller's products favour."""
+    profile, vocabulary = found.profile, found.catalogue.vocabulary
+    values = np.zeros((2, len(found.items)), np.float32)
+    if vocabulary and not found.caller.list_type.holds_categories:
+        for row, weights in zip(values, (profile.lasting, profile.present), strict=True):
+            if weights.any():
+                row[:] = vocabulary.affinity(profile.items, weights, found.items)
+    return values
+
+
 @DISCOVERY.declare(
     Feature("passed_over", families.NOVELTY), Feature("share_passed_over", families.NOVELTY)
 )
 def passed_over(found: Discovery) -> Rows:
     """Whoever bought much else while an item was on sale is unlikely to want it."""
-    others = found.profile.log_ages.searchsorted(found.sales[DAYS_ON_SALE])
-    return [np.log1p(others), others / len(found.profile.items)]
+    ages = np.log1p(np.sort(found.caller.events.age))
+    others = ages.searchsorted(found.sales[DAYS_ON_SALE])
+    return [np.log1p(others), others / max(len(ages), 1)] if len(ages) else 0
+
+
+@DISCOVERY.declare(
+    Feature("viewed", families.OWN_VIEWS, {CUSTOMERS_LIKE_YOU: 3, CATEGORIES: 2, ALSO_BOUGHT: 1}),
+    Feature("carted", families.OWN_VIEWS, {CUSTOMERS_LIKE_YOU: 1, CATEGORIES: 1, ALSO_BOUGHT: 1}),
+    Feature("days_viewed", families.OWN_VIEWS),
+    *(
+        Feature(
+            f"views_{days}",
+            families.OWN_VIEWS,
+            {CUSTOMERS_LIKE_YOU: 1.0, CATEGORIES: 0.5, ALSO_BOUGHT: 0.5},
+        )
+        for days in VIEW_HALF_LIVES
+    ),
+)
+def own_views(found: Discovery) -> Rows:
+    """How often and how lately the caller looked at this very item."""
+    events, count = found.caller.events, len(found.items)
+    if not (count and events.kind.any()):
+        return 0
+    slots = found.items.searchsorted(events.item)
+    seen = found.items.take(slots, mode="clip") == events.item
+    seen &= events.kind != LineKind.PURCHASE.value
+    slots, ages, carted = slots[seen], events.age[seen], events.kind[seen] == LineKind.CART.value
+    days = np.bincount(np.unique(ages.astype(np.intp) * count + slots) % count, minlength=count)
+    decays = [np.exp2(np.maximum(ages / -life, -60)) for life in VIEW_HALF_LIVES]
+    counts = [np.bincount(slots, weights, count) for weights in (carted * decays[-1], *decays)]
+    return [days > 0, np.minimum(counts[0], 1), np.log1p(days), *np.log1p(counts[1:])]
+
+
+@DISCOVERY.declare(
+    Feature("bought_before", families.OWN_PURCHASES, {ALSO_BOUGHT: -1.0}), *HABITS.features
+)
+def own_purchases(found: Discovery) -> Rows:
+    """How the caller buys this very item, on a list that may repeat it."""
+    caller = found.caller
+    if not (caller.list_type.may_repeat and len(found.items) and found.profile.bought.any()):
+        return 0
+    own = Reorder(caller, caller.history.purchases(), among=found.items)
+    values = np.zeros((len(HABITS.names) + 1, len(found.items)), np.float32)
+    slots = found.items.searchsorted(own.items)
+    values[0, slots], values[1:, slots] = 1, HABITS.compute(own)
+    return values
 
 
 @DISCOVERY.declare(*SALES.features)
@@ -127,14 +205,25 @@ def sales(found: Discovery) -> Rows:
     return found.sales
 
 
-@DISCOVERY.declare(Feature("history_length", None), Feature("idle_days", None))
+@DISCOVERY.declare(
+    *(
+        Feature(name, None)
+        for name in ("has_history", "history_length", "visits", "idle_days", "context_size")
+    )
+)
 def activity(found: Discovery) -> Rows:
-    return [[math.log(len(found.profile.items))], [math.log1p(found.profile.idle_days)]]
+    profile, days = found.profile, found.caller.events.age.astype(np.intp)
+    length = np.count_nonzero(profile.lasting)
+    visits = np.count_nonzero(np.bincount(days)) if length else 0
+    counts = (length, visits, profile.idle_days, profile.present.sum())
+    return [[length > 0], *([math.log1p(count)] for count in counts)]
 
 
-@DISCOVERY.declare(*(Feature(f"own_{name}", None) for name in OWN_SALES))
+@DISCOVERY.declare(
+    *(Feature(f"{whose}_{name}", None) for whose in ("own", "present") for name in OWN_SALES)
+)
 def own_sales(found: Discovery) -> Rows:
-    """Whether the caller buys best sellers or rarities, novelties or staples."""
+    """Whether the caller's products are best sellers or rarities, novelties or staples."""
     taste = found.taste
-    means = taste.weights[0] @ found.catalogue.products.sales.take(taste.items, axis=0)
-    return means[OWN_SALES_COLUMNS, None]
+    means = taste.weights[::2] @ found.catalogue.products.sales.take(taste.items, axis=0)
+    return means[:, OWN_SALES_COLUMNS].reshape(-1, 1)

@@ -33,10 +33,9 @@ class Evidence:
         self._cell = self.graph * len(self.items) + slots.take(self.target)
 
     def totals(self, row_weights: Floats) -> Floats:
-        """Shape (graphs, items): the weighted strength of the links to each item."""
-        totals = np.zeros(GRAPHS * len(self.items), np.float32)
-        np.add.at(totals, self._cell, self.strength * row_weights.take(self.row))
-        return totals.reshape(GRAPHS, len(self.items))
-
-    def links_to(self, item: int) -> Indices:
-        return np.flatnonzero(self.target == item)
+        """Shape (sets of weights, graphs, items): the weighted strength of each item's links."""
+        totals = np.zeros((len(row_weights), GRAPHS * len(self.items)), np.float32)
+        for total, weights in zip(totals, row_weights, strict=True):
+            if weights.any():
+                np.add.at(total, self._cell, self.strength * weights.take(self.row))
+        return totals.reshape(len(row_weights), GRAPHS, len(self.items))

@@ -1,4 +1,4 @@
-"""A caller's history and anchors, reduced to one entry for each item."""
+"""A caller's history and present context, reduced to one entry for each item."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,15 +6,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from django_recs.engine.data import Floats, Indices, LineKind, Query
+from django_recs.engine.data import KIND_WEIGHTS, VISIT_SECONDS, Floats, Indices, LineKind, Query
 from django_recs.engine.data.arrays import run_starts
 from django_recs.engine.data.clock import Clock, recency
 from django_recs.engine.features.catalogue import Memberships
 
-# By ``LineKind``: a purchase, a cart, a view.
-KIND_WEIGHTS = np.array([1.0, 0.5, 0.25], np.float32)
+# The ages at which a line counts half: for taste, for recent interest, and within a visit.
 LASTING_DAYS = 60
 FRESH_DAYS = 7
+PRESENT_SECONDS = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,21 +25,30 @@ class AgedHistory:
     age: Floats
     quantity: Floats
     kind: NDArray[np.int8]
+    # Above zero for the lines of this visit, and highest for the latest.
+    presence: Floats
 
     @classmethod
     def read(cls, query: Query, clock: Clock, size: int) -> Self:
         history = query.history
         if history is None:
             nothing = np.empty(0, np.float32)
-            return cls(np.empty(0, np.intp), nothing, nothing, np.empty(0, np.int8))
+            return cls(np.empty(0, np.intp), nothing, nothing, np.empty(0, np.int8), nothing)
         ages = clock.ages(history.time, query.now, today=clock.day(query.now))
-        events = cls(history.product.astype(np.intp), ages, history.quantity, history.kind)
-        known = (events.item >= 0) & (events.item < size)
+        seconds = np.abs(query.now - history.time).astype(np.float32)
+        presence = (seconds < VISIT_SECONDS) * recency(seconds, PRESENT_SECONDS)
+        item = history.product.astype(np.intp)
+        events = cls(item, ages, history.quantity, history.kind, presence)
+        known = (item >= 0) & (item < size)
         return events if known.all() else events.select(known)
 
-    def select(self, chosen: NDArray[np.bool_] | Indices) -> Self:
+    def select(self, chosen: NDArray[np.bool_] | Indices, item: Indices | None = None) -> Self:
         return type(self)(
-            self.item[chosen], self.age[chosen], self.quantity[chosen], self.kind[chosen]
+            self.item[chosen] if item is None else item,
+            self.age[chosen],
+            self.quantity[chosen],
+            self.kind[chosen],
+            self.presence[chosen],
         )
 
     def purchases(self) -> Self:
@@ -47,56 +56,73 @@ class AgedHistory:
 
     def by_category(self, memberships: Memberships) -> Self:
         categories, counts = memberships.of(self.item)
-        return type(self)(
-            categories,
-            self.age.repeat(counts),
-            self.quantity.repeat(counts),
-            self.kind.repeat(counts),
-        )
+        return self.select(np.arange(len(counts)).repeat(counts), categories)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Profile:
-    """The items that a caller has bought, viewed or is looking at, and how much each says."""
+    """The items that a caller has bought, viewed or is looking at, and how much each says.
 
-    # Ascending, each once. An anchor is the page's product, or in the cart.
+    The history and the present context are separate evidence. The context is the page's product
+    and the cart, which are the anchors, and whatever else was met in this visit.
+    """
+
+    # Ascending, each once.
     items: Indices
     bought: NDArray[np.bool_]
     anchor: NDArray[np.bool_]
-    # How much each item says of the caller's lasting taste, and of their present interest.
+    # How much each item says of lasting taste, of recent interest, and of the present context.
     lasting: Floats
     fresh: Floats
+    present: Floats
+    # How often it was met: the lasting weights of its lines, added up.
+    familiarity: Floats
+    # Since the last line of the history.
     idle_days: float
-    # log(1 + days since each was last met), ascending.
-    log_ages: Floats
 
     @classmethod
     def of(cls, events: AgedHistory, anchors: Indices) -> Self:
-        idle_days = float(events.age.min()) if len(events.age) else 0.0
-        weights = KIND_WEIGHTS.take(events.kind)
+        bought = events.kind == LineKind.PURCHASE.value
+        # A view joins the history once the visit is over, and a purchase at once.
+        settled = bought | (events.presence == 0)
+        idle_days = float(events.age[settled].min()) if settled.any() else 0.0
         # Age counts from the caller's last visit, so that someone long away still has a taste.
-        age = events.age - idle_days
-        lasting = weights * recency(age, LASTING_DAYS)
-        fresh = weights * recency(age, FRESH_DAYS) ** 2
-        item, ages, bought = events.item, events.age, events.kind == LineKind.PURCHASE.value
-        if len(anchors):
-            ones = np.ones(len(anchors), np.float32)
-            item = np.concatenate([item, anchors])
-            lasting, fresh = np.concatenate([lasting, ones]), np.concatenate([fresh, ones])
-            ages = np.concatenate([ages, ones - 1])
-            bought = np.concatenate([bought, ones == 0])
+        age = np.maximum(events.age - idle_days, 0)
+        kinds = KIND_WEIGHTS.take(events.kind)
+        met = kinds * recency(age, LASTING_DAYS)
+        columns = np.zeros((6, len(age) + len(anchors)), np.float32)
+        columns[:5, : len(age)] = [
+            met,
+            met * settled,
+            kinds * recency(age, FRESH_DAYS) ** 2 * settled,
+            bought,
+            kinds * events.presence,
+        ]
+        columns[4:, len(age) :] = 1
+        item = np.concatenate([events.item, anchors])
         order = item.argsort()
-        item = item[order]
+        item, columns = item[order], columns.take(order, axis=1)
         starts = run_starts(item)
-        items = item[starts]
-        anchor = np.zeros(len(items), np.bool_)
-        anchor[items.searchsorted(anchors)] = True
+        lasting, fresh, ever_bought, present, anchor = np.maximum.reduceat(columns[1:], starts, 1)
         return cls(
-            items=items,
-            bought=np.logical_or.reduceat(bought[order], starts),
-            anchor=anchor,
-            lasting=np.maximum.reduceat(lasting[order], starts),
-            fresh=np.maximum.reduceat(fresh[order], starts),
+            items=item[starts],
+            bought=ever_bought > 0,
+            anchor=anchor > 0,
+            lasting=lasting,
+            fresh=fresh,
+            present=present,
+            familiarity=np.add.reduceat(columns[0], starts),
             idle_days=idle_days,
-            log_ages=np.log1p(np.sort(np.minimum.reduceat(ages[order], starts))),
         )
+
+    @property
+    def weights(self) -> Floats:
+        """One weight for each item, for whatever does not keep history and context apart."""
+        return self.lasting + self.present
+
+
+def shares(*weights: Floats) -> Floats:
+    """A row for each, scaled to add up to one. A row of zeros stays so."""
+    rows = np.array(weights)
+    rows /= rows.sum(axis=1, keepdims=True) + 1e-20
+    return rows

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from django_recs.engine.data import Floats
+from django_recs.engine.data import Floats, Indices
 from django_recs.engine.data.arrays import run_starts
 from django_recs.engine.features import families
 from django_recs.engine.features.caller import Caller
@@ -13,7 +13,7 @@ from django_recs.engine.features.declaring import Feature, FeatureSet, Rows, cer
 from django_recs.engine.features.profile import AgedHistory, Profile
 from django_recs.engine.features.sales import COUNT_FLOOR, HALF_LIVES, SALES
 from django_recs.engine.features.taste import Taste
-from django_recs.lists import BUY_AGAIN
+from django_recs.lists import ALSO_BOUGHT, BUY_AGAIN
 
 VISIT_HALF_LIVES = (2, 8)
 DAILY_DECAY = -1 / np.array(HALF_LIVES, np.float32)[:, None]
@@ -30,7 +30,9 @@ class Reorder:
     entries run from ``latest`` to ``earliest``. Visits are numbered back from the last.
     """
 
-    def __init__(self, caller: Caller, purchases: AgedHistory) -> None:
+    def __init__(
+        self, caller: Caller, purchases: AgedHistory, among: Indices | None = None
+    ) -> None:
         self.catalogue, self.purchases = caller.catalogue, purchases
         self.idle_days = float(purchases.age.min())
         day = np.rint(purchases.age - self.idle_days).astype(np.intp)
@@ -41,7 +43,10 @@ class Reorder:
         item, day = purchases.item[order[entries]], day[order[entries]]
         visit = visits.searchsorted(day)
         self.visit_sizes, self.product_count = np.bincount(visit), len(run_starts(item))
-        allowed = caller.allowed.allows(item)
+        if among is None:
+            allowed = caller.allowed.allows(item)
+        else:
+            allowed = among.take(among.searchsorted(item), mode="clip") == item
         self.quantity = np.add.reduceat(purchases.quantity[order], entries)[allowed]
         self.age, self.visit = (day[allowed] + self.idle_days).astype(np.float32), visit[allowed]
         self.latest = run_starts(item[allowed])
@@ -54,6 +59,8 @@ class Reorder:
         return np.add.reduceat(values, self.latest, axis=-1)
 
 
+# How the customer buys each product. The cart's list scores these too.
+HABITS: FeatureSet[Reorder] = FeatureSet()
 REORDER: FeatureSet[Reorder] = FeatureSet()
 
 
@@ -61,8 +68,8 @@ def _log(*rows: NDArray[Any]) -> Floats:
     return np.log(np.array(rows, np.float32))
 
 
-@REORDER.declare(
-    Feature("times_bought", families.OWN_PURCHASES, {BUY_AGAIN: 1.0}),
+@HABITS.declare(
+    Feature("times_bought", families.OWN_PURCHASES, {BUY_AGAIN: 1.0, ALSO_BOUGHT: 2.0}),
     Feature("quantity", families.OWN_PURCHASES),
 )
 def amounts(own: Reorder) -> Rows:
@@ -70,7 +77,7 @@ def amounts(own: Reorder) -> Rows:
     return _log(own.times, quantities / own.times + COUNT_FLOOR)
 
 
-@REORDER.declare(
+@HABITS.declare(
     *(
         Feature(f"bought_{days}", families.OWN_PURCHASES, {BUY_AGAIN: 0.5 if days == 64 else 0})
         for days in HALF_LIVES
@@ -83,13 +90,13 @@ def recent_purchases(own: Reorder) -> Rows:
     return np.log(own.total(np.exp2(np.maximum(exponents, -60))) + COUNT_FLOOR)
 
 
-@REORDER.declare(Feature("order_share", families.OWN_PURCHASES))
+@HABITS.declare(Feature("order_share", families.OWN_PURCHASES))
 def order_share(own: Reorder) -> Rows:
     """A product that makes up much of a small order is what the customer came for."""
     return _log(own.total(1 / own.visit_sizes[own.visit]))
 
 
-@REORDER.declare(
+@HABITS.declare(
     Feature("days_since", families.OWN_RHYTHM),
     Feature("days_since_first", families.OWN_RHYTHM),
     Feature("visits_since", families.OWN_RHYTHM),
@@ -102,7 +109,7 @@ def last_bought(own: Reorder) -> Rows:
     )
 
 
-@REORDER.declare(
+@HABITS.declare(
     Feature("interval", families.OWN_RHYTHM), Feature("due", families.OWN_RHYTHM, {BUY_AGAIN: 0.5})
 )
 def rhythm(own: Reorder) -> Rows:
@@ -113,11 +120,16 @@ def rhythm(own: Reorder) -> Rows:
     return _log(interval, due)
 
 
-@REORDER.declare(Feature("staple", families.OWN_PURCHASES, {BUY_AGAIN: 1.0}))
+@HABITS.declare(Feature("staple", families.OWN_PURCHASES, {BUY_AGAIN: 1.0, ALSO_BOUGHT: 1.0}))
 def staple(own: Reorder) -> Rows:
     """Large if the product is in far more of this customer's visits than of all orders."""
     share = own.times.astype(np.float32) / (len(own.visit_sizes) + 3)
     return certainty(share - own.catalogue.order_share[own.items], 0.5)
+
+
+@REORDER.declare(*HABITS.features)
+def habits(own: Reorder) -> Rows:
+    return HABITS.compute(own)
 
 
 @REORDER.declare(
@@ -127,7 +139,7 @@ def closeness(own: Reorder) -> Rows:
     """How typical the product is of the customer's taste."""
     products = own.catalogue.products
     taste = Taste(Profile.of(own.purchases, own.items[:0]), products)
-    affinity = products.project("svd.items", own.items, taste.vectors)
+    affinity = products.project("svd.items", own.items, taste.vectors[:2])
     return affinity * products.inverse_length[own.items]
 
 

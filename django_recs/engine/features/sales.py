@@ -13,6 +13,7 @@ from django_recs.engine.features import families
 from django_recs.engine.features.declaring import Feature, FeatureSet, Rows
 
 if TYPE_CHECKING:
+    from django_recs.engine.data.browsing import Browsing
     from django_recs.engine.data.purchases import CustomerItems
 
 # The days after which a purchase counts half, from "today" to "this year".
@@ -24,12 +25,14 @@ USUAL_PAUSE = 3
 # Before its silence is weighed, the odds that an item has stopped selling.
 ODDS_OF_STOPPING = 0.001
 PACE_HALF_LIFE = 16
+# People look at many more items than they buy, so their weights count only this much in a trend.
+BROWSING_SHARE = 0.25
 
 
 class Buyers:
-    """Counts each item's buyers, leaving out resellers."""
+    """Counts each item's buyers, leaving out resellers, and the people who looked at it."""
 
-    def __init__(self, purchases: "CustomerItems") -> None:
+    def __init__(self, purchases: "CustomerItems", browsing: "Browsing") -> None:
         self.purchases, self.items = purchases, np.arange(purchases.width)
         self._item = purchases.item.astype(np.intp)
         self._trust = purchases.per_entry(purchases.trust)
@@ -37,11 +40,18 @@ class Buyers:
         self.lately = self.decayed(purchases.last_age)
         self.last_sale_age = np.full(purchases.width, np.inf, np.float32)
         np.minimum.at(self.last_sale_age, self._item, purchases.last_age)
-        # A sum of daily rates: a brisk shop is led by its last days, a slow one by its last months.
-        rates = (count / max(days, 4) for count, days in zip(self.lately, HALF_LIVES, strict=True))
-        self.trending = np.asarray(
-            sum(rates) * self._still_selling() + COUNT_FLOOR / HALF_LIVES[-1], np.float32
+        self.browsers = np.array(
+            [
+                np.bincount(
+                    browsing.item, browsing.weight * _decay(browsing.age, days), purchases.width
+                )
+                for days in HALF_LIVES
+            ]
         )
+        interest = self.lately * self._still_selling() + BROWSING_SHARE * self.browsers
+        # A sum of daily rates: a brisk shop is led by its last days, a slow one by its last months.
+        rates = (count / max(days, 4) for count, days in zip(interest, HALF_LIVES, strict=True))
+        self.trending = np.asarray(sum(rates) + COUNT_FLOOR / HALF_LIVES[-1], np.float32)
 
     def _still_selling(self) -> Floats:
         """The chance that each item has not sold out or gone out of season.
@@ -51,7 +61,7 @@ class Buyers:
         """
         silence = np.nan_to_num(self.last_sale_age, posinf=0)
         before = self.purchases.last_age - silence[self._item]
-        earlier_buyers = self.count(np.exp2(np.maximum(before / -PACE_HALF_LIFE, -60))) - 1
+        earlier_buyers = self.count(_decay(before, PACE_HALF_LIFE)) - 1
         pause = (silence - USUAL_PAUSE).clip(0) * np.log(2) / PACE_HALF_LIFE
         rarity = (earlier_buyers * np.log1p(pause)).clip(0, 15)
         return np.asarray(1 / (1 + ODDS_OF_STOPPING * np.expm1(rarity)), np.float32)
@@ -60,8 +70,13 @@ class Buyers:
         return np.bincount(self._item, weights * self._trust, len(self.items)).astype(np.float32)
 
     def decayed(self, ages: Floats) -> Floats:
-        """Shape (half-lives, items). The bound keeps clear of subnormal numbers, which are slow."""
-        return np.array([self.count(np.exp2(np.maximum(ages / -days, -60))) for days in HALF_LIVES])
+        """Shape (half-lives, items)."""
+        return np.array([self.count(_decay(ages, days)) for days in HALF_LIVES])
+
+
+def _decay(ages: Floats, half_life: float) -> Floats:
+    # The bound keeps clear of subnormal numbers, which are slow.
+    return np.exp2(np.maximum(ages / -half_life, -60))
 
 
 SALES: FeatureSet[Buyers] = FeatureSet()
@@ -103,3 +118,16 @@ def days_on_sale(buyers: Buyers) -> Rows:
     oldest = np.zeros(len(buyers.items), np.float32)
     np.maximum.at(oldest, buyers.purchases.item, buyers.purchases.first_age)
     return np.log(oldest + 1)
+
+
+@SALES.declare(Feature("buyers_breadth", families.SALES))
+def buyers_breadth(buyers: Buyers) -> Rows:
+    """Whether its buyers buy many different items, or few. Two imagined ones steady the mean."""
+    lengths = buyers.purchases.lengths
+    total = buyers.count(buyers.purchases.per_entry(np.log1p(lengths, dtype=np.float32)))
+    return (total + 2 * total.sum() / max(buyers.total.sum(), 1)) / (buyers.total + 2)
+
+
+@SALES.declare(*(Feature(f"browsers_{days}", families.SALES) for days in HALF_LIVES[:3]))
+def recent_browsers(buyers: Buyers) -> Rows:
+    return np.log1p(buyers.browsers[:3])

@@ -9,18 +9,11 @@ from django_recs.engine.features.reorder import Reorder
 from django_recs.engine.ranking.results import Picks
 from django_recs.engine.ranking.scorer import Scorer, features_of
 
-# What the strongest link from the page's product or the cart adds to a logit.
-STEERING = 3.0
-
 
 def blended(found: Discovery | Reorder, scorer: Scorer) -> Picks:
     """The scores are positive, and one for the best."""
-    list_type = scorer.list_type
-    features = features_of(list_type).compute(found)
+    features = features_of(scorer.task).compute(found)
     logits = scorer.logits(features)
-    steers = list_type.is_personal and not list_type.holds_categories
-    if steers and isinstance(found, Discovery) and found.profile.anchor.any():
-        logits += STEERING * found.steering()
 
     def shares(item: int) -> dict[str, float] | None:
         slots = np.flatnonzero(found.items == item)

@@ -16,7 +16,7 @@ from django_recs.engine.ranking.reasons import Reasons
 from django_recs.engine.ranking.results import Picks, Ranking
 from django_recs.engine.ranking.scorer import Scorer
 from django_recs.engine.strategies import STRATEGIES, follows_strategy
-from django_recs.lists import LISTS
+from django_recs.engine.tasks import TASKS
 
 NO_ITEMS = np.empty(0, np.intp)
 NO_PICKS = Picks(NO_ITEMS, np.empty(0, np.float32))
@@ -31,7 +31,7 @@ class Ranker:
         self.strategy = STRATEGIES[options.strategy]
         self.catalogue = BuiltCatalogue(model, trends)
         self.ride_alongs = self.catalogue.ride_alongs
-        self.scorers = {name: Scorer.load(LISTS[name], weights or {}) for name in LISTS}
+        self.scorers = {name: Scorer.load(task, weights or {}) for name, task in TASKS.items()}
 
     def plan(self, query: Query) -> "Plan":
         return Plan(self, Caller(query, self.catalogue))
@@ -45,7 +45,7 @@ class Plan:
 
     def __init__(self, ranker: Ranker, caller: Caller) -> None:
         self._strategy, self._caller = ranker.strategy, caller
-        self._scorer = ranker.scorers[caller.list_type.name]
+        self._scorer = ranker.scorers[caller.task.name]
         self.needs_customer_row = ranker.strategy.reads_customer_row(caller.list_type)
         self.rows_needed: Positions = no_positions()
         if caller.discovers and not caller.list_type.holds_categories:
@@ -77,12 +77,12 @@ class Plan:
         )
 
     def _liked(self, found: Discovery | Reorder) -> Indices:
-        """What similar customers bought. For categories, that is every link there is."""
+        """What similar customers bought. Categories have no customer rows to say so."""
         if isinstance(found, Reorder):
             return NO_ITEMS
-        if self._caller.list_type.holds_categories:
-            return found.evidence.target
-        return found.evidence.target.compress(found.evidence.graph == Graph.NEIGHBOURS_BOUGHT.value)
+        by_category = self._caller.list_type.holds_categories
+        graph = Graph.SAME_CUSTOMERS if by_category else Graph.NEIGHBOURS_BOUGHT
+        return found.evidence.target.compress(found.evidence.graph == graph.value)
 
     def candidates(
         self, product_rows: Mapping[int, bytes], customer_row: bytes | None

@@ -8,19 +8,24 @@ from numpy.typing import NDArray
 
 from django_recs.engine.data import Indices
 from django_recs.engine.data.clock import DAY
-from django_recs.engine.data.packing import LINK, POSITION_SHIFT, TAG_MASK, TAGS, Graph
+from django_recs.engine.data.packing import (
+    LINK,
+    POSITION_SHIFT,
+    PURCHASE_GRAPHS,
+    TAG_MASK,
+    TAGS,
+    Graph,
+)
 from django_recs.engine.features.caller import Caller
 from django_recs.engine.ranking import codes
 
 # Texts with a lower cosine share only a word that says little, such as "set" or "vintage".
 ALIKE = 0.2
-# The links that mean that one customer bought both products.
-PURCHASE_GRAPHS = (Graph.SAME_CUSTOMERS, Graph.SAME_ORDER, Graph.BOUGHT_NEXT)
 
 # By a link's tag: what it proves, and how much it adds to the case for its source.
 IS_TEXT = TAGS.graph == Graph.SIMILAR_TEXT
 IS_ALIKE = IS_TEXT & (TAGS.strength >= ALIKE)
-IS_PURCHASE = np.isin(TAGS.graph, PURCHASE_GRAPHS)
+IS_PURCHASE = PURCHASE_GRAPHS[TAGS.graph]
 SUPPORT = TAGS.strength * np.where(IS_TEXT, 0.1 * IS_ALIKE, 1)
 CATEGORY_SUPPORT = 0.01
 
@@ -48,6 +53,9 @@ class Reasons:
     def of(self, items: Indices) -> list[Reason]:
         """For each item, the strongest claim that is true."""
         found = self._linked(items) if self._rows else {}
+        for item, code in self._own(items).items():
+            if item not in found or found[item].code != codes.BOUGHT_TOGETHER:
+                found[item] = Reason(code)
         if len(found) < len(items):
             others = zip(items.tolist(), self._unlinked(items), strict=True)
             return [found.get(item) or Reason(code) for item, code in others]
@@ -60,6 +68,19 @@ class Reasons:
         support = self._support(np.array([item]))[0][:, 0]
         order = np.argsort(-support, kind="stable")[: np.count_nonzero(support)]
         return [(int(self._products[row]), float(support[row] / support.sum())) for row in order]
+
+    def _own(self, items: Indices) -> dict[int, str]:
+        """Those that the caller has bought or looked at, which is reason enough."""
+        caller, history = self._caller, self._caller.history
+        if caller.list_type.holds_categories or not (
+            caller.list_type.may_repeat or history.kind.any()
+        ):
+            return {}
+        bought, seen = set(history.purchases().item.tolist()), set(history.item.tolist())
+        return {
+            item: codes.BUY_AGAIN if item in bought else codes.RECENTLY_VIEWED
+            for item in seen.intersection(items.tolist())
+        }
 
     def _linked(self, items: Indices) -> dict[int, Reason]:
         items = np.sort(items)
@@ -88,7 +109,7 @@ class Reasons:
             totals = np.bincount(cells, by_tag.take(tags), shape[0] * shape[1])
             return totals.astype(np.float64, copy=False).reshape(shape)
 
-        support = total(SUPPORT) * (caller.profile.lasting[entries, None] + anchor)
+        support = total(SUPPORT) * (caller.profile.weights[entries, None] + anchor)
         if not anchor.any():
             return support, {}
         same_category = caller.catalogue.memberships.share_category(self._products, items) & anchor
@@ -115,20 +136,17 @@ class Reasons:
         links = links[found].astype(np.intp)
         targets, tags = links >> POSITION_SHIFT, links & TAG_MASK
         sources = np.cumsum([len(row) >> 2 for row in rows]).searchsorted(found, "right")
-        # Only text may speak for a product with one buyer.
-        usable = known.eligible[targets] | IS_TEXT[tags]
+        # No purchase may speak for a product with one buyer.
+        usable = known.eligible[targets] | ~IS_PURCHASE[tags]
         return (sources * len(items) + items.searchsorted(targets))[usable], tags[usable]
 
     def _unlinked(self, items: Indices) -> list[str]:
-        caller, history = self._caller, self._caller.history
+        caller = self._caller
         true_of = {
             codes.CUSTOMERS_LIKE_YOU: set(self._liked.tolist()),
             codes.TRENDING: set(items[is_selling(caller, items)].tolist()),
             codes.POPULAR: set(items[caller.items.popular[items]].tolist()),
         }
-        if len(history.item) and not caller.list_type.holds_categories:
-            bought, seen = set(history.purchases().item.tolist()), set(history.item.tolist())
-            true_of = {codes.BUY_AGAIN: bought, codes.RECENTLY_VIEWED: seen} | true_of
         return [
             next((code for code, found in true_of.items() if item in found), codes.SUGGESTED)
             for item in items.tolist()

@@ -11,18 +11,18 @@ from django_recs.engine.features import families
 from django_recs.engine.features.declaring import FeatureSet
 from django_recs.engine.features.discovery import DISCOVERY
 from django_recs.engine.features.reorder import REORDER
-from django_recs.lists import ListType
+from django_recs.engine.tasks import Task
 
 
-def features_of(list_type: ListType) -> FeatureSet[Any]:
-    return REORDER if list_type.ranks == "own products" else DISCOVERY
+def features_of(task: Task) -> FeatureSet[Any]:
+    return REORDER if task.list_type.ranks == "own products" else DISCOVERY
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Scorer:
-    """The weights of one list."""
+    """The weights of one task."""
 
-    list_type: ListType
+    task: Task
     linear: Floats
     # Shapes (units, features), (units, 1) and (units,).
     hidden: Floats
@@ -30,34 +30,34 @@ class Scorer:
     output: Floats
 
     @classmethod
-    def default(cls, list_type: ListType) -> Self:
-        features = features_of(list_type).features
-        linear = np.array([feature.weights.get(list_type, 0) for feature in features], np.float32)
-        none = np.empty((0, len(features)), np.float32)
-        return cls(
-            list_type=list_type, linear=linear, hidden=none, bias=none[:, :1], output=none[:, 0]
+    def default(cls, task: Task) -> Self:
+        features = features_of(task).features
+        linear = np.array(
+            [feature.weights.get(task.list_type, 0) for feature in features], np.float32
         )
+        none = np.empty((0, len(features)), np.float32)
+        return cls(task=task, linear=linear, hidden=none, bias=none[:, :1], output=none[:, 0])
 
     @classmethod
-    def load(cls, list_type: ListType, weights: Arrays) -> Self:
+    def load(cls, task: Task, weights: Arrays) -> Self:
         """Matches stored weights to features by name. A newer feature has its default weight.
 
         Weights that lean on a feature which is gone would mislead, so the defaults replace them.
         """
-        default, names = cls.default(list_type), features_of(list_type).names
-        learnt = section(list_type.name, weights)
+        default, names = cls.default(task), features_of(task).names
+        learnt = section(task.name, weights)
         if not learnt or not set(learnt["features"]) <= set(names):
             return default
         columns = [names.index(name) for name in learnt["features"]]
         linear, hidden = default.linear, np.zeros((len(learnt["output"]), len(names)), np.float32)
         linear[columns], hidden[:, columns] = learnt["linear"], learnt["hidden"]
         bias, output = learnt["bias"], learnt["output"]
-        return cls(list_type=list_type, linear=linear, hidden=hidden, bias=bias, output=output)
+        return cls(task=task, linear=linear, hidden=hidden, bias=bias, output=output)
 
     def save(self) -> Arrays:
         arrays = {name: getattr(self, name) for name in ("linear", "hidden", "bias", "output")}
-        arrays["features"] = np.array(features_of(self.list_type).names)
-        return prefixed(self.list_type.name, arrays)
+        arrays["features"] = np.array(features_of(self.task).names)
+        return prefixed(self.task.name, arrays)
 
     def logits(self, features: Floats) -> Floats:
         """From shape (features, items) to (items,): the logarithms of the scores."""
@@ -68,7 +68,7 @@ class Scorer:
 
     def shares(self, features: Floats, slot: int) -> dict[str, float]:
         """What one item would lose if each family of features were as weak as for the worst."""
-        logits, declared = self.logits(features), features_of(self.list_type).features
+        logits, declared = self.logits(features), features_of(self.task).features
         names = list(dict.fromkeys(feature.family for feature in declared if feature.family))
         masks = np.array([[feature.family == name for name in names] for feature in declared])
         weakened = np.where(masks, features[:, [logits.argmin()]], features[:, [slot]])

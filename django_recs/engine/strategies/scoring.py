@@ -28,8 +28,8 @@ def by_embedding(caller: Caller, name: str, embedding: Embedding) -> tuple[Indic
     if not known.any():
         return None
     own = profile.items[known].astype(np.int32)
-    scores = factors["items"] @ embedding.embed(factors, own, profile.lasting[known])
+    scores = factors["items"] @ embedding.embed(factors, own, profile.weights[known])
     # Below this, a score is rounding noise.
     items = (scores > np.abs(scores).max() * 1e-5).nonzero()[0]
-    items = items[caller.allowed.allows(items) & caller.items.eligible[items]]
+    items = items[caller.allowed.allows(items) & caller.items.known_to_many[items]]
     return (items, scores[items]) if len(items) else None

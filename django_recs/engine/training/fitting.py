@@ -9,18 +9,18 @@ from django_recs.engine.data import Floats, Indices
 from django_recs.engine.ranking.scorer import Scorer
 
 # Candidates kept for each case: its right answers, and a sample of the wrong ones.
-SLOTS = 64
-MAX_ANSWERS = 16
+SLOTS = 48
+MAX_ANSWERS = 12
 MIN_CASES = 100
-UNITS = 32
+UNITS = 16
 BATCH = 64
-EPOCHS = 8
+EPOCHS = 5
 # Few cases get more epochs, to make up this many steps.
-STEPS = 700
+STEPS = 400
 MAX_EPOCHS = 30
-LEARNING_RATE = 0.01
+LEARNING_RATE = 0.015
 # How many purchases it takes to believe that an item had an unusual window.
-WINDOW_BIAS_SHRINKAGE = 3.0
+WINDOW_BIAS_SHRINKAGE = 2.0
 # A feature that varied less is not magnified: its weight would be wild outside that range.
 MIN_SPREAD = 0.3
 ABSENT = -1e4
@@ -42,10 +42,8 @@ class Examples:
     def add(
         self, features: Floats, item_windows: Indices, right: NDArray[np.bool_], answers: int
     ) -> None:
-        """``answers`` counts the right answers, candidates or not."""
+        """Some candidates are right, and some not. ``answers`` counts all the right answers."""
         hits, misses = right.nonzero()[0], (~right).nonzero()[0]
-        if not (len(hits) and len(misses)):
-            return
         # As in NDCG, a case with many right answers is worth little more than a case with one.
         worth = len(hits) / answers**0.5
         hits = self.random.permutation(hits)[:MAX_ANSWERS]
@@ -79,7 +77,8 @@ def gradients(
     chances = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -50))
     chances *= (targets.sum(axis=1) / chances.sum(axis=1))[:, None]
     errors = (chances - targets).ravel()
-    active = (units > 0) * errors[:, None]
+    active = np.sign(units)
+    active *= errors[:, None]
     found = [errors @ flat, flat.T @ active * output, active.sum(axis=0) * output, errors @ units]
     return found, chances
 
@@ -123,7 +122,7 @@ def fit(
     )
     hidden = np.ascontiguousarray(hidden.T * scale)
     return Scorer(
-        list_type=default.list_type,
+        task=default.task,
         linear=default.linear + linear * scale,
         hidden=hidden,
         bias=(bias - hidden @ mean)[:, None],

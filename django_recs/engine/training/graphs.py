@@ -1,11 +1,11 @@
-"""Links between items. Each graph is a walk: item → its customers or orders → item."""
+"""Links between items. Each graph is a walk: item → its customers, orders or visits → item."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from django_recs.engine.data import Floats, Indices, Positions, sparse
+from django_recs.engine.data import MIN_BROWSERS, Floats, Indices, Positions, sparse
 from django_recs.engine.data.clock import recency
 from django_recs.engine.data.purchases import Baskets, CustomerItems
 from django_recs.engine.data.sparse import Matrix
@@ -14,6 +14,7 @@ from django_recs.engine.data.sparse import Matrix
 MAX_STEPS_OUT = 500
 MAX_STEPS_BACK = 200
 FOLLOWING_ORDERS = 3
+VISIT_LINKS = 30
 # Added to an item's total weight: a link that rests on one purchase stays weak.
 SHRINKAGE = 0.5
 # The age at which a purchase counts half.
@@ -84,3 +85,20 @@ def bought_next(baskets: Baskets, pairs: CustomerItems) -> Walk:
     return Walk(
         sparse.transposed(contents), back, links=80, linkable=pairs.linkable, onward=following
     )
+
+
+class SameVisit:
+    """The cosine of two items' visits, if several people looked at both."""
+
+    def __init__(self, visits: Baskets) -> None:
+        self._contents = visits.matrix(np.ones(len(visits.item), np.float32))
+        latest = sparse.transposed(sparse.scale_rows(self._contents, recency(visits.age, 1)))
+        latest = sparse.strongest(latest, MAX_STEPS_OUT)
+        self._visits = sparse.with_data(latest, np.ones(latest.nnz))
+        self._scale = (sparse.column_sums(self._contents) + MIN_BROWSERS) ** -0.5
+
+    def rows(self, positions: Positions) -> Matrix:
+        people = sparse.top_product(self._visits[positions], self._contents, VISIT_LINKS + 1)
+        people = sparse.without_self(people, positions)
+        people = sparse.select(people, people.data >= MIN_BROWSERS)
+        return sparse.scale_rows(sparse.scale_columns(people, self._scale), self._scale[positions])

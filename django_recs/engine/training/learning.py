@@ -8,29 +8,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from django_recs.engine.data import Arrays, BuildOptions, Dataset
+from django_recs.engine.data import Arrays, BuildOptions, Dataset, LineKind
 from django_recs.engine.data.arrays import best
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.data.packing import MAX_PRODUCTS
 from django_recs.engine.ranking.scorer import Scorer, features_of
+from django_recs.engine.tasks import LEARNT, Task
+from django_recs.engine.training.cases import Case, Split, dated_purchases, select
 from django_recs.engine.training.fitting import MIN_CASES, Examples, fit
-from django_recs.engine.training.replay import (
-    Case,
-    Progress,
-    Replay,
-    Split,
-    dated_purchases,
-    select,
-)
-from django_recs.lists import ALSO_BOUGHT, CUSTOMERS_LIKE_YOU, LISTS, ListType
+from django_recs.engine.training.replay import Progress, Replay
 
 CUTOFFS = 5
 # A larger shop learns from its newest lines, at fewer cutoffs.
 MAX_LINES = 2_000_000
 FEWEST_CUTOFFS = 3
-# How many cases a list learns from, shared among the cutoffs.
-USUAL_CASES = 4000
-CASES = {CUSTOMERS_LIKE_YOU: 7500, ALSO_BOUGHT: 5000}
+# How many cases a task learns from, shared among the cutoffs. Those that rank a customer's own
+# products, or categories, have fewer candidates to tell apart.
+CASES = 6000
+NARROW_CASES = 3000
 # The pull towards the default weights. Categories are few, and so are easily learnt by heart.
 SHRINKAGE = 10
 CATEGORY_SHRINKAGE = 200
@@ -40,59 +35,75 @@ RETURNING = 150
 
 
 def learn(dataset: Dataset, options: BuildOptions, progress: Progress) -> Arrays:
-    """The weights of every list. One with too little to learn from keeps its defaults.
+    """The weights of every task. One with too little to learn from keeps its defaults.
 
     They are the same under every strategy, since each falls back on the blend.
     """
     weights: dict[str, NDArray[Any]] = {}
-    for list_type, examples in _replay(dataset, progress).items():
-        report = partial(progress, f"Fitting {list_type.name}")
-        shrinkage = CATEGORY_SHRINKAGE if list_type.holds_categories else SHRINKAGE
-        weights |= fit(examples, Scorer.default(list_type), shrinkage, report).save()
+    for task, examples in _replay(dataset, progress).items():
+        report = partial(progress, f"Fitting {task.name}")
+        shrinkage = CATEGORY_SHRINKAGE if task.list_type.holds_categories else SHRINKAGE
+        weights |= fit(examples, Scorer.default(task), shrinkage, report).save()
     return weights
 
 
-def _replay(dataset: Dataset, progress: Progress) -> dict[ListType, Examples]:
-    totals = {each: CASES.get(each, USUAL_CASES) for each in LISTS.values() if each.learns}
-    examples = {each: Examples(totals[each], len(features_of(each).names)) for each in totals}
+def _replay(dataset: Dataset, progress: Progress) -> dict[Task, Examples]:
+    totals = {
+        task: CASES if task.list_type.ranks == "products" else NARROW_CASES for task in LEARNT
+    }
+    examples = {task: Examples(totals[task], len(features_of(task).names)) for task in totals}
     cutoffs, splits = _splits(dataset)
     for number, split in enumerate(splits, 1):
         report = partial(progress, f"Replaying cutoff {number} of {cutoffs}")
         report()
         cases = {
-            list_type: split.cases(list_type, total // cutoffs, anchors_per_order=3)
-            for list_type, total in totals.items()
+            task: split.cases(task, total // cutoffs, varied=True) for task, total in totals.items()
         }
         if any(cases.values()):
-            _collect(Replay(split.past, BuildOptions(), None, report), cases, number, examples)
+            replay = Replay(split.past, BuildOptions(), None, report)
+            for task, listed in cases.items():
+                _collect(replay, task, listed, number, examples[task])
     return examples
 
 
-def _collect(
-    replay: Replay,
-    cases: dict[ListType, list[Case]],
-    number: int,
-    examples: dict[ListType, Examples],
-) -> None:
-    for list_type, listed in cases.items():
-        for case, (plan, customer_row) in zip(listed, replay.plans(listed), strict=True):
-            found = plan.candidates(replay.product_rows, customer_row)
-            if found is not None:
-                answers, features = case.answers, features_of(list_type).compute(found)
-                right = answers.take(answers.searchsorted(found.items), mode="clip") == found.items
-                item_windows = found.items + number * MAX_PRODUCTS
-                examples[list_type].add(features, item_windows, right, len(answers))
+def _collect(replay: Replay, task: Task, cases: list[Case], number: int, into: Examples) -> None:
+    for case, (plan, customer_row) in zip(cases, replay.plans(cases), strict=True):
+        if (found := plan.candidates(replay.product_rows, customer_row)) is None:
+            continue
+        answers = case.answers
+        right = answers.take(answers.searchsorted(found.items), mode="clip") == found.items
+        if right.any() and not right.all():
+            item_windows = found.items + number * MAX_PRODUCTS
+            into.add(features_of(task).compute(found), item_windows, right, len(answers))
+
+
+def _met_products(dataset: Dataset) -> Dataset:
+    """Without the products that have no line, so that a replay costs what the sales do."""
+    met = np.bincount(dataset.lines.product, minlength=len(dataset.texts)) > 0
+    positions = np.cumsum(met, dtype=np.int32) - 1
+    pairs = dataset.product_categories.reshape(-1, 2)
+    pairs = pairs[met[pairs[:, 0]]]
+    categories, category = np.unique(pairs[:, 1], return_inverse=True)
+    return replace(
+        dataset,
+        lines=replace(dataset.lines, product=positions[dataset.lines.product]),
+        texts=[dataset.texts[product] for product in np.flatnonzero(met).tolist()],
+        product_categories=np.column_stack([positions[pairs[:, 0]], category]).astype(np.int32),
+        category_count=len(categories),
+    )
 
 
 def _splits(dataset: Dataset) -> tuple[int, Iterable[Split]]:
-    lines, dated = dataset.lines, dated_purchases(dataset)
+    dated = dated_purchases(dataset)
     count = np.count_nonzero(dated)
     if count < 2 * MIN_CASES:
         return 0, []
     if count > MAX_LINES:
-        newest = np.flatnonzero(dated)[best(lines.time[dated], MAX_LINES)]
-        lines = select(lines, newest)
-        dataset, dated = replace(dataset, lines=lines), dated[newest]
+        kept = dataset.lines.kind != LineKind.PURCHASE
+        kept[np.flatnonzero(dated)[best(dataset.lines.time[dated], MAX_LINES)]] = True
+        dataset, dated = replace(dataset, lines=select(dataset.lines, kept)), dated[kept]
+    dataset = _met_products(dataset)
+    lines = dataset.lines
     clock = Clock.fit(lines.time[dated], dataset.now)
     if clock.span < 1:
         # Without a past to replay, hide some purchases and learn to find them again.

@@ -4,8 +4,9 @@ import numpy as np
 
 from django_recs.engine.data import Arrays, Floats, sparse
 from django_recs.engine.data.arrays import prefixed
+from django_recs.engine.data.browsing import Browsing
 from django_recs.engine.data.clock import recency
-from django_recs.engine.data.packing import Graph, pack_links
+from django_recs.engine.data.packing import LINK, Graph
 from django_recs.engine.data.purchases import CustomerItems
 from django_recs.engine.data.sparse import Matrix
 from django_recs.engine.embeddings import Factors
@@ -22,25 +23,46 @@ AUDIENCE_SHRINKAGE = 5
 AUDIENCE_SCALE = 10
 
 
-def fit_model(products: CustomerItems, categories: CustomerItems, strategy: Strategy) -> Arrays:
-    factors = _embed(_user_items(products), strategy)
-    audiences = _audiences(_user_items(products), factors, [products, categories])
+def fit_model(
+    products: CustomerItems,
+    categories: CustomerItems,
+    browsing: Browsing,
+    category_browsing: Browsing,
+    strategy: Strategy,
+) -> Arrays:
+    user_items = _user_items(products, browsing)
+    factors = _embed(user_items, strategy)
+    audiences = _audiences(user_items, factors, [products, categories])
+    del user_items
     # Categories are few, so their rows live in the model.
-    rows = graphs.same_customers(categories).rows(np.arange(categories.width, dtype=np.int32))
+    positions = np.arange(categories.width, dtype=np.int32)
+    rows = sparse.packed_rows(
+        {
+            Graph.SAME_CUSTOMERS: graphs.same_customers(categories).rows(positions),
+            Graph.SAME_VISIT: graphs.SameVisit(category_browsing.visits()).rows(positions),
+        }
+    )
     return {
         **prefixed("products", factors),
-        **prefixed("categories", _embed(_user_items(categories), strategy)),
+        **prefixed("categories", _embed(_user_items(categories, category_browsing), strategy)),
         "products.audience": audiences[0],
         "categories.audience": audiences[1],
-        "categories.links": pack_links(rows.indices, rows.data, Graph.SAME_CUSTOMERS),
-        "categories.link_bounds": rows.indptr,
+        "categories.links": np.frombuffer(b"".join(rows), LINK),
+        "categories.link_bounds": np.cumsum([0, *map(len, rows)]) // LINK.itemsize,
     }
 
 
-def _user_items(pairs: CustomerItems) -> Matrix:
+def _user_items(pairs: CustomerItems, browsing: Browsing) -> Matrix:
+    """Each person's interest in each item: most for a recent purchase, less for a cart or view."""
     weights = pairs.per_entry(pairs.trust) * np.sqrt(recency(pairs.last_age, 30))
-    user_items = pairs.matrix(weights)
-    return user_items if pairs.trust.all() else sparse.select(user_items, weights > 0)
+    if not len(browsing.item):
+        user_items = pairs.matrix(weights)
+        return user_items if pairs.trust.all() else sparse.select(user_items, weights > 0)
+    # Anyone may use the vector of a much viewed item, so it must not hold a sole buyer's taste.
+    weights *= (pairs.linkable | (browsing.browsers == 0))[pairs.item]
+    browsed = browsing.pairs()
+    interest = browsed.matrix(browsed.quantity * np.sqrt(recency(browsed.last_age, 30)))
+    return pairs.matrix(weights).maximum(interest)
 
 
 def _embed(user_items: Matrix, strategy: Strategy) -> Arrays:

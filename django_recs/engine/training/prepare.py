@@ -6,6 +6,7 @@ import numpy as np
 
 from django_recs.engine.data import Arrays, BuildOptions, Dataset, LineKind
 from django_recs.engine.data.arrays import prefixed
+from django_recs.engine.data.browsing import Browsing
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.data.packing import MAX_PRODUCTS
 from django_recs.engine.data.purchases import Baskets, CustomerItems, distinct_pairs
@@ -46,16 +47,18 @@ def prepare(dataset: Dataset, options: BuildOptions, model: Arrays | None = None
     del customer, product, time, age
     memberships = distinct_pairs(dataset.product_categories)
     category_pairs = pairs.by_category(memberships, dataset.category_count)
+    browsing = Browsing.of_products(dataset, clock)
+    category_browsing = browsing.by_category(memberships, dataset.category_count)
     words = word_vectors(dataset.texts)
 
     strategy = STRATEGIES[options.strategy]
     if model is None:
-        model = fit_model(pairs, category_pairs, strategy)
+        model = fit_model(pairs, category_pairs, browsing, category_browsing, strategy)
     order_share = np.bincount(baskets.item, minlength=product_count) / max(len(baskets.age), 1)
     trends = {
         **clock.save(),
-        **prefixed("products", _summarise(pairs)),
-        **prefixed("categories", _summarise(category_pairs)),
+        **prefixed("products", _summarise(pairs, browsing)),
+        **prefixed("categories", _summarise(category_pairs, category_browsing)),
         "products.order_share": order_share.astype(np.float16),
         "memberships": memberships,
         "title_words": title_words(dataset.texts),
@@ -66,6 +69,7 @@ def prepare(dataset: Dataset, options: BuildOptions, model: Arrays | None = None
         "neighbours": np.array(options.neighbours),
         **prefixed("pairs", pairs.save()),
         **prefixed("baskets", baskets.save()),
+        **prefixed("visits", browsing.visits().save()),
         **prefixed("words", {name: getattr(words, name) for name in ("data", "indices", "indptr")}),
         "words.width": np.array(words.shape[1]),
     }
@@ -74,13 +78,14 @@ def prepare(dataset: Dataset, options: BuildOptions, model: Arrays | None = None
     return Prepared(model=model, trends=trends, inputs=inputs)
 
 
-def _summarise(purchases: CustomerItems) -> Arrays:
+def _summarise(purchases: CustomerItems, browsing: Browsing) -> Arrays:
     """Per item: its buyers, its trending score and its sales features."""
-    buyers = Buyers(purchases)
+    buyers = Buyers(purchases, browsing)
     columns = dict(zip(SALES.names, SALES.compute(buyers).astype(np.float16), strict=True))
     return {
         "buyers": purchases.buyers.astype(np.int32),
         "linkable": purchases.linkable,
+        "browsed": browsing.browsers > 0,
         "trending": buyers.trending,
         "last_sale_age": buyers.last_sale_age,
         **prefixed("sales", columns),

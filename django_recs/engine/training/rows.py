@@ -73,7 +73,7 @@ class RowBuilder:
         ]
 
     @cached_property
-    def _graphs(self) -> dict[Graph, graphs.Walk | Wording]:
+    def _graphs(self) -> dict[Graph, graphs.Walk | graphs.SameVisit | Wording]:
         baskets = Baskets.load(section("baskets", self._inputs))
         words = section("words", self._inputs)
         vectors = sparse.matrix(
@@ -84,6 +84,7 @@ class RowBuilder:
             Graph.SAME_ORDER: graphs.same_order(baskets, self._pairs),
             Graph.BOUGHT_NEXT: graphs.bought_next(baskets, self._pairs),
             Graph.SIMILAR_TEXT: Wording(vectors),
+            Graph.SAME_VISIT: graphs.SameVisit(Baskets.load(section("visits", self._inputs))),
         }
 
     @cached_property

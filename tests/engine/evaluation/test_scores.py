@@ -44,12 +44,12 @@ def test_every_strategy_beats_best_sellers_on_planted_tastes():
     assert {(score.list_name, score.strategy) for score in scores} == {
         *(
             (name, strategy)
-            for name in ("customers_like_you", "categories")
+            for name in ("customers_like_you", "categories", "page")
             for strategy in [*strategies, "best_sellers"]
         ),
         *(
             (name, strategy)
-            for name in ("also_bought", "buy_again")
+            for name in ("also_bought", "buy_again", "cart")
             for strategy in ["blend", "best_sellers"]
         ),
     }

@@ -21,5 +21,5 @@ def test_evidence_adds_up_the_links_of_its_rows():
 
     evidence = Evidence(rows, np.array([23]), 24)
 
-    assert evidence.totals(weights) == pytest.approx(dense[:, evidence.items], rel=1e-5)
+    assert evidence.totals(weights[None])[0] == pytest.approx(dense[:, evidence.items], rel=1e-5)
     assert set(evidence.items) == {23, *np.flatnonzero(dense.any(axis=0))}

@@ -6,8 +6,9 @@ import pytest
 from django_recs.engine.features.declaring import Feature, FeatureSet
 from django_recs.engine.features.discovery import DISCOVERY
 from django_recs.engine.ranking.scorer import Scorer
-from django_recs.lists import ALSO_BOUGHT
+from django_recs.engine.tasks import TASKS
 
+ALSO_BOUGHT = TASKS["also_bought"]
 WIDTH = len(DISCOVERY.names)
 
 
@@ -33,7 +34,7 @@ def test_reordered_features_score_the_same():
 
 
 def test_a_feature_newer_than_the_weights_has_its_default():
-    new = DISCOVERY.names.index("same_order")
+    new = DISCOVERY.names.index("present_same_order")
 
     scorer = stored(np.delete(np.arange(WIDTH), new))
 

@@ -6,7 +6,7 @@ from django_recs.engine.data.clock import DAY
 from django_recs.engine.features.discovery import DISCOVERY
 from django_recs.engine.ranking.reasons import Reason
 from django_recs.engine.ranking.scorer import Scorer
-from django_recs.lists import LISTS
+from django_recs.engine.tasks import TASKS
 from tests.engine.shops import NOW, Build, Order, background, bought, history, shop
 
 PRINTER, INK, PAPER, CABLE = range(20, 24)
@@ -15,7 +15,7 @@ SOAP = 0
 
 def fashion():
     """Weights that care for nothing but what sells now."""
-    scorer = Scorer.default(LISTS["also_bought"])
+    scorer = Scorer.default(TASKS["also_bought"])
     scorer.linear[:] = 0
     scorer.linear[DISCOVERY.names.index("trending")] = 5
     return scorer.save()

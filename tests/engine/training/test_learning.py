@@ -5,9 +5,9 @@ import pytest
 
 from django_recs.engine.data import BuildOptions
 from django_recs.engine.ranking.scorer import Scorer
+from django_recs.engine.tasks import TASKS
 from django_recs.engine.training import fitting
 from django_recs.engine.training.learning import learn
-from django_recs.lists import LISTS
 from tests.engine.shops import Build, Order, history, shop, tastes
 
 SERIES = 15
@@ -60,7 +60,7 @@ def test_learning_from_noise_does_not_bury_a_plain_pair_or_a_staple():
 
     build = Build(dataset, weights=weights)
 
-    assert Scorer.load(LISTS["also_bought"], weights).output.any()
+    assert Scorer.load(TASKS["also_bought"], weights).output.any()
     assert build.top("also_bought", anchors=[phone])[0] == case
     assert build.top("customers_like_you", history=history(Order(0, [phone])))[0] == case
     assert build.top("buy_again", 110)[0] == milk
@@ -69,14 +69,14 @@ def test_learning_from_noise_does_not_bury_a_plain_pair_or_a_staple():
 def test_a_shop_with_little_history_keeps_the_default_weights():
     weights = learn(shop(tastes(customers=20)), BuildOptions(), quiet)
 
-    for each in LISTS.values():
+    for each in TASKS.values():
         assert np.array_equal(Scorer.load(each, weights).linear, Scorer.default(each).linear)
 
 
 def test_data_without_times_is_learnt_from_by_hiding_purchases():
     weights = learn(shop(tastes(customers=300, days=0)), BuildOptions(), quiet)
 
-    assert Scorer.load(LISTS["customers_like_you"], weights).output.any()
+    assert Scorer.load(TASKS["customers_like_you"], weights).output.any()
 
 
 def test_a_large_shop_learns_from_its_newest_lines(monkeypatch):

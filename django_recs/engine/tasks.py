@@ -1,0 +1,38 @@
+"""The questions that the blend answers. Each has its own weights, and is scored on its own."""
+
+from dataclasses import dataclass
+
+from django_recs import lists
+from django_recs.lists import ListType
+
+
+@dataclass(frozen=True)
+class Task:
+    """A list, and what is usually known when it is asked for."""
+
+    name: str
+    list_type: ListType
+    has_history: bool = True
+    # The most products of a replayed order that stand for the page's product or the cart.
+    anchors: int = 0
+
+
+def _plain(list_type: ListType) -> Task:
+    return Task(
+        list_type.name, list_type, list_type.is_personal, int(list_type.product == "required")
+    )
+
+
+PAGE = Task("page", lists.CUSTOMERS_LIKE_YOU, anchors=1)
+CART = Task("cart", lists.ALSO_BOUGHT, anchors=5)
+TASKS = {task.name: task for task in (*map(_plain, lists.LISTS.values()), PAGE, CART)}
+LEARNT = [task for task in TASKS.values() if task.list_type.learns]
+
+
+def task_of(list_type: ListType, *, has_history: bool, context: int) -> Task:
+    """``context`` counts the products of the page, the cart and this visit."""
+    if list_type == PAGE.list_type and context:
+        return PAGE
+    if list_type == CART.list_type and (has_history or context > 1):
+        return CART
+    return TASKS[list_type.name]
