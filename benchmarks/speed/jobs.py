@@ -49,10 +49,10 @@ def measure() -> None:
         timed = latencies({"views": recommend.recently_viewed}, [viewer] * 50)
         report(f"recently_viewed, of {size:,} views", f"{timed['views'][0]:.1f} ms")
     for size in (200, 4000):
-        _measure_mailing(get_user_model().objects.order_by("pk")[:size])
+        measure_mailing(get_user_model().objects.order_by("pk")[:size])
 
 
-def _measure_mailing(customers: QuerySet[Any]) -> None:
+def measure_mailing(customers: QuerySet[Any]) -> None:
     from django_recs import recommend
 
     def batched() -> None:
