@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import Manager, QuerySet
 
+from django_recs.db.threads import off_the_event_loop
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
 from django_recs.serving.serve import serve_many
@@ -34,5 +35,5 @@ def in_batches(
             replace(asked, customer=one, exclude=exclude(one) if callable(exclude) else exclude)
             for one in batch
         ]
-        lists = [served.recommendations for served in serve_many(requests)]
+        lists = [served.recommendations for served in off_the_event_loop(serve_many)(requests)]
         yield list(zip(batch, lists, strict=True))

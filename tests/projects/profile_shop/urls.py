@@ -3,7 +3,7 @@ from django.http import HttpResponse
 from django.template import RequestContext, Template
 from django.urls import include, path
 
-HOME = '{% load recs %}{% recs "customers_like_you" %}{% recs "buy_again" %}{% recs "trending" %}'
+HOME = '{% load recs %}{% recs "trending" limit=1 %}{% recs "customers_like_you" %}{% recs "buy_again" %}'
 
 
 def home(request):
