@@ -31,8 +31,9 @@ def whole_selection(
     """First what is linked to the caller, as ranked. Then the rest, the most alike first."""
     selection, only = resolved.narrowing.selection or [], resolved.narrowing.only
     if only is None:
-        return _then_unsold(ranked, selection)
-    placed = _placed((one for one in ranked if one.key in only), ranker, resolved, likeness)
+        placed = _then_unsold(ranked, resolved, likeness)
+    else:
+        placed = _placed((one for one in ranked if one.key in only), ranker, resolved, likeness)
     if list_type.ranks != "given products":
         return (one for one in placed if not likeness.rides_along(one.key))
     order = {key: place for place, key in enumerate(selection)}
@@ -80,18 +81,30 @@ def _placed(
     sold = {one.key: one for one in chain(waiting, ranked)}
     unsold = (key for key in resolved.narrowing.selection or () if key not in sold)
     rest = [*sold.values(), *(Candidate(key, 0, NO_EVIDENCE) for key in unsold if key not in done)]
+    yield from _by_likeness(rest, ceiling, resolved, likeness)
+
+
+def _then_unsold(
+    ranked: Iterator[Candidate], resolved: ResolvedRequest, likeness: Likeness
+) -> Iterator[Candidate]:
+    """For a selection that is known only in part."""
+    unsold, ceiling = dict.fromkeys(resolved.narrowing.selection or ()), 1.0
+    for one in ranked:
+        unsold.pop(one.key, None)
+        ceiling = min(ceiling, one.score)
+        yield one
+    rest = [Candidate(key, 0, NO_EVIDENCE) for key in unsold]
+    yield from _by_likeness(rest, ceiling, resolved, likeness)
+
+
+def _by_likeness(
+    rest: list[Candidate], ceiling: float, resolved: ResolvedRequest, likeness: Likeness
+) -> list[Candidate]:
+    """Scores them anew, below ``ceiling``, by how like the page's and the caller's products."""
     own = list(dict.fromkeys([*resolved.anchors, *resolved.activity.latest_first()]))
     best_sales = max((one.score for one in rest), default=0) or 1
     nearest = likeness.nearest([candidate.key for candidate in rest], own)
     for one, (alike, source) in zip(rest, nearest, strict=True):
         one.score = ceiling * (alike + SALES_WEIGHT * one.score / best_sales + 1e-6) / 2
         one.reason = (codes.SIMILAR, source) if source else one.reason
-    yield from sorted(rest, key=lambda one: -one.score)
-
-
-def _then_unsold(ranked: Iterator[Candidate], some: list[str]) -> Iterator[Candidate]:
-    unsold = dict.fromkeys(some)
-    for one in ranked:
-        unsold.pop(one.key, None)
-        yield one
-    yield from (Candidate(key, 0.0, NO_EVIDENCE) for key in unsold)
+    return sorted(rest, key=lambda one: -one.score)

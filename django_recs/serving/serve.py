@@ -17,7 +17,6 @@ from django_recs.serving.state import ServingState, choose_alias, read_state
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import BadArgument, customer_key
 from django_recs.signals import list_served
-from django_recs.storage.parts import MissingPart
 
 logger = logging.getLogger("django_recs")
 
@@ -56,7 +55,7 @@ def make_lists(requests: Sequence[ListRequest]) -> list[ServedList]:
         with savepoint(alias):
             state = read_state([key for key in customers if key], memory, alias)
             return ListMaker(shop, state).make(requests, customers)
-    except (DatabaseError, MissingPart):
+    except (DatabaseError, LookupError):  # Such as a part of the build that is missing.
         logger.exception("The list %s is served without the build.", requests[0].list_type.name)
     with savepoint(alias):
         return ListMaker(shop, ServingState()).make(requests, customers)

@@ -1,6 +1,7 @@
 """What a ``Shop``'s paths lead to."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django.db import models
@@ -69,7 +70,7 @@ class Schema:
     def variants_share_table(self) -> bool:
         return self.product.shares_table_with_parent
 
-    @property
+    @cached_property
     def takes_variant_keys(self) -> bool:
         """Whether a bare key may be a variant's. In two tables, only UUIDs never coincide."""
         fields = (key_field(self.product.model), key_field(self.product_model))

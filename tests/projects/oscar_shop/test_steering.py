@@ -1,5 +1,5 @@
 from django_recs import recommend, results
-from django_recs.admin import naming
+from django_recs.admin import searching
 from django_recs.models import Earning, Rule
 from django_recs.results import attribution_run
 from tests.projects.oscar_shop.shopping import customer, place_order, product, variant
@@ -25,4 +25,4 @@ def test_a_click_on_a_parent_earns_its_variants_line(built, settings):
 
 
 def test_search_offers_parents_and_never_their_variants(built):
-    assert sorted(naming.search("product", "").values())[6:] == [f"shoe{n}" for n in range(6)]
+    assert sorted(searching.search("product", "").values())[6:] == [f"shoe{n}" for n in range(6)]

@@ -3,7 +3,8 @@ from django.http import HttpResponse
 from django.template import RequestContext, Template
 from django.urls import include, path
 
-HOME = '{% load recs %}{% recs "trending" limit=1 %}{% recs "customers_like_you" %}{% recs "buy_again" %}'
+HOME = '{% load recs %}{% recs "customers_like_you" limit=1 %}{% recs "buy_again" limit=1 %}'
+HOME += '{% recs "trending" %}'
 
 
 def home(request):
