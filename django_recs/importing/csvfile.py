@@ -81,26 +81,18 @@ class CsvFile:
 
     def _file_rows(self) -> Iterator[tuple[int, list[str]]]:
         header, width = self._header, len(self._header)
-        latest, short_rows = "", 0
-
-        def lines() -> Iterator[str]:
-            nonlocal latest
-            for latest in islice(text, self._header_line, None):  # noqa: UP028
-                yield latest
-
+        is_ragged = False
         with open_text(self.path, self._encoding) as (text, share_read):
-            reader = _split(lines(), delimiter=self._delimiter, quoting=self._quoting, strict=True)
+            lines = islice(text, self._header_line, None)
+            reader = _split(lines, delimiter=self._delimiter, quoting=self._quoting, strict=True)
             line = self._header_line + 1
             try:
                 for cells in reader:
-                    if len(cells) < width and any(cells):
-                        # Some programs leave out empty cells at the end, but then in many rows.
-                        if not short_rows and _is_unfinished(latest, cells):
-                            raise ImportRefused(
-                                f"Line {line} ends after {len(cells)} of {width} cells. {CUT_OFF}"
-                            )
-                        short_rows += 1
                     if len(cells) != width:
+                        # Some programs leave out empty cells at the end, but then in many rows.
+                        if not is_ragged and len(cells) < width and any(cells):
+                            self._check_finished(cells, self._header_line + reader.line_num)
+                            is_ragged = True
                         cells = self._fit(cells, line)
                     if any(cells) and cells != header:
                         yield line, cells
@@ -113,6 +105,16 @@ class CsvFile:
                     "is not cut off."
                 ) from error
 
+    def _check_finished(self, cells: list[str], line: int) -> None:
+        """Refuses a short row that has no line ending, unless it is a footnote."""
+        with open_text(self.path, self._encoding) as (text, _):
+            ending = next(islice(text, line - 1, None))[-1]
+        is_footnote = len(cells) == 1 and " " in cells[0].strip()
+        if ending not in "\r\n" and not is_footnote:
+            raise ImportRefused(
+                f"Line {line} ends after {len(cells)} of {len(self._header)} cells. {CUT_OFF}"
+            )
+
     def _fit(self, cells: list[str], line: int) -> list[str]:
         width = len(self._header)
         if "".join(cells[width:]).strip():
@@ -121,11 +123,6 @@ class CsvFile:
                 f"A value that holds {self._delimiter!r} needs quotation marks."
             )
         return (cells + [""] * width)[:width]
-
-
-def _is_unfinished(line: str, cells: list[str]) -> bool:
-    is_footnote = len(cells) == 1 and " " in line.strip()
-    return not line.endswith(("\n", "\r")) and not is_footnote
 
 
 def _split_each(

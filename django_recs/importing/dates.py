@@ -83,8 +83,12 @@ class DateReader:
                 return datetime.fromtimestamp(value / 1000 if digits == 13 else value, UTC)
             if digits not in (8, 14):
                 return None
-        with suppress(ValueError):
+        try:
             return datetime.fromisoformat(text)
+        except ValueError:
+            return self._parse_loosely(text)
+
+    def _parse_loosely(self, text: str) -> datetime | None:
         if found := _NUMERIC_DAY.search(text):
             day = self._read_day(found[0])
             rest = text.replace(found[0], " ").lstrip(". ")

@@ -7,7 +7,8 @@ in time are close together, so a search in a sorted array finds them.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from math import inf
+from typing import Any, TypeAlias
 
 import numpy as np
 from django.db.models import F
@@ -18,8 +19,13 @@ from django_recs.db.columns import SEPARATOR, in_chunks, read_columns
 from django_recs.db.expressions import Thousandths
 from django_recs.mirror.arrays import read_interests, read_shop
 from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, numbers
-from django_recs.models import Import, InterestRow, Purchase, PurchaseRow
+from django_recs.models import Import, Purchase
 from django_recs.shop import Shop
+
+# The values of a ``PurchaseRow`` and of an ``InterestRow``. The garbage collector ignores plain
+# tuples but not named ones, which would make an import a third slower.
+PurchaseValues: TypeAlias = tuple[str, str, str, str, str, str, int, float]
+EventValues: TypeAlias = tuple[str, str, str, str, int, int]
 
 # Two exports of one order may differ in time zone, or one may leave the time of day out.
 LEEWAY = 86_399
@@ -31,31 +37,35 @@ class Duplicates:
 
     def __init__(self, shop: Shop, digest: str) -> None:
         marks: defaultdict[str, list[Codes]] = defaultdict(list)
+        self._earliest, self._latest = inf, -inf
         for lines in read_shop(shop, KeyEncoder()):
+            self._cover(lines.timestamp)
             product = _signed(lines.product, lines.thousandths)
             by_buyer = mix(lines.buyer, product) + lines.timestamp
             marks["shop's order"].append(mix(lines.order, product) + lines.timestamp)
             marks["shop's buyer"].append(by_buyer[lines.buyer != NOBODY])
             marks["shop's second"].append(mix(product, lines.timestamp))
-        _mark_imports(marks, digest)
+        self._mark_imports(marks, digest)
         for events in read_interests(KeyEncoder()):
             marks["event"].append(mix(events.buyer, events.product, events.timestamp, events.kind))
         self._marks = {name: np.sort(np.concatenate(marks.pop(name))) for name in list(marks)}
 
-    def among_purchases(self, rows: Sequence[PurchaseRow]) -> dict[int, str]:
+    def among_purchases(self, rows: Sequence[PurchaseValues]) -> dict[int, str]:
         """The index of each row that is held already, with the reason to give."""
-        if not (rows and self._marks):
+        is_same_file = "line of this file" in self._marks
+        first, last = self._earliest - LEEWAY, self._latest + LEEWAY
+        if not any(is_same_file or first <= time <= last for _, _, _, _, _, _, time, _ in rows):
             return {}
-        timestamp = np.array([row.timestamp for row in rows], np.int64)
-        buyer = _encode([row.customer or row.guest for row in rows])
-        quantity = np.array([row.quantity for row in rows])
-        product = _signed(_encode([row.product for row in rows]), quantity)
-        by_order = mix(_encode([row.order for row in rows]), product) + timestamp
+        _, orders, lines, customers, guests, products, times, quantities = zip(*rows, strict=True)
+        timestamp = np.array(times, np.int64)
+        buyer = _buyers(customers, guests)
+        product = _signed(_encode(products), np.array(quantities))
+        by_order = mix(_encode(orders), product) + timestamp
         imported = self._near("imported order", by_order, LEEWAY)
-        if "line of this file" in self._marks:
-            imported |= self._near("line of this file", _encode([row.line for row in rows]))
+        if is_same_file:
+            imported |= self._near("line of this file", _encode(lines))
         # Without a customer, only a time given to the second is evidence enough.
-        precise_guest = np.array([not row.customer for row in rows]) & (timestamp % 60 != 0)
+        precise_guest = np.array([not customer for customer in customers]) & (timestamp % 60 != 0)
         in_shop = (
             self._near("shop's order", by_order, LEEWAY)
             | self._near("shop's buyer", mix(buyer, product) + timestamp, LEEWAY)
@@ -64,46 +74,55 @@ class Duplicates:
         held = np.flatnonzero(imported | in_shop).tolist()
         return {index: IMPORTED if imported[index] else IN_SHOP for index in held}
 
-    def among_events(self, rows: Sequence[InterestRow]) -> dict[int, str]:
+    def among_events(self, rows: Sequence[EventValues]) -> dict[int, str]:
         if not rows:
             return {}
-        buyer = _encode([row.customer or row.guest for row in rows])
-        product = _encode([row.product for row in rows])
-        timestamp, kind = np.array([(row.timestamp, row.kind) for row in rows], np.int64).T
-        held = self._near("event", mix(buyer, product, timestamp, kind))
+        _, customers, guests, products, kinds, times = zip(*rows, strict=True)
+        marks = mix(_buyers(customers, guests), _encode(products), np.array(times), np.array(kinds))
+        held = self._near("event", marks)
         return dict.fromkeys(np.flatnonzero(held).tolist(), "already recorded or imported")
 
     def _near(self, name: str, marks: Codes, leeway: int = 0) -> NDArray[np.bool_]:
         known = self._marks.get(name, marks[:0])
         return known.searchsorted(marks - leeway) < known.searchsorted(marks + leeway, "right")
 
+    def _mark_imports(self, marks: defaultdict[str, list[Codes]], digest: str) -> None:
+        finished = primary(Import).filter(status=Import.Status.FINISHED)
+        digests = dict(finished.values_list("source", "digest"))
+        if not digests:
+            return
+        of_this_file = [source for source in digests if digests[source] == digest]
+        values = {name: F(name) for name in ("source", "order", "product", "timestamp", "line")}
+        for chunk in in_chunks(primary(Purchase)):
+            rows = chunk.filter(source__in=digests)
+            count, texts = read_columns(rows, **values, quantity=Thousandths(F("quantity")))
+            if not count:
+                continue
+            source, order, product, line = (
+                KeyEncoder().encode_joined(texts[name], count)
+                for name in ("source", "order", "product", "line")
+            )
+            product = _signed(product, numbers(texts["quantity"]))
+            timestamp = numbers(texts["timestamp"])
+            self._cover(timestamp)
+            marks["imported order"].append(mix(order, product) + timestamp)
+            if of_this_file:
+                # By line number, so that a row is known whatever flags it was read with.
+                marks["line of this file"].append(line[np.isin(source, _encode(of_this_file))])
 
-def _mark_imports(marks: defaultdict[str, list[Codes]], digest: str) -> None:
-    finished = primary(Import).filter(status=Import.Status.FINISHED)
-    digests = dict(finished.values_list("source", "digest"))
-    if not digests:
-        return
-    of_this_file = [source for source in digests if digests[source] == digest]
-    values = {name: F(name) for name in ("source", "order", "product", "timestamp", "line")}
-    for chunk in in_chunks(primary(Purchase)):
-        rows = chunk.filter(source__in=digests)
-        count, texts = read_columns(rows, **values, quantity=Thousandths(F("quantity")))
-        if not count:
-            continue
-        source, order, product, line = (
-            KeyEncoder().encode_joined(texts[name], count)
-            for name in ("source", "order", "product", "line")
-        )
-        product = _signed(product, numbers(texts["quantity"]))
-        marks["imported order"].append(mix(order, product) + numbers(texts["timestamp"]))
-        if of_this_file:
-            # By line number, so that a row is known whatever flags it was read with.
-            marks["line of this file"].append(line[np.isin(source, _encode(of_this_file))])
+    def _cover(self, timestamps: Codes) -> None:
+        """Most files are older than anything known, and their rows then need no search."""
+        self._earliest = min(self._earliest, int(timestamps.min()))
+        self._latest = max(self._latest, int(timestamps.max()))
 
 
 def _signed(product: Codes, quantity: NDArray[Any]) -> Codes:
     """A return is not a duplicate of the purchase that it takes back."""
     return mix(product, (quantity < 0).astype(np.int64))
+
+
+def _buyers(customers: Sequence[str], guests: Sequence[str]) -> Codes:
+    return _encode([customer or guest for customer, guest in zip(customers, guests, strict=True)])
 
 
 def _encode(keys: Sequence[str]) -> Codes:

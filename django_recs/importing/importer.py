@@ -7,25 +7,24 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
-from math import inf
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from django.db.models import CharField, TextField
 
 from django_recs.conf import INTEREST_LIFETIME
 from django_recs.importing import records
-from django_recs.importing.duplicates import LEEWAY, Duplicates
+from django_recs.importing.duplicates import LEEWAY, Duplicates, EventValues, PurchaseValues
 from django_recs.importing.matching import Matcher, customer_matcher, product_matcher
 from django_recs.importing.options import ImportRefused
 from django_recs.importing.reader import CACHE_SIZE, OrderReader
 from django_recs.importing.statuses import CART, VIEW
 from django_recs.importing.values import simplify, ungrouped
-from django_recs.models import Import, Interest, InterestRow, PurchaseRow
+from django_recs.models import Import, Interest
 from django_recs.privacy.imports import ErasedHistory
 from django_recs.shop import Shop, clock, keys
 
-Row = TypeVar("Row", PurchaseRow, InterestRow)
+Row = TypeVar("Row", PurchaseValues, EventValues)
 
 BATCH_ROWS = 50_000
 UNKNOWN_PRODUCT = "no such product"
@@ -34,20 +33,13 @@ _EVENT_KINDS = {VIEW: Interest.Kind.VIEW.value, CART: Interest.Kind.CART.value}
 _ORDER_NUMBER = re.compile(r"[\w#./-]{1,64}")
 
 
-class _Buyer(NamedTuple):
-    # A customer's key, or else a guest's hash, or neither.
-    customer: str
-    guest: str
-    erased_at: float
-
-
 @dataclass
 class _Batch:
     """Rows to store, and the file's line number for each."""
 
-    purchases: list[PurchaseRow] = field(default_factory=list)
+    purchases: list[PurchaseValues] = field(default_factory=list)
     purchase_lines: list[int] = field(default_factory=list)
-    events: list[InterestRow] = field(default_factory=list)
+    events: list[EventValues] = field(default_factory=list)
     event_lines: list[int] = field(default_factory=list)
 
 
@@ -109,16 +101,20 @@ class Importer:
 
     def _new_rows(
         self, source: str, progress: Callable[[str], None]
-    ) -> Iterator[tuple[list[PurchaseRow], list[InterestRow]]]:
+    ) -> Iterator[tuple[list[PurchaseValues], list[EventValues]]]:
         duplicates = Duplicates(self._shop, self._digest)
         matched = False
         for batch in self._batches(source):
-            matched = True
+            matched = matched or bool(batch.purchases or batch.events)
             held = duplicates.among_purchases(batch.purchases)
             purchases = self._without(held, batch.purchases, batch.purchase_lines)
             held = duplicates.among_events(batch.events)
             events = self._without(held, batch.events, batch.event_lines)
-            self.returns += sum(row.quantity < 0 for row in purchases)
+            for _, _, _, customer, _, _, _, quantity in purchases:
+                self.of_customers += customer != ""
+                self.returns += quantity < 0
+            self.of_customers += sum(customer != "" for _, customer, *_ in events)
+            self.taken += len(purchases) + len(events)
             self.events += len(events)
             yield purchases, events
             if self._reader.file.progress:
@@ -134,22 +130,19 @@ class Importer:
     def _without(self, held: dict[int, str], rows: list[Row], lines: list[int]) -> list[Row]:
         for index, reason in held.items():
             self._reader.skip(reason, lines[index])
-        rows = [row for index, row in enumerate(rows) if index not in held] if held else rows
-        self.taken += len(rows)
-        self.of_customers += sum(1 for row in rows if row.customer)
-        return rows
+        return [row for index, row in enumerate(rows) if index not in held] if held else rows
 
     def _batches(self, source: str) -> Iterator[_Batch]:
         find_products = lru_cache(CACHE_SIZE)(lambda text: tuple(self.products.find(text)))
         find_buyer = lru_cache(CACHE_SIZE)(self._buyer)
-        order_key = lru_cache(CACHE_SIZE)(_order_key)
         batch, skip, now = _Batch(), self._reader.skip, clock.now()
         previous_order, previous_line, item = None, 0, 0
-        for kind, order, product, quantity, _, _, line in self._reader.rows():
+        for count, row in enumerate(self._reader.rows(), 1):
+            kind, order, product, quantity, _, _, line = row
             # An order's rows nearly always stand together.
             if order is not previous_order:
                 customer, guest, erased_at = find_buyer(order.customer, order.email)
-                key, timestamp = order_key(order.number), clock.to_timestamp(order.date)
+                key, timestamp = _order_key(order.number), clock.to_timestamp(order.date)
                 is_erased = key in self._erased.orders or timestamp <= erased_at
             # Where one line of the file holds several items, each needs a key of its own.
             item = item + 1 if line == previous_line else 0
@@ -163,9 +156,7 @@ class Importer:
                 place = f"{line}.{item}" if item else str(line)
                 batch.purchase_lines.append(line)
                 batch.purchases.append(
-                    PurchaseRow(
-                        source, key, place, customer, guest, products[0], timestamp, quantity
-                    )
+                    (source, key, place, customer, guest, products[0], timestamp, quantity)
                 )
             elif not (customer or guest):
                 skip("view or cart with no customer", line)
@@ -174,22 +165,27 @@ class Importer:
             else:
                 batch.event_lines.append(line)
                 batch.events.append(
-                    InterestRow(source, customer, guest, products[0], _EVENT_KINDS[kind], timestamp)
+                    (source, customer, guest, products[0], _EVENT_KINDS[kind], timestamp)
                 )
-            if len(batch.purchases) + len(batch.events) == BATCH_ROWS:
+            if not count % BATCH_ROWS:
                 yield batch
                 batch = _Batch()
         if batch.purchases or batch.events:
             yield batch
 
-    def _buyer(self, number: str, email: str) -> _Buyer:
-        """An address says more than an id: guests have one too, and it is the same everywhere."""
-        names = [name for name in (email, number) if name]
-        matches = (self._customers.find(name) for name in names if self._match_ids or "@" in name)
-        customer = next((found.pop() for found in matches if len(found) == 1), "")
+    def _buyer(self, number: str, email: str) -> tuple[str, str, float]:
+        """A customer's key, or else a guest's hash, and when that buyer was last erased."""
+        # An address says more than an id: guests have one too, and it is the same everywhere.
+        customer = (email and self._customer(email)) or (number and self._customer(number))
         guest = "" if customer else keys.guest_key(email or ungrouped(number))
-        erased_at = max((self._erased.erased_at(customer, name) for name in names), default=-inf)
-        return _Buyer(customer, guest, erased_at)
+        erased_at = self._erased.erased_at(customer, email or number)
+        if email and number:
+            erased_at = max(erased_at, self._erased.erased_at(customer, number))
+        return customer, guest, erased_at
+
+    def _customer(self, name: str) -> str:
+        found = self._customers.find(name) if self._match_ids or "@" in name else set()
+        return found.pop() if len(found) == 1 else ""
 
 
 def file_digest(path: Path) -> str:
@@ -199,5 +195,7 @@ def file_digest(path: Path) -> str:
 
 def _order_key(order: str) -> str:
     """Anything but a plain number may name the customer, as an unnumbered order does."""
+    if order.isdecimal() and len(order) <= 64:
+        return order
     order = ungrouped(order)
     return order if _ORDER_NUMBER.fullmatch(order) else keys.guest_key(order)

@@ -34,9 +34,11 @@ class Matcher:
         return self._find(text) or self._find(ungrouped(text))
 
     def _find(self, text: str) -> set[str]:
-        if not isinstance(self.field, CharField | TextField):
+        if text not in self._entries and not isinstance(self.field, CharField | TextField):
             text = keys.parse(self.field, text) or ""
         entries = self._entries.get(text.casefold(), ())
+        if len(entries) == 1:
+            return {entries[0][1]}
         exact = {key for spelling, key in entries if spelling == text}
         return exact or {key for _, key in entries}
 

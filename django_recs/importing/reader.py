@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from django_recs.importing.csvfile import CsvFile
 from django_recs.importing.dates import DateReader
@@ -38,6 +38,7 @@ EXAMPLE_COUNT = 3
 MAX_QUANTITY = 10**9
 
 _ORDER_ROLES = ("date", "time", "zone", "order", "customer", "email")
+_NO_ORDER_CELLS = ("",) * len(_ORDER_ROLES)
 _NUMBER_ROLES = ("quantity", "returned", "price", "total")
 _LINE_ROLES = ("product", "title", "parent", "kind", "status", *_NUMBER_ROLES)
 # As in "USD 4.00", "CA$4.00" and "4,00 kr".
@@ -71,16 +72,8 @@ class FileOrder(NamedTuple):
     date: datetime
 
 
-class FileRow(NamedTuple):
-    """A purchase, a return, a view or a cart: ``kind`` says which."""
-
-    kind: str
-    order: FileOrder
-    product: str
-    quantity: float
-    title: str
-    price: Decimal | None
-    line: int
+# A row's kind, order, product, quantity, title, price and line. Naming them would slow an import.
+FileRow: TypeAlias = tuple[str, FileOrder, str, float, str, Decimal | None, int]
 
 
 class _Sale(NamedTuple):
@@ -129,51 +122,51 @@ class OrderReader:
         details, prefixes = self._options.details, self.columns.layout.cancellation_prefixes
         order: FileOrder | None = None
         order_cells: tuple[str, ...] = ()
-        first_status, line = "", 0
+        first_status, void, is_cancellation, line = "", "", False, 0
         try:
             void_orders = self._void_orders()
             for line, cells in self.file.rows(*_ORDER_ROLES, *_LINE_ROLES):
                 own_cells = cells[:6]
                 sku, title, parent, kind, status, quantity, returned, price, total = cells[6:]
                 product, reason = read_product(sku, title, parent, status)
-                if own_cells != order_cells and any(own_cells):
-                    order_cells = own_cells
+                if own_cells == _NO_ORDER_CELLS:
+                    reason = reason or ("" if self._continues(product, quantity) else "no date")
+                elif own_cells != order_cells:
                     try:
-                        order = self._read_order(own_cells, order)
+                        order, order_cells = self._read_order(own_cells, order), own_cells
                     except ValueError:
                         if product:
                             raise
                         # A row of totals or a footnote.
                         order, order_cells = None, ()
+                    if order:
+                        void = void_orders.get(order.number, "")
+                        is_cancellation = order.number.startswith(prefixes)
                 # Where only an order's first row has its date, only that row has its status.
                 if own_cells[0]:
                     first_status = status
-                if reason:
+                if reason or void or not order:
                     if "".join(cells).strip():
-                        self.skip(reason, line)
-                elif not order or not (any(own_cells) or self._continues(product, quantity)):
-                    self.skip("no date", line)
-                elif order.number in void_orders:
-                    self.skip(void_orders[order.number], line)
-                else:
-                    kind, units, reason = read_sale(
-                        CANCELLATION if order.number.startswith(prefixes) else kind,
-                        status or first_status,
-                        quantity,
-                        returned,
-                    )
-                    if reason:
-                        self.skip(reason, line)
-                        continue
-                    yield FileRow(
-                        kind,
-                        order if order.number else _alone(order, product),
-                        product,
-                        units,
-                        title.strip() if details else "",
-                        read_price(price, total, quantity) if details else None,
-                        line,
-                    )
+                        self.skip(reason or (void if order else "no date"), line)
+                    continue
+                kind, units, reason = read_sale(
+                    CANCELLATION if is_cancellation else kind,
+                    status or first_status,
+                    quantity,
+                    returned,
+                )
+                if reason:
+                    self.skip(reason, line)
+                    continue
+                yield (
+                    kind,
+                    order if order.number else _alone(order, product),
+                    product,
+                    units,
+                    title.strip() if details else "",
+                    read_price(price, total, quantity) if details else None,
+                    line,
+                )
         except ValueError as error:
             raise ImportRefused(f"Line {line}: {error}") from error
 

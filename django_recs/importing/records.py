@@ -10,6 +10,7 @@ from django.db import connections, reset_queries, router, transaction
 
 from django_recs import scheduling
 from django_recs.db.bulk import bulk_insert, delete_in_batches, primary
+from django_recs.importing.duplicates import EventValues, PurchaseValues
 from django_recs.importing.options import ImportRefused
 from django_recs.models import Import, Interest, InterestRow, Purchase, PurchaseRow
 
@@ -25,7 +26,9 @@ class ImportWriter:
         self.record = record
         self._resume_at = 0.0
 
-    def write(self, purchases: Sequence[PurchaseRow], events: Sequence[InterestRow] = ()) -> None:
+    def write(
+        self, purchases: Sequence[PurchaseValues], events: Sequence[EventValues] = ()
+    ) -> None:
         rows = self.record.rows + len(purchases) + len(events)
         if _connection().vendor == "sqlite":
             time.sleep(max(0, self._resume_at - time.monotonic()))
