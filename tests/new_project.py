@@ -8,8 +8,6 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-# CI names the Python of a new environment that holds only the wheel.
-PYTHON = os.environ.get("README_PYTHON", sys.executable)
 
 MODELS = """
 from django.db import models
@@ -94,7 +92,7 @@ class Project:
     def python(self, *arguments):
         """Answers yes to a question. Only the test runner may write to standard error."""
         done = subprocess.run(
-            [PYTHON, *arguments],
+            [sys.executable, *arguments],
             cwd=self.folder,
             env={k: v for k, v in os.environ.items() if k != "DJANGO_SETTINGS_MODULE"},
             input="yes",

@@ -9,6 +9,8 @@ from django.db import connection
 from tests.new_project import PAST_ORDERS, ROOT, Project, blocks
 from tests.processes.database import Database
 
+pytestmark = pytest.mark.recipes
+
 PAGE = "docs/guide/recipes.md"
 RECIPES = {
     "jinja2": "Jinja2",

@@ -12,7 +12,10 @@ from tests.processes.database import Database
 from tests.processes.servers import absent
 from tests.processes.sites import ROOT
 
-pytestmark = pytest.mark.vendor
+pytestmark = [
+    pytest.mark.vendor,
+    pytest.mark.skipif(os.environ.get("TEST_DATABASE") == "mysql", reason="0.1.0 refused MySQL."),
+]
 
 RELEASE = "4638c76"
 SCRIPT = Path(__file__).with_name("upgrade") / "shop.py"
