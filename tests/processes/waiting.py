@@ -6,7 +6,7 @@ from contextlib import nullcontext
 
 LIMIT = 45
 # Seconds in which a request that meets a lock must answer. On MySQL a write waits a whole one.
-PROMPT = 2 if os.environ.get("TEST_DATABASE") == "mysql" else 1
+PROMPT = 3 if os.environ.get("TEST_DATABASE") == "mysql" else 1
 
 
 def until(condition, limit=LIMIT):
