@@ -10,7 +10,7 @@ from django.db.models.signals import ModelSignal, m2m_changed, post_delete, post
 from django_recs.mirror import receivers
 from django_recs.privacy import deletions
 from django_recs.shop import get_shop
-from django_recs.shop.schema import ShopError, same_table
+from django_recs.shop.paths import ShopError, same_table
 
 _connected: list[tuple[ModelSignal, Callable[..., None], type[Model]]] = []
 

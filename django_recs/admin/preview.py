@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.auth import get_user_model
 from django.core.exceptions import PermissionDenied
+from django.db.models import Model
 from django.http import Http404, HttpRequest
 
 from django_recs import recommend, results
@@ -40,7 +41,7 @@ class PreviewAdmin(PageAdmin):
             "sees_customers": sees_customers,
             "customer": customer,
             "product": product,
-            "customer_title": customer and title_of(customer),
+            "customer_title": customer and _named(customer)[1],
             "product_title": product and title_of(product),
         }
         if text:
@@ -94,6 +95,13 @@ def _shop_request(request: HttpRequest, customer: Any) -> HttpRequest:
     return on_behalf(request, user if isinstance(user, get_user_model()) else None)
 
 
+def _named(customer: Any) -> tuple[Any, str]:
+    """What a link calls the customer, and their title. A plain value is both."""
+    if isinstance(customer, Model):
+        return customer.pk, title_of(customer)
+    return customer, str(customer)
+
+
 def _about(customer: Any) -> dict[str, Any]:
     key = customer_key(get_shop().schema, customer)
     purchases = primary(Purchase).filter(customer=key).order_by("-timestamp", "-pk")
@@ -103,7 +111,6 @@ def _about(customer: Any) -> dict[str, Any]:
         "is_held_out": results.is_held_out(customer),
         "purchases": [(purchase, names[purchase.product]) for purchase in latest],
         "neighbours": [
-            (getattr(one.item, "pk", one.item), title_of(one.item), one.score)
-            for one in recommend.similar_customers(customer)
+            (*_named(one.item), one.score) for one in recommend.similar_customers(customer)
         ],
     }

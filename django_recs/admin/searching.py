@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 from django_recs.db.bulk import KEYS_PER_QUERY, primary
 from django_recs.models import Interest, Purchase
 from django_recs.shop import get_shop, keys, title_of
-from django_recs.shop.schema import key_field
-from django_recs.shop.titles import model_of
+from django_recs.shop.paths import key_field
+from django_recs.shop.titles import model_of, titles
 
 FOUND = 20
 # No index finds a word inside a text, so only this many of the newest rows are read for one.
@@ -34,7 +34,11 @@ def search(
             return _plain_customers(text, limit)
         if among is None:
             return _plain_categories(text, limit)
-        return {key: key for key in among if text.casefold() in key.casefold()}
+        return {
+            key: title
+            for key, title in titles(kind, among).items()
+            if text.casefold() in title.casefold()
+        }
     rows = model._base_manager.order_by()
     if among is not None:
         rows = rows.filter(pk__in=[*filter(None, (keys.parse(key_field(model), k) for k in among))])
@@ -112,6 +116,9 @@ def _plain_categories(text: str, limit: int) -> dict[str, str]:
         return {}
     lookup = schema.category.lookup
     products = _newest(schema.product_model._base_manager.all(), PRODUCTS_READ)
-    values = products.filter(**{f"{lookup}__icontains": text}).order_by(lookup)
+    choices = schema.category.key_field.flatchoices
+    labelled = [value for value, label in choices if text.casefold() in str(label).casefold()]
+    matching = Q(**{f"{lookup}__icontains": text}) | Q(**{f"{lookup}__in": labelled})
+    values = products.filter(matching).order_by(lookup)
     found = values.values_list(lookup, flat=True).distinct()[: limit + 1]
-    return {str(value): str(value) for value in found if value not in (None, "")}
+    return {str(value): title_of(value) for value in found if value not in (None, "")}

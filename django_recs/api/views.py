@@ -23,7 +23,7 @@ from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
 from django_recs.shop import get_shop, keys
 from django_recs.shop.arguments import BadArgument, category_key, item_key
-from django_recs.shop.schema import ModelClass, key_field
+from django_recs.shop.paths import ModelClass, key_field
 
 
 class _ResultsView(RecsView):

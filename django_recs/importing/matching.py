@@ -12,7 +12,8 @@ from django_recs.importing.options import ImportRefused
 from django_recs.importing.values import clean_id, ungrouped
 from django_recs.shop import keys
 from django_recs.shop.customers import is_address
-from django_recs.shop.schema import AnyField, ModelClass, Path, Schema, ShopError, follow
+from django_recs.shop.paths import AnyField, ModelClass, Path, ShopError, follow
+from django_recs.shop.schema import Schema
 
 
 class Matcher:

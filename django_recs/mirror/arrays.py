@@ -19,7 +19,7 @@ from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, numbers
 from django_recs.mirror.lines import counted_lines, line_values
 from django_recs.models import Import, Interest, Purchase
 from django_recs.shop import Shop, clock, keys
-from django_recs.shop.schema import AnyField
+from django_recs.shop.paths import AnyField
 
 # Turns a value as the database prints it into our key.
 Tidy = Callable[[str], str] | None

@@ -12,7 +12,8 @@ from django.db.models.lookups import Range
 from django_recs.db.expressions import Timestamp
 from django_recs.internals import may_repeat_rows
 from django_recs.shop import Shop, keys
-from django_recs.shop.schema import TEXTS, Schema, key_field
+from django_recs.shop.paths import TEXTS, key_field
+from django_recs.shop.schema import Schema
 
 
 class Line(NamedTuple):

@@ -14,7 +14,7 @@ from django_recs.db.guard import savepoint
 from django_recs.mirror.retrying import done_promptly, retry_later
 from django_recs.mirror.sync import sync_lines, sync_orders
 from django_recs.shop import get_shop
-from django_recs.shop.schema import key_field
+from django_recs.shop.paths import key_field
 
 logger = logging.getLogger("django_recs")
 

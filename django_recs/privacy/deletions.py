@@ -19,7 +19,7 @@ from django_recs.models import Click, Interest, Participant, Purchase
 from django_recs.privacy.erasing import erase
 from django_recs.privacy.people import Person, add_guest_orders, describe, spare_shared_addresses
 from django_recs.shop import Shop, get_shop, keys
-from django_recs.shop.schema import same_table
+from django_recs.shop.paths import same_table
 
 logger = logging.getLogger("django_recs")
 

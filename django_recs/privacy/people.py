@@ -14,7 +14,8 @@ from django_recs.privacy.rekeying import adopt_earlier_keys
 from django_recs.shop import keys
 from django_recs.shop.arguments import BadArgument, customer_key
 from django_recs.shop.customers import is_address
-from django_recs.shop.schema import ModelClass, Schema
+from django_recs.shop.paths import ModelClass
+from django_recs.shop.schema import Schema
 
 
 @dataclass(kw_only=True, eq=False)

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import models
 
-from django_recs.shop.schema import ModelClass
+from django_recs.shop.paths import ModelClass
 
 
 def words(name: str) -> set[str]:

@@ -8,7 +8,7 @@ from django.db.models import Count, QuerySet
 
 from django_recs.scaffold.names import best, fields_of
 from django_recs.scaffold.paths import Guess
-from django_recs.shop.schema import TEXTS
+from django_recs.shop.paths import TEXTS
 
 _NOT_SOLD = (
     *("cancel", "refunded", "returned", "failed", "declined", "rejected", "void", "expired"),

@@ -13,7 +13,8 @@ from django_recs.cache_protection import keep_private
 from django_recs.serving.request import ListRequest
 from django_recs.shop import Shop, keys
 from django_recs.shop.arguments import BadArgument, as_list, category_key, product_keys
-from django_recs.shop.schema import Schema, same_table
+from django_recs.shop.paths import same_table
+from django_recs.shop.schema import Schema
 
 # A larger queryset is not read whole. It holds enough of any list's usual candidates, so the
 # list is ranked as usual, and the database says which of them are in it.

@@ -13,7 +13,7 @@ from django_recs.internals import filters_for_null
 from django_recs.serving.narrowing import Narrowing
 from django_recs.serving.request import ListRequest
 from django_recs.shop import Shop, keys
-from django_recs.shop.schema import Path
+from django_recs.shop.paths import Path
 
 
 class VisibleItems:

@@ -10,7 +10,8 @@ from django.db.models import Model
 from django_recs.db.bulk import batched
 from django_recs.shop import keys
 from django_recs.shop.customers import NO_CUSTOMER, CustomerPath
-from django_recs.shop.schema import ModelClass, Schema, key_field, same_table
+from django_recs.shop.paths import ModelClass, key_field, same_table
+from django_recs.shop.schema import Schema
 
 
 class BadArgument(ValueError):

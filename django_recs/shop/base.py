@@ -9,7 +9,8 @@ from django.http import HttpRequest
 from django.utils.module_loading import import_string
 
 from django_recs.conf import conf
-from django_recs.shop.schema import Schema, ShopError, resolve
+from django_recs.shop.paths import ShopError
+from django_recs.shop.schema import Schema, resolve
 
 
 class Shop:
@@ -96,7 +97,14 @@ class Shop:
 
 
 def title_of(item: Any) -> str:
-    """A model's own text, unless that is only Django's "Product object (1)"."""
+    """A model's own text, unless that is only Django's "Product object (1)".
+
+    A category that is one of a field's choices goes by its label.
+    """
+    if isinstance(item, str | int):
+        category = get_shop().schema.category
+        choices = category.key_field.flatchoices if category else ()
+        return str(next((label for value, label in choices if str(value) == str(item)), item))
     if type(item).__str__ is vars(Model)["__str__"]:
         return str(getattr(item, "title", None) or getattr(item, "name", None) or item)
     return str(item)

@@ -12,32 +12,15 @@ from django_recs.shop.paths import (
     DATES,
     NUMBERS,
     TEXTS,
-    AnyField,
     ModelClass,
     Path,
     ShopError,
     follow,
     key_field,
     model_named,
-    same_table,
     too_many,
 )
 from django_recs.shop.products import ProductPath, product_path
-
-__all__ = [
-    "DATES",
-    "NUMBERS",
-    "TEXTS",
-    "AnyField",
-    "ModelClass",
-    "Path",
-    "Schema",
-    "ShopError",
-    "follow",
-    "key_field",
-    "resolve",
-    "same_table",
-]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from django_recs.db.bulk import batched
 from django_recs.shop import keys
 from django_recs.shop.base import get_shop, title_of
-from django_recs.shop.schema import ModelClass, key_field
+from django_recs.shop.paths import ModelClass, key_field
 
 
 def load(model: ModelClass, wanted: Collection[str]) -> dict[str, Any]:
@@ -21,7 +21,7 @@ def load(model: ModelClass, wanted: Collection[str]) -> dict[str, Any]:
 def titles(kind: str, wanted: Collection[str]) -> dict[str, str]:
     """``kind`` is "product", "category" or "customer". Every wanted key gets a title."""
     if (model := model_of(kind)) is None:
-        return {key: key for key in wanted}
+        return {key: title_of(key) for key in wanted}
     found = load(model, wanted)
     return {key: title_of(found[key]) if key in found else _("(deleted)") for key in wanted}
 

@@ -23,7 +23,7 @@ from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
 from django_recs.shop import title_of
 from django_recs.shop.arguments import BadArgument
-from django_recs.shop.schema import ShopError
+from django_recs.shop.paths import ShopError
 
 logger = logging.getLogger("django_recs")
 

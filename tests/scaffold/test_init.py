@@ -11,6 +11,7 @@ from django.db import models
 from django.test.utils import isolate_apps
 
 from django_recs.scaffold.paths import guess
+from django_recs.scaffold.products import what_else_it_is
 from django_recs.scaffold.source import write_class
 from django_recs.scaffold.statuses import find_status_field
 from tests import shopping
@@ -138,3 +139,47 @@ def test_carts_among_the_orders_and_statuses_in_a_table_are_left_out():
     assert found.attributes["date_field"] == "order__date_ordered"
     assert '.exclude(order__status__code__in=["VOID"]).filter(order__ordered=True)' in source
     assert "def get_customer(self, request):" in source
+
+
+@isolate_apps("tests.store")
+def test_a_title_may_be_translated_and_an_order_unpaid():
+    tea = model("Tea")
+    model("TeaTranslation", master=key(tea, related_name="translations"), name=models.TextField())
+    order = model(
+        "Order", email=models.EmailField(), paid=models.BooleanField(), created=models.DateField()
+    )
+    found = guess(model("OrderItem", order=key(order), tea=key(tea)))
+    source = write_class(found, None, {})
+    assert found.attributes["text_fields"] == ["translations__name"]
+    assert found.attributes["customer_field"] == "order__email"
+    assert ".filter(order__paid=True)" in source
+    assert "user.email" not in source
+
+
+@isolate_apps("tests.store")
+def test_it_says_which_part_it_could_not_find(monkeypatch):
+    order = model("Order", user=key(User))
+    line = model("OrderLine", order=key(order), text=models.TextField())
+    monkeypatch.setattr(
+        "django_recs.management.commands.recs_init.guess_all", lambda: [guess(line)]
+    )
+    with pytest.raises(CommandError) as refusal:
+        run("recs_init")
+    missing, found = str(refusal.value).split("What was found:")
+    assert "product_field:" in missing
+    assert "date_field:" in missing
+    assert 'customer_field = "order__user"' in found
+
+
+@isolate_apps("tests.store")
+def test_products_with_a_suspicious_name_or_a_stock_are_products():
+    order, maker = model("Order"), model("Maker")
+    line = model("OrderLine", order=key(order))
+    for product in (
+        model("MadeToOrderItem", maker=key(maker)),
+        model("ProductLine", maker=key(maker), quantity=models.IntegerField()),
+        model("GiftBasket", maker=key(maker), quantity=models.IntegerField()),
+    ):
+        assert what_else_it_is(product, line, order, User) is None
+    in_cart = model("CartItem", maker=key(maker), quantity=models.IntegerField())
+    assert what_else_it_is(in_cart, line, order, User) == "the items of an order or a cart"

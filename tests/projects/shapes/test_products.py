@@ -4,7 +4,9 @@ import pytest
 from django.contrib.contenttypes.models import ContentType
 
 from django_recs import checks, recommend
+from django_recs.admin import searching
 from django_recs.models import Purchase
+from tests.projects.shapes.carts.models import Item
 from tests.projects.shapes.mail_order.models import Product
 from tests.projects.shapes.tickets.models import Donation
 from tests.real_shops import printed_shop, synced, titles
@@ -74,6 +76,11 @@ def test_a_text_id_is_read_as_the_products_key(till, committed):
         ("mail_order", {"product_model": "mail_order.Ware"}, "not an installed model"),
         ("mail_order", {"product_lookup": "code"}, "has no field 'code'"),
         ("mail_order", {"product_field": "total"}, "ends at a DecimalField"),
+        (
+            "mail_order",
+            {"product_model": "mail_order.Product", "sku_lookup": "sku"},
+            "product_lookup?",
+        ),
         ("carts", {"product_model": "menus.Product"}, "a foreign key needs none"),
         ("carts", {"product_field": "order__items__item"}, "leads to many rows"),
         ("carts", {"customer_field": "parcel__user"}, "leads to many rows"),
@@ -107,3 +114,14 @@ def test_what_is_plainly_no_product_is_refused(changed, shape, attributes, words
     (problem,) = checks.check_setup()
     assert problem.id == "django_recs.E011"
     assert words in problem.msg
+
+
+@pytest.mark.parametrize("shape", ["carts"])
+def test_a_category_that_is_a_choice_goes_by_its_label(filled, till, changed, client):
+    changed(category_field="kind")
+    Item.objects.filter(category="for a gardener").update(kind="G")
+    till.sign_in(client, "ann")
+    assert "Garden" in client.get("/", {"tag": '"categories"'}).text
+    (result,) = client.get("/recs/categories/").json()["results"]
+    assert (result["id"], result["title"]) == ("G", "Garden")
+    assert searching.search("category", "gard") == {"G": "Garden"}

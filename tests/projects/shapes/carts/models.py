@@ -9,7 +9,7 @@ from tests.projects.shapes.common import Titled
 
 
 class Item(Titled):
-    pass
+    kind = models.CharField(max_length=2, choices=[("K", "Kitchen"), ("G", "Garden")], default="K")
 
 
 class OrderItem(models.Model):
