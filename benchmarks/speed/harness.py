@@ -66,10 +66,10 @@ def rebuild(**options: Any) -> None:
     call_command("recs_rebuild", verbosity=0, **options)
 
 
-def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
+def seconds(work: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+    started = clock()
     work()
-    return time.perf_counter() - started
+    return clock() - started
 
 
 def latencies(

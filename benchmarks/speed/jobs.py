@@ -3,15 +3,19 @@
 Each is timed on a small and a large input. Unsold products are added until the shop has 100,000.
 """
 
+import statistics
+import time
 import tracemalloc
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from django.contrib.auth import get_user_model
+from django.db import connection
 from django.db.models import QuerySet
 
 from benchmarks.speed import harness
-from benchmarks.speed.harness import latencies, report, seconds
+from benchmarks.speed.harness import report
 
 PRODUCTS = 100_000
 
@@ -28,7 +32,7 @@ def measure() -> None:
     from demo_shop.models import Product
     from django_recs import history, recommend
 
-    customers = harness.sample_customers(50)
+    customers = harness.sample_customers(20)
     keys = list(Product.objects.order_by("pk").values_list("pk", flat=True))
 
     def first(count: int) -> QuerySet[Any]:
@@ -41,14 +45,13 @@ def measure() -> None:
         )
     for size in (50, 1000, 10_000):
         calls[f"rank {size:,} products"] = partial(recommend.rank, products=list(first(size)))
-    for name, (median, _) in latencies(calls, customers).items():
-        report(name, f"{median:.1f} ms")
+    for name, call in calls.items():
+        _report_median(name, call, customers)
 
     for viewer, size in zip(get_user_model().objects.all(), (10, 1000), strict=False):
         history.record(viewer, keys[:size])
-        timed = latencies({"views": recommend.recently_viewed}, [viewer] * 50)
-        report(f"recently_viewed, of {size:,} views", f"{timed['views'][0]:.1f} ms")
-    for size in (200, 4000):
+        _report_median(f"recently_viewed, {size:,} views", recommend.recently_viewed, [viewer] * 20)
+    for size in (200, 2000):
         measure_mailing(get_user_model().objects.order_by("pk")[:size])
 
 
@@ -63,13 +66,25 @@ def measure_mailing(customers: QuerySet[Any]) -> None:
         for customer in customers.iterator():
             recommend.customers_like_you(customer)
 
-    count, loop, batch = customers.count(), seconds(looped), seconds(batched)
+    recommend.trending()  # Loads the build.
+    count, loop, batch = customers.count(), _seconds(looped), _seconds(batched)
     tracemalloc.start()
     batched()
     peak = tracemalloc.get_traced_memory()[1] / 2**20
     tracemalloc.stop()
     figures = f"{batch:.2f} s, {loop / batch:.1f} times as fast as a loop, {peak:.0f} MiB"
     report(f"for_customers, {count:,} customers", figures)
+
+
+def _report_median(name: str, call: Callable[[Any], object], customers: list[Any]) -> None:
+    taken = [_seconds(partial(call, customer)) for customer in customers]
+    report(name, f"{1000 * statistics.median(taken):.1f} ms")
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    """SQLite works inside this process, so CPU time holds it all, however busy the machine is."""
+    is_inside = connection.vendor == "sqlite"
+    return harness.seconds(work, time.process_time if is_inside else time.perf_counter)
 
 
 def _add_unsold_products() -> None:

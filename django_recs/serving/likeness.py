@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from django_recs.db.bulk import rows_in
 from django_recs.engine.data.arrays import best
-from django_recs.engine.data.words import TITLE_WORDS, likeness, title_words
+from django_recs.engine.data.words import TITLE_WORDS, title_words
 from django_recs.serving.categories import CategoryIndex
 from django_recs.shop import Shop
 from django_recs.storage.snapshot import Snapshot
@@ -55,7 +55,7 @@ class Likeness:
                 members[name].append(row)
         alike = np.array(
             [
-                _alike(title, words, [row for name in names for row in members[name]])
+                self._alike(title, words, [row for name in names for row in members[name]])
                 for title, names in zip(*self._traits(own), strict=True)
             ]
         )
@@ -79,7 +79,7 @@ class Likeness:
         keys, catalogue = self.snapshot.keys, self.snapshot.ranker.catalogue
         known = [keys.category_positions[n] for n in names if n in keys.category_positions]
         members = [row for category in known for row in catalogue.memberships.members(category)]
-        alike = _alike(title, catalogue.title_words, members)
+        alike = self._alike(title, catalogue.title_words, members)
         # Of equally alike products, the better sellers.
         order = alike - 1e-3 * catalogue.products.trend_rank / max(len(alike), 1)
         found = best(order.astype(np.float32), MAX_LOOKALIKES)
@@ -116,10 +116,16 @@ class Likeness:
         for key, title in zip(products, words, strict=True):
             self._read[key] = (title, categories.get(key, ()))
 
-
-def _alike(
-    title: NDArray[np.uint32], others: NDArray[np.uint32], in_its_category: Sequence[int]
-) -> NDArray[np.float64]:
-    alike = (1 - CATEGORY_SHARE) * likeness(title, others)
-    alike[np.array(in_its_category, np.intp)] += CATEGORY_SHARE
-    return alike
+    def _alike(
+        self, title: NDArray[np.uint32], others: NDArray[np.uint32], in_its_category: Sequence[int]
+    ) -> NDArray[np.float64]:
+        """A rare word, such as "teapot", says far more than "green" does."""
+        words = title[title > 0]
+        weights = np.ones(len(words))
+        if self.snapshot and (rarity := self.snapshot.ranker.catalogue.rarity(words)).any():
+            # A word that the build has never seen counts as little as any.
+            weights = np.maximum(rarity, rarity[rarity > 0].min()) ** 2
+        shared = (others == words[:, None, None]).any(axis=2)
+        alike: NDArray[np.float64] = (1 - CATEGORY_SHARE) * (weights / weights.sum()) @ shared
+        alike[np.array(in_its_category, np.intp)] += CATEGORY_SHARE
+        return alike

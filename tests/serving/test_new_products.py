@@ -61,3 +61,11 @@ def test_one_that_came_with_no_signal_asks_when_it_is_first_shown(kettles, commi
         with committed():
             recommend.similar_products(key)
         assert State.load().requested == before + requests
+
+
+def test_a_rare_word_outweighs_common_ones(kettles):
+    for number in range(12):
+        product(f"Green enamel brooch{number}")
+    rebuild()
+    found = recommend.similar_products(product("Green enamel kettle"), limit=3)
+    assert set(titles(found)) == KETTLES

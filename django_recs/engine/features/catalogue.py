@@ -1,5 +1,7 @@
 """What a web process holds about the products, and about the categories."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -128,3 +130,13 @@ class BuiltCatalogue:
             category: links[bounds[category] : bounds[category + 1]]
             for category in range(len(bounds) - 1)
         }
+
+    def rarity(self, words: NDArray[np.uint32]) -> NDArray[np.float64]:
+        """For each word: higher the fewer titles hold it, but zero if none does."""
+        every = self._sorted_words
+        titles = every.searchsorted(words, "right") - every.searchsorted(words)
+        return np.where(titles, np.log1p(len(self.title_words) / np.maximum(titles, 1)), 0)
+
+    @cached_property
+    def _sorted_words(self) -> NDArray[np.uint32]:
+        return np.sort(self.title_words, axis=None)
