@@ -18,6 +18,10 @@ _NEXT_ITEM = re.compile(r"(?<!\\);\s*(?=(?:id|name):)")
 _PAIR = re.compile(r"(?:^|\|)\s*(\w+):((?:\\.|[^|])*)")
 
 
+def looks_packed(text: str) -> bool:
+    return len(set(_KEYS).intersection(key for key, _ in _PAIR.findall(text))) > 1
+
+
 def unnumbered(name: str) -> str:
     return " ".join(_ITEM_NUMBER.sub("", name).split()) if _ITEM_NUMBER.search(name) else name
 

@@ -15,7 +15,7 @@ Each column that is read plays a role:
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from django_recs.importing.statuses import RETURNED
+from django_recs.importing.statuses import NO_PURCHASE, RETURNED
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -54,12 +54,16 @@ PLAIN = Layout(
             *("order", "order id", "order number", "order no"),
             *("invoice", "invoice no", "invoice number"),
         ],
-        "date": ["date", "timestamp", "order date", "created at", "purchase date", "invoice date"],
+        "date": [
+            *("date", "timestamp", "order date", "created at"),
+            *("purchase date", "invoice date", "sale date"),
+        ],
         "customer": ["customer", "customer id", "user id"],
         "email": ["customer email", "email", "email address", "billing email", "buyer email"],
         "product": ["product", "product id", "sku", "product sku", "item sku"],
         "title": ["title", "product name", "item name"],
         "quantity": ["quantity", "qty", "item quantity"],
+        "returned": ["refunded qty", "refunded quantity", "returned qty", "returned quantity"],
         "price": ["price", "unit price"],
         "kind": ["kind", "event type", "transaction type"],
         "status": ["status", "order status", "item status", "line status", "payment status"],
@@ -110,6 +114,12 @@ EXPORTERS = (
         advice="Magento's order grid names no products: export the orders with their items.",
     ),
     Layout(
+        name="Amazon's transactions",
+        signs=["settlement id+date/time"],
+        headers={"date": ["date/time"], "kind": ["type"]},
+        statuses={"adjustment": NO_PURCHASE},
+    ),
+    Layout(
         name="Amazon",
         signs=["amazon-order-id", "quantity-purchased", "ASIN"],
         headers={
@@ -133,7 +143,7 @@ EXPORTERS = (
     ),
     Layout(
         name="Etsy",
-        signs=["Listing ID", "Sale Date+Buyer"],
+        signs=["Sale Date+Listing ID", "Sale Date+Item Name+Buyer", "Sale Date+Ship Name"],
         headers={
             "date": ["Sale Date"],
             "customer": ["Buyer"],
@@ -147,6 +157,7 @@ EXPORTERS = (
         signs=["Price Point Name", "Gross Sales+Transaction ID", "Item+Time+Transaction ID"],
         headers={
             "order": ["Transaction ID"],
+            "customer": ["Customer ID", "Customer Name"],
             "time": ["Time"],
             "zone": ["Time Zone"],
             "title": ["Item"],

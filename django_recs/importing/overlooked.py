@@ -1,4 +1,4 @@
-"""Stops an import that would ignore a column of customers or of orders.
+"""Stops an import that would ignore a column of customers or of orders, or packed items.
 
 Such an import would seem to work, but everyone would be a guest, or baskets would fall apart.
 """
@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 
 from django_recs.importing.columns import NO_COLUMN, Columns
+from django_recs.importing.items import looks_packed
 from django_recs.importing.options import ImportRefused, ReadOptions
 from django_recs.importing.values import is_nobody, words
 
@@ -33,6 +34,11 @@ def check(columns: Columns, rows: Sequence[Sequence[str]], options: ReadOptions)
         for position in range(len(columns.header))
         if (cells := [row[position].strip() for row in rows if not is_nobody(row[position])])
     }
+    if any(map(looks_packed, filled.get(columns.positions["product"][0], ()))):
+        raise ImportRefused(
+            f"Each cell of {columns.name('product')!r} describes a whole item. Rename the column "
+            "line_items, or such columns line_item_1, line_item_2 and so on."
+        )
     used = {position for positions in columns.positions.values() for position in positions}
     for role, sources in (("customer", ["customer", "email"]), ("order", ["order"])):
         taken = [position for source in sources for position in columns.positions.get(source, ())]

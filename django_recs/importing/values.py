@@ -11,8 +11,8 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n"})
-# Many shops give every guest the id 0.
-_NOBODY = BLANKS | {"0", "0.0", "0,0", "0.00", "0,00", "guest", "anonymous"}
+# Many shops give every guest the id 0. A comma is what is left of an empty "Last, First".
+_NOBODY = BLANKS | {"0", "0.0", "0,0", "0.00", "0,00", "guest", "anonymous", ","}
 _WHOLE_FLOAT = re.compile(r"(\d+)[.,]0{1,2}")
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d+")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\s]\d{3})+")

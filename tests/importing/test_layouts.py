@@ -143,6 +143,13 @@ def test_etsys_orders_give_their_skus(read):
     assert [row[:3] for row in reader] == [("ann", "MUG", "11"), ("ann", "TEA", "11")]
 
 
+def test_amazons_transactions_hold_refunds(read):
+    kinds = ("Order", "Refund", "Adjustment")
+    rows = "".join(f'"Mar 4, 2024 3:48:00 AM UTC",9,{kind},1-11,MUG,1\n' for kind in kinds)
+    reader = read("date/time,settlement id,type,order id,sku,quantity\n" + rows, returns=True)
+    assert [row.quantity for row in reader] == [1, -1]
+
+
 def test_a_later_date_overrules_the_exporters_usual_order(read):
     reader = read(EXPORTS["etsy"].replace("03/05/24", "30/05/2024"))
     assert next(iter(reader)).date.month == 4
@@ -182,6 +189,7 @@ def test_numbered_columns_that_are_not_items_repeat_nothing(read):
         ("ID,Purchase Point,Purchase Date,Customer Email\n", "Magento's order grid"),
         ("Date,Time,Gross Sales,Transaction ID,Description\n", "Items Detail CSV"),
         ("Sale Date,Order ID,Buyer User ID\n", "Order Items"),
+        ("order,date,product\n1,2024-03-04,name:Mug|sku:MUG\n", "Rename the column line_items"),
         ("order_id,order_date,line_items\n1,2024-03-04,2 mugs\n", "Line 2: '2 mugs' cannot"),
         ("order_id,order_date,line_items\n1,2024-03-04,[1]\n", "Line 2: .* cannot"),
     ],
