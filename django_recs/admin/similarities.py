@@ -21,6 +21,7 @@ GRAPHS = {
     "same_order": _("Bought in the same order"),
     "bought_next": _("Bought soon after"),
     "similar_text": _("Similar text"),
+    "same_visit": _("Viewed in the same visit"),
 }
 
 

@@ -1,4 +1,4 @@
-"""Series charts as SVG, for a page or a file. Text takes the page's colour, light or dark."""
+"""Line charts as SVG, for a page or a file. Text takes the page's colour, light or dark."""
 
 import math
 from collections.abc import Callable, Sequence

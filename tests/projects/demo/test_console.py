@@ -31,7 +31,11 @@ def test_loaded_orders_get_an_evaluation_and_nothing_made_up(regular, admin_clie
     Source.objects.update(is_generated=False)
     fill()
 
-    assert "<polyline" in admin_client.get("/admin/django_recs/overview/").text
+    overview = admin_client.get("/admin/django_recs/overview/")
+    assert "<polyline" in overview.text
+    assert {"On a product's page", "In the cart"} < {
+        one.title for one in overview.context["outcomes"]
+    }
     assert not Rule.objects.exists()
     assert not Tally.objects.filter(clicks__gt=0).exists()
 
