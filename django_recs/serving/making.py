@@ -8,8 +8,9 @@ from django_recs.lists import CUSTOMERS_LIKE_YOU, TRENDING
 from django_recs.serving import holdout
 from django_recs.serving.candidates import CandidateSource
 from django_recs.serving.categories import CategoryIndex
-from django_recs.serving.fallback_ranker import FallbackRanker, LatestSales
+from django_recs.serving.fallback_ranker import FallbackRanker, FallbackReorderRanker
 from django_recs.serving.filling import Filling, ServedList, fill
+from django_recs.serving.latest_sales import LatestSales
 from django_recs.serving.likeness import Likeness
 from django_recs.serving.model_ranker import model_rankers
 from django_recs.serving.narrowing import narrowing_of
@@ -66,11 +67,14 @@ class ListMaker:
         return made
 
     def _rankers(self, lists: list[ResolvedRequest]) -> Sequence[CandidateSource]:
-        if lists[0].list_type.ranks == "viewed products":
+        list_type = lists[0].list_type
+        if list_type.ranks == "viewed products":
             return [ViewsRanker(one) for one in lists]
         if self._state.snapshot:
             return model_rankers(lists, self._state)
-        sales = LatestSales(self._shop, self._state.alias)
+        if list_type.holds_own_products:
+            return [FallbackReorderRanker(one) for one in lists]
+        sales = LatestSales(self._shop, self._state.alias, of_categories=list_type.holds_categories)
         return [FallbackRanker(one, sales) for one in lists]
 
     def _filling(

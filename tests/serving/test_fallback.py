@@ -65,3 +65,12 @@ def test_returned_products_do_not_sell(sold):
         order(f"cold{number}", "heater")
         order(f"cold{number}", heater=-1)
     assert titles(recommend.trending()) == ["tea", "cups", "ointment"]
+
+
+def test_a_free_sample_is_left_out_and_a_best_seller_is_not():
+    for number in range(60):
+        order(f"buyer{number}", f"ware{number % 20}", *(["sample"] if number % 7 < 4 else []))
+        if number % 2:
+            order(f"shopper{number}", "milk")
+    found = titles(recommend.trending(limit=30))
+    assert (found[0], len(found)) == ("milk", 21)
