@@ -11,6 +11,7 @@ from django_recs.mirror import receivers
 from django_recs.privacy import deletions
 from django_recs.shop import get_shop
 from django_recs.shop.paths import ShopError, same_table
+from django_recs.shop.schema import Schema
 
 _connected: list[tuple[ModelSignal, Callable[..., None], type[Model]]] = []
 
@@ -26,15 +27,16 @@ def connect(setting: str = "RECS", **kwargs: Any) -> None:
         schema = get_shop().schema
     except (ShopError, AttributeError, TypeError):
         return  # The system checks report it.
-    links = [(m2m_changed, receivers.links_changed, link.through) for link in schema.links]
-    links += [
-        (signal, receivers.links_changed, link.through)
-        for link in schema.links
-        for signal in (post_save, pre_delete)
-        if link.through is not schema.line_model
-    ]
-    for signal, receiver, watched in (
-        *links,
+    for signal, receiver, watched in _wanted(schema):
+        for model in apps.get_models(include_auto_created=True) if watched else ():
+            if issubclass(model, watched) or same_table(model, watched):
+                signal.connect(receiver, model)
+                _connected.append((signal, receiver, model))
+
+
+def _wanted(schema: Schema) -> list[tuple[ModelSignal, Callable[..., None], Any]]:
+    """The model is None where a shop has a plain value in its place."""
+    wanted: list[tuple[ModelSignal, Callable[..., None], Any]] = [
         (post_save, receivers.line_changed, schema.line_model),
         (pre_delete, receivers.line_changed, schema.line_model),
         (post_save, receivers.order_changed, schema.order.model),
@@ -42,8 +44,10 @@ def connect(setting: str = "RECS", **kwargs: Any) -> None:
         (post_save, receivers.product_saved, schema.product_model),
         (pre_delete, deletions.before_delete, schema.customer_model),
         (post_delete, deletions.after_delete, schema.customer_model),
-    ):
-        for model in apps.get_models(include_auto_created=True) if watched else ():
-            if issubclass(model, watched) or same_table(model, watched):
-                signal.connect(receiver, model)
-                _connected.append((signal, receiver, model))
+    ]
+    for link in schema.links:
+        signals = [m2m_changed]
+        if link.through is not schema.line_model:
+            signals += [post_save, pre_delete]
+        wanted += [(signal, receivers.links_changed, link.through) for signal in signals]
+    return wanted

@@ -147,12 +147,8 @@ def similar_customers(
     if (key := customer_key(schema, customer)) is None or in_public_stream():
         return []
     keep_private(request)
-    excluded = {
-        item_key(schema.customer_model, other)
-        if schema.customer_model
-        else customer_key(schema, other)
-        for other in as_list(exclude)
-    }
+    model, others = schema.customer_model, as_list(exclude)
+    excluded = {item_key(model, one) if model else customer_key(schema, one) for one in others}
     return neighbours.similar_customers(schema, key, excluded, memory_of(request))[offset:][:limit]
 
 

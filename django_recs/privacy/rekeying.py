@@ -2,10 +2,9 @@
 
 from collections.abc import Container, Iterable
 
-from django.conf import settings
-
 from django_recs.db.bulk import primary
 from django_recs.models import Click, Interest, Participant, Purchase
+from django_recs.shop import keys
 from django_recs.shop.schema import Schema
 
 
@@ -14,7 +13,7 @@ def adopt_earlier_keys(
 ) -> None:
     """``among`` holds the only earlier keys that need it."""
     for address in addresses:
-        for secret in settings.SECRET_KEY_FALLBACKS:
+        for secret in keys.secrets()[1:]:
             earlier = schema.customer.key_of(address, secret)
             if among is not None and earlier not in among:
                 continue
@@ -27,10 +26,12 @@ def adopt_earlier_keys(
 
 def adopt_all_earlier_keys(schema: Schema) -> None:
     """For the addresses on the shop's orders. Reconciling sees to the orders themselves."""
-    if not (schema.customer.holds_addresses and settings.SECRET_KEY_FALLBACKS):
+    if not (schema.customer.holds_addresses and keys.secrets()[1:]):
         return
     held: set[str] = set()
     for rows in (primary(Purchase).exclude(source=Purchase.SHOP), *map(primary, (Interest, Click))):
         held.update(rows.order_by().values_list("customer", flat=True).distinct())
     addresses = primary(schema.line_model).order_by().values_list(schema.customer.lookup, flat=True)
-    adopt_earlier_keys(schema, addresses.distinct() if held else (), among=held)
+    if held:
+        # Not DISTINCT, for which MariaDB takes two addresses that differ in accents for one.
+        adopt_earlier_keys(schema, set(addresses.iterator()), among=held)

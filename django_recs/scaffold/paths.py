@@ -103,10 +103,11 @@ def _guess_with_order(line: ModelClass, to_order: Any) -> Guess:
     email = _email(order)
     has_guests = customer and (customer.null or customer.blank) and email not in (None, customer)
     product = find_product(line, order, customer and customer.related_model)
-    parent = product and find_parent(product.model)
-    product_model = parent.related_model if parent else product and product.model
+    product_model = product.model if product else None
+    if parent := find_parent(product_model) if product_model else None:
+        product_model = parent.related_model
     quantity = best(fields_of(line, *NUMBERS), QUANTITIES)
-    category = product_model and best(fields_of(product_model, models.Field), CATEGORIES)
+    category = best(fields_of(product_model, models.Field), CATEGORIES) if product_model else None
     title = product_model and find_title_path(product_model)
     attributes = {
         "line_model": line._meta.label,
@@ -120,19 +121,17 @@ def _guess_with_order(line: ModelClass, to_order: Any) -> Guess:
         "category_field": category and category.name,
         "text_fields": title and [title],
     }
+    is_named_so = bool(to_order and mentions(line.__name__, LINES))
+    names_product = bool(product and product.is_named)
     score = (
         4 * mentions(order.__name__, ORDERS)
-        + 2 * bool(to_order and mentions(line.__name__, LINES))
+        + 2 * is_named_so
         + 2 * bool(quantity)
-        + bool(product and product.is_named)
+        + names_product
         + bool(to_order)
         - 6 * mentions(f"{line.__name__} {order.__name__}", _LOOK_ALIKES)
-        # An order's notes, tags or payments also lead to it, and may lead to a titled model.
-        - 3
-        * bool(
-            to_order
-            and not (quantity or mentions(line.__name__, LINES) or (product and product.is_named))
-        )
+        # An order's notes, tags and payments lead to it too, but show no other sign of a line.
+        - 3 * bool(to_order and not (is_named_so or quantity or names_product))
         - 2
     )
     return Guess(

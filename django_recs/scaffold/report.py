@@ -1,11 +1,11 @@
 """A module that can be saved as it is: what the class would count, the class, what it means."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from django.db import DatabaseError, router
-from django.db.models import Count
 
 from django_recs.db.bulk import primary
 from django_recs.db.guard import savepoint
@@ -67,8 +67,9 @@ def _counts(shop: Shop, status: StatusField | None, seen: dict[Any, int]) -> Ite
     counted, product = counted_lines(shop), shop.schema.product
     count = counted.count()
     if product_key := product.translator():
-        by_value = counted.order_by().values_list(product.expression()).annotate(Count("pk"))
-        count = sum(lines for value, lines in by_value if product_key(value))
+        # Not grouped by the database, which may take two spellings for one.
+        values = counted.order_by().values_list(product.expression(), flat=True).iterator()
+        count = sum(lines for value, lines in Counter(values).items() if product_key(value))
     total = primary(shop.schema.line_model).count()
     yield f"This class counts {count:,} of {_lines(total)} as purchases."
     if status is None:

@@ -87,9 +87,10 @@ def product_keys(
 ) -> list[str]:
     """Distinct keys, with variants rolled up. Keys in ``parents`` are known not to be variants."""
     found: list[str | None] = []
+    sold: Any = schema.product.model._meta.concrete_model
     unsure: set[str] = set()
     for product in products:
-        if schema.parent and isinstance(product, schema.product.model._meta.concrete_model):
+        if schema.parent and isinstance(product, sold):
             parent = schema.parent.key_in(product)
             if parent is None and schema.variants_share_table:
                 parent = product.pk

@@ -47,7 +47,7 @@ class Path:
 
     @property
     def key_field(self) -> AnyField:
-        return key_field(self.model) if self.model else _value_field(self.steps[-1])  # type: ignore[no-any-return]
+        return key_field(self.model) if self.model else _value_field(self.steps[-1])
 
     def key_in(self, instance: Any) -> Any:
         """The key at the path's end, or None. A foreign key that holds it costs no query."""

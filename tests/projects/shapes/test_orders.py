@@ -1,5 +1,7 @@
 """Orders that hold their lines in a many-to-many relation."""
 
+from uuid import uuid4
+
 import pytest
 
 from django_recs import history, recommend
@@ -63,17 +65,20 @@ def test_a_line_in_two_orders_breaks_nothing_and_mixes_nobody_up(till, after, co
 @in_carts
 def test_rows_of_the_relations_own_model_are_followed(till, changed, after):
     changed(
-        order_field="parcel",
-        customer_field="parcel__user",
-        date_field="parcel__packed",
+        order_field="parcels",
+        customer_field="parcels__buyer",
+        date_field="parcels__packed",
         guest_field=None,
         get_lines=lambda shop: shop.schema.line_model.objects.all(),
     )
-    parcel = Parcel.objects.create(user=till.user("ann"))
+    parcel = Parcel.objects.create(buyer=uuid4())
+    till.customer = lambda name: parcel.buyer.hex.upper()
     assert after(lambda: parcel.items.add(till.line("pan"))) == ["pan"]
     row = Packing(parcel=parcel, item=till.line("pot"))
     assert after(row.save) == ["pan", "pot"]
     assert after(row.delete) == ["pan"]
+    assert after(lambda: till.line("wok").parcels.add(parcel)) == ["pan", "wok"]
+    assert after(lambda: history.forget(parcel.buyer) or synced()) == []
 
 
 @pytest.mark.parametrize("shape", ["menus"])

@@ -83,7 +83,7 @@ def test_a_text_id_is_read_as_the_products_key(till, committed):
         ),
         ("carts", {"product_model": "menus.Product"}, "a foreign key needs none"),
         ("carts", {"product_field": "order__items__item"}, "leads to many rows"),
-        ("carts", {"customer_field": "parcel__user"}, "leads to many rows"),
+        ("carts", {"customer_field": "parcels__buyer"}, "leads to many rows"),
     ],
 )
 def test_a_wrong_attribute_is_named(changed, attributes, words):

@@ -15,6 +15,7 @@ class Item(Titled):
 class OrderItem(models.Model):
     item = models.ForeignKey(Item, models.CASCADE)
     quantity = models.IntegerField(default=1)
+    parcels = models.ManyToManyField("Parcel", through="Packing", related_name="items")
 
 
 class Order(models.Model):
@@ -26,10 +27,9 @@ class Order(models.Model):
 
 
 class Parcel(models.Model):
-    """Another way to group the items, through a model of the shop's own."""
+    """Another grouping: declared on the line, through a model, and for a customer's UUID."""
 
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, "+")
-    items = models.ManyToManyField(OrderItem, through="Packing")
+    buyer = models.UUIDField()
     packed = models.DateTimeField(default=timezone.now)
 
 
