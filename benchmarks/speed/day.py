@@ -3,7 +3,7 @@
 The last day's orders arrive in equal parts, each followed by a rebuild.
 """
 
-from benchmarks.speed.harness import real_shop, rebuild, report
+from benchmarks.speed.harness import real_shop, rebuild, rebuild_after_orders, report
 
 REBUILDS = 96  # One every quarter of an hour.
 
@@ -19,7 +19,7 @@ def main() -> None:
         written = orders = full = 0
         for arrive in arrivals:
             orders += arrive()
-            rebuild()
+            rebuild_after_orders()
             build = Build.objects.latest("pk")
             written, full = written + build.bytes_written, full + build.full
         report("one full build", f"{whole / 1e6:.1f} MB")

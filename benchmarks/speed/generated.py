@@ -9,14 +9,16 @@ from django.db import transaction
 from django.db.models import Model
 
 from demo_shop.models import Category, Order, OrderLine, Product
-from django_recs.db import bulk_insert
+from django_recs.db.bulk import batched, bulk_insert
+from django_recs.models import Interest, InterestRow
 
 PRODUCTS = 100_000
 CATEGORIES = 500
 LINES_PER_CUSTOMER = 10
 LINES_PER_ORDER = 4
 YEAR = 365 * 86_400
-START = datetime(2025, 1, 1, tzinfo=UTC)
+# The year ends now, since views count for only 30 days.
+START = datetime.now(UTC) - timedelta(seconds=YEAR)
 
 
 def fill(lines: int) -> None:
@@ -67,6 +69,32 @@ def fill(lines: int) -> None:
             quantity=quantity,
             amount=1,
         )
+
+
+def add_views(per_purchase: int) -> None:
+    """Before each purchase of the last 30 days, its buyer looks at products of that category."""
+    random, since = np.random.default_rng(1), datetime.now(UTC) - timedelta(days=30)
+    recent = OrderLine.objects.filter(order__placed_at__gt=since)
+    bought = (
+        recent.values_list("order__user", "product", "order__placed_at") if per_purchase else []
+    )
+    for lines in batched(list(bought), 10_000):
+        ranks = _long_tailed(random, PRODUCTS // CATEGORIES, len(lines) * per_purchase, offset=2)
+        rows = [
+            InterestRow(
+                "",
+                str(customer),
+                "",
+                str(rank * CATEGORIES + (product - 1) % CATEGORIES + 1),
+                Interest.Kind.VIEW.value,
+                int(placed_at.timestamp()) - 60 * minutes,
+            )
+            for (customer, product, placed_at), seen in zip(
+                lines, ranks.reshape(-1, per_purchase).tolist(), strict=True
+            )
+            for minutes, rank in enumerate(seen, 1)
+        ]
+        bulk_insert(Interest, InterestRow._fields, rows)
 
 
 def _long_tailed(random: np.random.Generator, size: int, count: int, offset: float) -> Any:

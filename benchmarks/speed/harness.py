@@ -66,6 +66,14 @@ def rebuild(**options: Any) -> None:
     call_command("recs_rebuild", verbosity=0, **options)
 
 
+def rebuild_after_orders() -> None:
+    """What a runner or cron does once an order has asked for a rebuild."""
+    from django_recs import scheduling
+
+    scheduling.request_rebuild()
+    rebuild(if_due=True)
+
+
 def seconds(work: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
     started = clock()
     work()

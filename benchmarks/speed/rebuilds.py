@@ -8,7 +8,7 @@ from statistics import median
 from django.core.management import call_command
 
 from benchmarks.speed import peer
-from benchmarks.speed.harness import analyse, rebuild, report, seconds
+from benchmarks.speed.harness import analyse, rebuild, rebuild_after_orders, report, seconds
 from demo_shop.models import Order
 
 ROUNDS = 5
@@ -38,7 +38,7 @@ def measure() -> None:
     for arrive in arrivals:
         orders += arrive()
         theirs.append(seconds(peer.rebuild))
-        routine.append(seconds(rebuild))
+        routine.append(seconds(rebuild_after_orders))
     full = [seconds(lambda: rebuild(full=True)) for _ in range(3)]
     usual = median(theirs)
     report("peer pipeline's rebuild", f"{usual:.2f} s")

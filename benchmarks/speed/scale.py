@@ -8,6 +8,7 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from benchmarks.speed.harness import (
     analyse,
     latencies,
     rebuild,
+    rebuild_after_orders,
     report,
     sample_customers,
     scratch_shop,
@@ -31,14 +33,17 @@ NEW_ORDERS = 200
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("lines", type=int)
+    parser.add_argument("--views", type=int, default=0, help="Views for each recent purchase.")
     add_database_argument(parser)
     arguments = parser.parse_args()
     with scratch_shop(arguments.database):
-        _apart(_fill, arguments.lines)
-        _apart(_rebuild, "first build, with sync and learning", False)
-        _apart(_rebuild, "full rebuild", True)
+        _apart(_fill, arguments.lines, arguments.views)
+        _apart(_timed, "first build, with sync and learning", rebuild)
+        _apart(_timed, "full rebuild", partial(rebuild, full=True))
         _apart(_add_orders)
-        _apart(_rebuild, f"routine rebuild, {NEW_ORDERS} new orders", False)
+        _apart(_timed, f"routine rebuild, {NEW_ORDERS} new orders", rebuild_after_orders)
+        _apart(_erase_a_customer)
+        _apart(_timed, "routine rebuild after an erasure", rebuild_after_orders)
         _apart(_serve)
 
 
@@ -48,10 +53,11 @@ def _apart(step: Callable[..., None], *arguments: Any) -> None:
     analyse()
 
 
-def _fill(lines: int) -> None:
+def _fill(lines: int, views: int) -> None:
     from benchmarks.speed import generated
 
     generated.fill(lines)
+    generated.add_views(views)
 
 
 def _add_orders() -> None:
@@ -64,10 +70,17 @@ def _add_orders() -> None:
         OrderLine.objects.bulk_create(lines)
 
 
-def _rebuild(name: str, full: bool) -> None:
-    taken = seconds(lambda: rebuild(full=full))
+def _erase_a_customer() -> None:
+    sample_customers(1)[0].delete()
+
+
+def _timed(name: str, work: Callable[[], None]) -> None:
+    from django_recs.models import Build
+
+    taken = seconds(work)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    report(name, f"{taken:.1f} s, peak {peak:.0f} MB")
+    rows = Build.objects.latest("pk").rows_written
+    report(name, f"{taken:.1f} s, peak {peak:.0f} MiB, {rows:,} rows written")
 
 
 def _serve() -> None:

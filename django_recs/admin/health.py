@@ -47,7 +47,7 @@ class Health:
 
     def __init__(self) -> None:
         self._state = State.load()
-        manifest = Manifest.loads(self._state.manifest)
+        self._manifest = manifest = Manifest.loads(self._state.manifest)
         self.live = primary(Build).filter(pk=manifest.build).first() if manifest else None
         self.latest = primary(Build).order_by("pk").last()
         self.running = self.latest if self.latest and self.latest.is_running() else None
@@ -80,7 +80,9 @@ class Health:
         """Counts what is waiting, and diagnoses the orders."""
         try:
             with savepoint(router.db_for_write(get_shop().schema.line_model)):
-                self.orders_waiting, self.has_more_orders = live_build.orders_waiting(self.live)
+                self.orders_waiting, self.has_more_orders = live_build.orders_waiting(
+                    self.live, self._manifest
+                )
                 self.products_waiting = live_build.products_waiting()
                 return list(self._of_orders())
         except Exception as error:  # This page must open when the shop's own code is what fails.

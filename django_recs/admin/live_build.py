@@ -7,6 +7,7 @@ from django_recs.db.bulk import primary, rows_in
 from django_recs.mirror.lines import counted_lines, line_values, read_lines
 from django_recs.models import Build, Purchase, State
 from django_recs.shop import clock, get_shop
+from django_recs.storage.manifest import Manifest
 
 if TYPE_CHECKING:
     from django_recs.storage.snapshot import Snapshot
@@ -15,9 +16,11 @@ if TYPE_CHECKING:
 LINES_READ = 10_000
 
 
-def orders_waiting(live: Build | None) -> tuple[int, bool]:
+def orders_waiting(live: Build | None, manifest: Manifest | None) -> tuple[int, bool]:
     """How many orders came or changed after the build read them, and whether there may be more."""
-    copied = primary(Purchase).filter(pk__gt=live.last_purchase if live else 0).order_by("-pk")
+    copied = (
+        primary(Purchase).filter(pk__gt=manifest.last_purchase if manifest else 0).order_by("-pk")
+    )
     copies = list(copied.values_list("source", "order")[:LINES_READ])
     orders = set(copies)
     # An order that was saved with no signal is copied only by the next rebuild.

@@ -1,15 +1,20 @@
 """The shop's products, with their texts and categories."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from django.db.models import QuerySet
 
 from django_recs.db.bulk import primary
 from django_recs.db.columns import in_chunks
+from django_recs.engine.data import Arrays, Positions
+from django_recs.mirror.codes import Codes, KeyEncoder, mix, text_hash
+from django_recs.shop.keys import natural_order
 from django_recs.shop.schema import Schema
+from django_recs.storage.parts import ItemKeys
 
 # Of each text field. A description's first lines say what the product is.
 MAX_TEXT_LENGTH = 1000
@@ -17,13 +22,22 @@ MAX_TEXT_LENGTH = 1000
 
 @dataclass(frozen=True, kw_only=True)
 class ShopProducts:
-    # Every product's key, hidden or not: hiding affects serving only.
-    texts: dict[str, str]
-    # A product's key and one of its categories' keys.
-    categories: list[tuple[str, str]]
+    """Every product at its position in a build, hidden or not: hiding affects serving only."""
+
+    keys: ItemKeys
+    codes: Codes
+    texts: list[str]
+    # Shape (pairs, 2): a product and one of its categories.
+    categories: Positions
+    # A hash of each product's text and categories, which tells a routine build of an edit.
+    fingerprints: Codes
+
+    def to_arrays(self) -> Arrays:
+        return {**self.keys.to_arrays(), "fingerprints": self.fingerprints}
 
 
-def read_catalogue(schema: Schema) -> ShopProducts:
+def read_catalogue(schema: Schema, kept: ItemKeys | None = None) -> ShopProducts:
+    """``kept`` holds positions that must not move, as stored rows refer to them."""
     products = primary(schema.product_model).order_by()
     if schema.parent and schema.variants_share_table:
         products = products.filter(**{f"{schema.parent.lookup}__isnull": True})
@@ -36,9 +50,35 @@ def read_catalogue(schema: Schema) -> ShopProducts:
         for key, found in pieces.items():
             if key in texts:
                 texts[key] = "\n".join([texts[key], *sorted(found)]).lstrip()
-    pairs = _rows(products, schema.category.key_lookup) if schema.category else ()
-    categories = {(str(key), str(value)) for key, value in pairs if value not in (None, "")}
-    return ShopProducts(texts=texts, categories=[pair for pair in categories if pair[0] in texts])
+    rows = _rows(products, schema.category.key_lookup) if schema.category else ()
+    pairs = {(str(key), str(value)) for key, value in rows if value not in (None, "")}
+    return _positioned(
+        texts, [pair for pair in pairs if pair[0] in texts], kept or ItemKeys([], [])
+    )
+
+
+def _positioned(
+    texts: dict[str, str], pairs: list[tuple[str, str]], kept: ItemKeys
+) -> ShopProducts:
+    keys = ItemKeys(
+        _extended(kept.products, texts), _extended(kept.categories, {pair[1] for pair in pairs})
+    )
+    placed = sorted((keys.product_positions[p], keys.category_positions[c]) for p, c in pairs)
+    categories = np.array(placed, np.int32).reshape(-1, 2)
+    ordered = [texts.get(key, "") for key in keys.products]
+    fingerprints = np.fromiter(map(text_hash, ordered), np.int64, len(ordered))
+    np.add.at(fingerprints, categories[:, 0], mix(categories[:, 1] + 1))
+    return ShopProducts(
+        keys=keys,
+        codes=KeyEncoder().encode(keys.products),
+        texts=ordered,
+        categories=categories,
+        fingerprints=fingerprints,
+    )
+
+
+def _extended(kept: list[str], present: Iterable[str]) -> list[str]:
+    return kept + natural_order(set(present).difference(kept))
 
 
 def _rows(products: QuerySet[Any], *lookups: str) -> Iterator[tuple[Any, ...]]:

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from django_recs.building.lease import HeldLease
 from django_recs.conf import INTEREST_LIFETIME
-from django_recs.db.bulk import batched, delete_in_batches, primary
+from django_recs.db.bulk import KEYS_PER_QUERY, delete_in_batches, filter_in, primary
 from django_recs.models import Build, Interest, Part, Similarity, State
 from django_recs.shop import clock
 from django_recs.storage.manifest import Manifest, live_build
@@ -31,17 +31,22 @@ def drop_unpublished(lease: HeldLease, current: Build) -> None:
     delete_in_batches(primary(Part).filter(build__gt=live), _PARTS_PER_DELETE, lease.writing)
 
 
-def drop_replaced(lease: HeldLease, readable: Sequence[Manifest]) -> None:
+def drop_replaced(lease: HeldLease, readable: Sequence[Manifest], since: int) -> None:
     """Keeps what the ``readable`` builds consist of; the oldest comes first."""
     oldest = readable[0]
     rows = primary(Similarity)
-    delete_in_batches(rows.filter(build__lt=oldest.base), transaction=lease.writing)
-    if oldest.build != oldest.base:
-        for kind in Similarity.Kind.values:
-            rewritten = rows.filter(build=oldest.build, kind=kind).values_list("key", flat=True)
-            for keys in batched(list(rewritten)):
-                with lease.writing():
-                    rows.filter(kind=kind, key__in=keys, build__lt=oldest.build).delete()
+    outdated = rows.filter(build__lt=oldest.base)
+    if len(readable) > 1 and readable[-1].build != readable[-1].base:
+        # A routine build only begins on an earlier full one, which is as large as the shop.
+        outdated = rows.filter(pk__in=list(outdated.values_list("pk", flat=True)[:KEYS_PER_QUERY]))
+    delete_in_batches(outdated, transaction=lease.writing)
+    # Rows that later ones have replaced. Earlier clean-ups have seen to the builds before these.
+    rewritten = rows.filter(build__range=(max(since, oldest.base + 1), oldest.build))
+    for build, kind in rewritten.values_list("build", "kind").distinct():
+        keys = rewritten.filter(build=build, kind=kind).values_list("key", flat=True)
+        for replaced in filter_in(rows.filter(kind=kind).exclude(build__gte=build), "key", keys):
+            with lease.writing():
+                replaced.delete()
     needed = Q()
     for manifest in readable:
         for name, (build, _) in manifest.parts.items():

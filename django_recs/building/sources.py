@@ -2,105 +2,86 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from django_recs.building.catalogue import ShopProducts
+from django_recs.building.catalogue import ShopProducts, read_catalogue
 from django_recs.engine.data import Dataset, LineKind, Lines, Positions
 from django_recs.mirror.arrays import PurchaseArrays, read_interests, read_other_sources
-from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, text_hash
+from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix
 from django_recs.privacy.buyers import count_erased_once
 from django_recs.shop import Shop, clock
-from django_recs.shop.keys import natural_order
-from django_recs.storage.parts import ItemKeys
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sources:
+    """What the engine reads, and the keys behind its positions."""
+
     dataset: Dataset
-    keys: ItemKeys
+    products: ShopProducts
     # The code of each identified customer. They come first; guests follow.
     customers: Codes
-    products: Codes
-    # For each subject, a hash of all that is its own: its purchases, text and categories.
-    customer_fingerprints: Codes
-    product_fingerprints: Codes
-    purchases: int
-    buyers: int
-    repeat_customers: int
 
-    @property
-    def fingerprint(self) -> int:
-        return int(self.product_fingerprints.sum())
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """The figures that the console shows of a build."""
+        lines = self.dataset.lines
+        bought = lines.kind == LineKind.PURCHASE
+        buyer_of_order = np.full(lines.order.max(initial=-1) + 1, -1, np.int32)
+        buyer_of_order[lines.order[bought]] = lines.customer[bought]
+        orders = np.bincount(buyer_of_order[buyer_of_order >= 0])
+        return {
+            "purchases": int(np.count_nonzero(bought)),
+            "customers": int(np.count_nonzero(orders)),
+            "repeat_customers": int(np.count_nonzero(orders[: len(self.customers)] > 1)),
+        }
+
+    @cached_property
+    def buying_customers(self) -> Positions:
+        """The identified customers who have a purchase."""
+        lines = self.dataset.lines
+        purchases = np.bincount(lines.customer[lines.kind == LineKind.PURCHASE])
+        return np.flatnonzero(purchases[: len(self.customers)]).astype(np.int32)
 
 
-def all_lines(shop: Shop, shops_own: PurchaseArrays, encoder: KeyEncoder) -> PurchaseArrays:
-    """What a build learns from: the purchases that were kept, and then the views and carts."""
-    purchases = PurchaseArrays.joined([shops_own, *read_other_sources(encoder)]).after_returns()
-    purchases = count_erased_once(shop, purchases, encoder)
-    return PurchaseArrays.joined([purchases, *read_interests(encoder)])
+def kept_purchases(
+    shop: Shop, parts: Iterable[PurchaseArrays], encoder: KeyEncoder
+) -> PurchaseArrays:
+    """What a build counts: nothing that was returned, and no erased person twice."""
+    return count_erased_once(shop, PurchaseArrays.joined(parts).after_returns(), encoder)
 
 
-def assemble(
-    purchases: PurchaseArrays, catalogue: ShopProducts, encoder: KeyEncoder, kept: ItemKeys | None
-) -> Sources:
-    """``kept`` holds positions that must not move, as stored rows refer to them."""
-    keys = ItemKeys(
-        _extended(kept.products if kept else [], catalogue.texts),
-        _extended(kept.categories if kept else [], {pair[1] for pair in catalogue.categories}),
-    )
-    product_codes = encoder.encode(keys.products)
-    product = _positions(purchases.product, product_codes)
+def read_sources(shop: Shop, shops_own: PurchaseArrays, encoder: KeyEncoder) -> Sources:
+    """Adds all else to the shop's own lines: imports, views, carts and the catalogue."""
+    purchases = kept_purchases(shop, [shops_own, *read_other_sources(encoder)], encoder)
+    lines = PurchaseArrays.joined([purchases, *read_interests(encoder)])
+    return assemble(lines, read_catalogue(shop.schema))
+
+
+def assemble(purchases: PurchaseArrays, products: ShopProducts) -> Sources:
+    product = positions_of(purchases.product, products.codes)
     if (product < 0).any():  # Imported lines may outlive their product.
         purchases, product = purchases[product >= 0], product[product >= 0]
-    hashes = purchases.hashes()
-    bought = purchases.kind == LineKind.PURCHASE
-    order = np.where(bought, _distinct(purchases.order)[1], np.int32(-1))
     customers, customer, guests = _buyers(purchases)
+    is_bought = purchases.kind == LineKind.PURCHASE
     lines = Lines(
         customer=customer,
         product=product,
-        order=order,
+        order=np.where(is_bought, _distinct(purchases.order)[1], np.int32(-1)),
         time=purchases.timestamp,
         quantity=np.divide(purchases.thousandths.clip(1), 1000, dtype=np.float32),
         kind=purchases.kind,
     )
-    pairs = np.array(
-        sorted(
-            (keys.product_positions[p], keys.category_positions[c]) for p, c in catalogue.categories
-        ),
-        np.int32,
-    ).reshape(-1, 2)
-    texts = [catalogue.texts.get(key, "") for key in keys.products]
-    everyone = len(customers) + guests
-    of_product = _totals(product, hashes, len(texts))
-    of_categories = _totals(
-        pairs[:, 0], mix(encoder.encode(keys.categories))[pairs[:, 1]], len(texts)
+    dataset = Dataset(
+        lines=lines,
+        now=clock.now(),
+        identified=np.arange(len(customers) + guests) < len(customers),
+        texts=products.texts,
+        product_categories=products.categories,
+        category_count=len(products.keys.categories),
     )
-    of_text = np.fromiter(map(text_hash, texts), np.int64, len(texts))
-    return Sources(
-        dataset=Dataset(
-            lines=lines,
-            now=clock.now(),
-            identified=np.arange(everyone) < len(customers),
-            texts=texts,
-            product_categories=pairs,
-            category_count=len(keys.categories),
-        ),
-        keys=keys,
-        customers=customers,
-        products=product_codes,
-        customer_fingerprints=_totals(customer, hashes * bought, everyone)[: len(customers)],
-        product_fingerprints=mix(product_codes, of_product, of_categories, of_text),
-        purchases=int(bought.sum()),
-        buyers=np.count_nonzero(np.bincount(customer[bought])),
-        repeat_customers=_repeat_customers(customer[bought], order[bought], len(customers)),
-    )
-
-
-def _extended(kept: list[str], present: Iterable[str]) -> list[str]:
-    return kept + natural_order(set(present).difference(kept))
+    return Sources(dataset=dataset, products=products, customers=customers)
 
 
 def _buyers(purchases: PurchaseArrays) -> tuple[Codes, Positions, int]:
@@ -123,7 +104,7 @@ def _distinct(codes: Codes) -> tuple[Codes, Positions]:
     return distinct, np.repeat(places.astype(np.int32), np.diff(starts, append=len(codes)))
 
 
-def _positions(codes: Codes, known: Codes) -> Positions:
+def positions_of(codes: Codes, known: Codes) -> Positions:
     """Where each code stands in ``known``, or -1."""
     if not len(known):
         return np.full(len(codes), -1, np.int32)
@@ -136,15 +117,3 @@ def _positions(codes: Codes, known: Codes) -> Positions:
     by_code: Positions = np.argsort(known).astype(np.int32)
     found = by_code[np.searchsorted(known[by_code], codes).clip(max=len(known) - 1)]
     return np.where(known[found] == codes, found, np.int32(-1))
-
-
-def _totals(subjects: NDArray[np.integer], hashes: Codes, count: int) -> Codes:
-    totals = np.zeros(count, np.int64)
-    np.add.at(totals, subjects, hashes)
-    return totals
-
-
-def _repeat_customers(customer: Positions, order: Positions, identified: int) -> int:
-    buyer_of_order = np.zeros(order.max(initial=-1) + 1, np.int32)
-    buyer_of_order[order] = customer
-    return int((np.bincount(buyer_of_order)[:identified] > 1).sum())

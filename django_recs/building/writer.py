@@ -6,19 +6,21 @@ import traceback
 from collections.abc import Callable, Sequence
 
 from django.db import DatabaseError
-from django.db.models import F, Max
+from django.db.models import F
 from django.utils import timezone
 
-from django_recs.building import cleanup, rows
+from django_recs.building import cleanup, plan, rows
+from django_recs.building.catalogue import ShopProducts
 from django_recs.building.lease import HeldLease, LeaseLost
-from django_recs.building.sources import Sources
 from django_recs.conf import conf
-from django_recs.db.bulk import batched, bulk_insert, primary
+from django_recs.db.bulk import batched, bulk_insert, filter_in, primary
+from django_recs.engine.data import Arrays
+from django_recs.engine.training.prepare import Prepared
 from django_recs.mirror.codes import text_hash
-from django_recs.models import Build, Part, Purchase, State
+from django_recs.models import Build, Part, Removal, State
 from django_recs.scheduling import schedule
 from django_recs.storage.manifest import Manifest, live_build
-from django_recs.storage.parts import PIECE_BYTES
+from django_recs.storage.parts import PIECE_BYTES, pack
 
 logger = logging.getLogger("django_recs")
 
@@ -39,6 +41,7 @@ class BuildWriter:
         owed = primary(Build).filter(pk__gt=live_build(self._state.manifest), full=True)
         full = full or self._state.full_requested or owed.exists()
         self.build = primary(Build).create(strategy=conf.strategy, full=full)
+        self.may_be_routine = not full and self.live is not None and plan.can_build_on(self.live)
         self._row = primary(Build).filter(pk=self.build.pk)
 
     def progress(self, stage: str) -> None:
@@ -49,17 +52,20 @@ class BuildWriter:
             with self.lease.writing():
                 self.build.save(update_fields=["stage"])
 
-    def note_purchases_read(self) -> None:
-        newest = primary(Purchase).aggregate(newest=Max("pk"))["newest"] or 0
-        self.build.last_purchase = newest
-
     def begin(self, *, full: bool) -> None:
         self.build.full = full
         with self.lease.writing():
-            self.build.save(update_fields=["full", "last_purchase"])
+            self.build.save(update_fields=["full"])
             schedule.record_start(takes_full_request=self._state.full_requested)
 
-    def replace_part(self, name: str, data: bytes) -> None:
+    def replace_sales(self, prepared: Prepared, products: ShopProducts) -> None:
+        """The parts that every build writes, unless they are unchanged."""
+        self.replace_part("trends", prepared.trends, compress=True)
+        self.replace_part("totals", prepared.totals, compress=True)
+        self.replace_part("keys", products.to_arrays())
+
+    def replace_part(self, name: str, arrays: Arrays, *, compress: bool = False) -> None:
+        data = pack(arrays, compress=compress)
         digest = f"{text_hash(data):x}"
         if name not in self.parts or self.parts[name][1] != digest:
             self.add_part(name, data)
@@ -78,19 +84,16 @@ class BuildWriter:
             with self.lease.writing():
                 rows.insert(self.build.pk, batch)
 
-    def publish(self, manifest: Manifest, sources: Sources, cost: float) -> None:
+    def publish(
+        self, manifest: Manifest, counts: dict[str, int], removals: list[int], cost: float
+    ) -> None:
         """One transaction, after which every list reads the new build."""
         self.progress("Publishing")
         with self.lease.writing():
             primary(Build).filter(status=Build.Status.LIVE).update(status=Build.Status.REPLACED)
-            self._finish(
-                status=Build.Status.LIVE,
-                stage="",
-                purchases=sources.purchases,
-                customers=sources.buyers,
-                repeat_customers=sources.repeat_customers,
-                products=len(sources.keys.products),
-            )
+            self._finish(status=Build.Status.LIVE, stage="", **counts)
+            for taken_in in filter_in(primary(Removal), "pk", removals):
+                taken_in.delete()
             State.change(manifest=manifest.dumps())
             schedule.record_success(self._state.requested, cost)
 

@@ -9,8 +9,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from django_recs.building.catalogue import read_catalogue
-from django_recs.building.sources import Sources, all_lines, assemble
+from django_recs.building.sources import Sources, read_sources
 from django_recs.conf import conf
 from django_recs.db.bulk import primary
 from django_recs.engine.evaluation.scores import evaluate
@@ -58,7 +57,7 @@ def run(
         status=Evaluation.Status.FINISHED,
         stage="",
         strategy=conf.strategy,
-        purchases=sources.purchases,
+        purchases=sources.counts["purchases"],
         scores=[asdict(score) for score in scores],
     )
     if _is_stored(evaluation):
@@ -88,8 +87,7 @@ def _is_stored(evaluation: Evaluation) -> bool:
 
 def _read_sources() -> Sources:
     shop, encoder = get_shop(), KeyEncoder()
-    lines = all_lines(shop, PurchaseArrays.joined(shop_purchases(shop, encoder)), encoder)
-    return assemble(lines, read_catalogue(shop.schema), encoder, None)
+    return read_sources(shop, PurchaseArrays.joined(shop_purchases(shop, encoder)), encoder)
 
 
 def _save(evaluation: Evaluation, **values: Any) -> None:

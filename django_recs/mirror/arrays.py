@@ -11,7 +11,7 @@ from django.db.models import F, QuerySet, UUIDField, Value
 from numpy.typing import NDArray
 
 from django_recs.conf import INTEREST_LIFETIME
-from django_recs.db.bulk import filter_in, primary
+from django_recs.db.bulk import primary
 from django_recs.db.columns import in_chunks, read_columns
 from django_recs.db.expressions import Thousandths, Timestamp
 from django_recs.engine.data.returns import net_quantities
@@ -73,9 +73,9 @@ class PurchaseArrays:
 
 
 def read_shop(
-    shop: Shop, encoder: KeyEncoder, orders: list[str] | None = None
+    shop: Shop, encoder: KeyEncoder, chunks: Iterable[QuerySet[Any]] | None = None
 ) -> Iterator[PurchaseArrays]:
-    """The shop's lines that count: of all orders, or of those given."""
+    """The shop's lines that count: all of them, or these parts of ``counted_lines``."""
     schema = shop.schema
     customer, translator = schema.customer, schema.product.translator()
     tidy: dict[str, Tidy] = {
@@ -87,28 +87,34 @@ def read_shop(
     values = line_values(schema)
     if schema.guest is None:
         del values["guest"]
-    chunks = _chunks(counted_lines(shop, returns=True), schema.order.key_lookup, orders)
+    if chunks is None:
+        chunks = in_chunks(counted_lines(shop, returns=True))
     parts = _read(chunks, values, encoder, tidy)
     if translator is None:
         return parts
     return filter(len, (part[part.product != NOBODY] for part in parts))
 
 
-def read_mirror(encoder: KeyEncoder, orders: list[str] | None = None) -> Iterator[PurchaseArrays]:
-    """The purchases that stand for the shop's lines: of all orders, or of those given."""
-    purchases = primary(Purchase).filter(source=Purchase.SHOP)
-    if orders is None:
-        # As a negation, the filter cannot tempt a database off the range of the primary key.
-        purchases = primary(Purchase).exclude(source__gt=Purchase.SHOP)
-    return _read(_chunks(purchases, "order", orders), _PURCHASE_VALUES, encoder, {})
+def read_mirror(
+    encoder: KeyEncoder, chunks: Iterable[QuerySet[Purchase]] | None = None
+) -> Iterator[PurchaseArrays]:
+    """The purchases that stand for the shop's lines: all of them, or those in these querysets."""
+    # As a negation, the filter cannot tempt a database off the index that suits the queryset.
+    chunks = in_chunks(primary(Purchase)) if chunks is None else chunks
+    own = (rows.exclude(source__gt=Purchase.SHOP) for rows in chunks)
+    return _read(own, _PURCHASE_VALUES, encoder, {})
 
 
-def read_other_sources(encoder: KeyEncoder) -> Iterator[PurchaseArrays]:
-    """Imported and recorded purchases."""
-    if primary(Purchase).filter(source__gt=Purchase.SHOP).exists():
-        counted = primary(Purchase).exclude(source__in=Import.unfinished_sources())
-        chunks = in_chunks(counted.exclude(source=Purchase.SHOP))
-        yield from _read(chunks, {**_PURCHASE_VALUES, "source": F("source")}, encoder, {})
+def read_other_sources(
+    encoder: KeyEncoder, chunks: Iterable[QuerySet[Purchase]] | None = None
+) -> Iterator[PurchaseArrays]:
+    """The imported and recorded purchases: all of them, or those in these querysets."""
+    # The last source in the index. Asked whether any exists, a database may read every row.
+    if primary(Purchase).order_by("-source").values_list("source", flat=True).first():
+        chunks = in_chunks(primary(Purchase)) if chunks is None else chunks
+        uncounted = [Purchase.SHOP, *Import.unfinished_sources()]
+        others = (rows.exclude(source__in=uncounted) for rows in chunks)
+        yield from _read(others, {**_PURCHASE_VALUES, "source": F("source")}, encoder, {})
 
 
 def read_interests(encoder: KeyEncoder) -> Iterator[PurchaseArrays]:
@@ -117,10 +123,6 @@ def read_interests(encoder: KeyEncoder) -> Iterator[PurchaseArrays]:
     values = {**_PURCHASE_VALUES, "order": Value(""), "quantity": Value(1), "kind": F("kind")}
     counted = events.exclude(source__in=Import.unfinished_sources())
     return _read(in_chunks(counted), values, encoder, {})
-
-
-def _chunks(rows: QuerySet[Any], lookup: str, orders: list[str] | None) -> Iterable[QuerySet[Any]]:
-    return in_chunks(rows) if orders is None else filter_in(rows, lookup, orders)
 
 
 def _read(

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Collection
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from django.db import Error, connections
@@ -84,7 +83,8 @@ def sync_changes(alias: str, changes: Collection[Change]) -> None:
     """Syncs what was just committed, and asks for a rebuild."""
     request_memory.outdate_readings()
     changes = [change for change in changes if change.order is not None]
-    if len({change.order for change in changes}) > MAX_ORDERS_INLINE:
+    # Only a full rebuild compares older orders, so one is asked for if any is left out here.
+    if too_many := len({change.order for change in changes}) > MAX_ORDERS_INLINE:
         changes = ()
     orders = {change.order for change in changes if change.line is None}
     lines = [change for change in changes if change.order not in orders]
@@ -94,19 +94,23 @@ def sync_changes(alias: str, changes: Collection[Change]) -> None:
         sync_lines(get_shop(), lines, alias)
 
     def now() -> None:
+        is_whole = False
         try:
             sync()
+            is_whole = not too_many
         except Error:
             raise
         except Exception:  # A fault of the Shop class does not stop the request below.
             logger.exception(_NOT_SYNCED)
         # Even if nothing changed: lines may follow by bulk_create, which sends no signal.
-        scheduling.request_rebuild()
+        scheduling.request_rebuild(full=not is_whole)
 
     def later() -> None:
-        scheduling.request_rebuild()
-        with suppress(Exception):  # It is logged already, and the rebuild reconciles.
+        scheduling.request_rebuild(full=too_many)
+        try:
             sync()
+        except Exception:  # It is logged already.
+            scheduling.request_rebuild(full=True)
 
     if not done_promptly(now, alias, _NOT_SYNCED):
         retry_later(later)

@@ -3,13 +3,14 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import BigIntegerField, FloatField, Value
+from django.db import transaction
+from django.db.models import BigIntegerField, FloatField, QuerySet, Value
 from django.db.models.functions import Cast
 from django.dispatch import Signal
 
 from django_recs.db.bulk import batched, bulk_insert, filter_in, primary
 from django_recs.mirror.lines import counted_lines, read_lines
-from django_recs.models import ForgottenOrder, Purchase, PurchaseRow
+from django_recs.models import ForgottenOrder, Purchase, PurchaseRow, Removal
 from django_recs.shop import Shop
 
 # Few enough that a batch holds the write lock only briefly.
@@ -32,6 +33,14 @@ def sync_lines(shop: Shop, lines: Collection[tuple[Any, Any]], alias: str | None
         _sync(shop, {order for order, _ in batch}, [line for _, line in batch], alias)
 
 
+def remove(purchases: QuerySet[Purchase]) -> int:
+    """Deletes purchases, and leaves word for the next build. Returns how many there were."""
+    removed = list(purchases.values_list(*Removal.COLUMNS))
+    with transaction.atomic(using=purchases.db, savepoint=False):
+        bulk_insert(Removal, Removal.COLUMNS, removed)
+        return purchases.delete()[0]
+
+
 def _sync(shop: Shop, orders: Collection[Any], lines: list[Any] | None, alias: str | None) -> None:
     # Ours are read first, deleted by id and inserted unless present. So if a fresher sync of the
     # same order comes in between, its rows stay.
@@ -44,7 +53,7 @@ def _sync(shop: Shop, orders: Collection[Any], lines: list[Any] | None, alias: s
         if any(erased for _, erased in answers):
             return _sync(shop, orders, lines, alias)
     for outdated in filter_in(primary(Purchase), "pk", map(stored.get, stale)):
-        outdated.delete()
+        remove(outdated)
     return bulk_insert(Purchase, PurchaseRow._fields, missing, ignore_conflicts=True)
 
 

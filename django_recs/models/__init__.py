@@ -3,7 +3,7 @@ from django_recs.models.erasures import Erasure, ForgottenOrder
 from django_recs.models.evaluations import Evaluation
 from django_recs.models.imports import Import
 from django_recs.models.pages import Overview, Preview
-from django_recs.models.purchases import Interest, InterestRow, Purchase, PurchaseRow
+from django_recs.models.purchases import Interest, InterestRow, Purchase, PurchaseRow, Removal
 from django_recs.models.results import AttributionRun, Click, Earning, Participant, Tally
 from django_recs.models.rules import Rule
 from django_recs.models.state import Lease, State
@@ -26,6 +26,7 @@ __all__ = [
     "Preview",
     "Purchase",
     "PurchaseRow",
+    "Removal",
     "Rule",
     "Similarity",
     "State",

@@ -30,8 +30,6 @@ class Build(models.Model):
     rows_written = models.BigIntegerField(_("rows written"), default=0)
     bytes_written = models.BigIntegerField(_("bytes written"), default=0)
     error = models.TextField(_("error"), blank=True)
-    # The newest ``Purchase`` that it read, so that the console can count the orders since.
-    last_purchase = models.BigIntegerField(default=0, editable=False)
     # While it runs: the blocks of rows that are not stored yet, and the workers that have joined.
     blocks_left = models.JSONField(default=list, editable=False)
     helpers = models.IntegerField(default=0, editable=False)
@@ -68,8 +66,6 @@ class Similarity(models.Model):
     build = models.BigIntegerField(_("build"))
     kind = models.CharField(_("kind"), max_length=8, choices=Kind)
     key = KeyField(_("key"), max_length=keys.MAX_LENGTH)
-    # Of what the row was computed from: a routine build skips subjects for which it still holds.
-    fingerprint = models.BigIntegerField()
     # A customer's neighbours' keys; a guest's is empty. A product's neighbours are in data.
     neighbours = models.TextField(blank=True)
     data = models.BinaryField()
@@ -81,11 +77,7 @@ class Similarity(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["kind", "key", "build"], name="recs_similarity_subject")
         ]
-        indexes = [
-            models.Index(
-                fields=["build", "kind", "key", "fingerprint"], name="recs_similarity_build"
-            )
-        ]
+        indexes = [models.Index(fields=["build"], name="recs_similarity_of_build")]
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} {self.key}"

@@ -47,7 +47,12 @@ class Purchase(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["source", "order", "line"], name="recs_purchase_line")
         ]
-        indexes = [models.Index(fields=["customer", "guest"], name="recs_purchase_buyer")]
+        indexes = [
+            models.Index(fields=["customer", "guest"], name="recs_purchase_buyer"),
+            # For routine rebuilds, which read the latest purchases and those of a few products.
+            models.Index(fields=["timestamp"], name="recs_purchase_time"),
+            models.Index(fields=["product"], name="recs_purchase_product"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.order}/{self.line}"
@@ -55,6 +60,23 @@ class Purchase(models.Model):
     @property
     def date(self) -> datetime:
         return clock.to_datetime(self.timestamp)
+
+
+class Removal(models.Model):
+    """A purchase that was deleted, until the next build has taken that in."""
+
+    COLUMNS = ("source", "order", "customer", "product")
+
+    source = models.CharField(max_length=64, blank=True)
+    order = KeyField(max_length=keys.MAX_LENGTH)
+    customer = KeyField(max_length=keys.MAX_LENGTH, blank=True)
+    product = KeyField(max_length=keys.MAX_LENGTH)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.product} of order {self.order}"
 
 
 class InterestRow(NamedTuple):

@@ -7,9 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from django_recs.db.bulk import primary
+from django_recs.db.bulk import filter_in, primary
 from django_recs.mirror.arrays import PurchaseArrays, read_shop
 from django_recs.mirror.codes import NOBODY, KeyEncoder, look_up, mix
+from django_recs.mirror.lines import counted_lines
 from django_recs.models import ForgottenOrder, Purchase
 from django_recs.shop import Shop
 
@@ -25,10 +26,11 @@ def count_erased_once(shop: Shop, lines: PurchaseArrays, encoder: KeyEncoder) ->
     is not known. Each of those orders becomes a buyer of its own, so that nothing links them.
     """
     markers = primary(ForgottenOrder).filter(source=Purchase.SHOP)
-    if not (orders := list(markers.values_list("order", flat=True))):
+    is_erased = np.isin(lines.order, encoder.encode(markers.values_list("order", flat=True)))
+    if not (orders := encoder.decode(np.unique(lines.order[is_erased]))):
         return lines
-    is_erased = np.isin(lines.order, encoder.encode(orders))
-    in_shop = PurchaseArrays.joined(read_shop(shop, encoder, orders))
+    of_orders = filter_in(counted_lines(shop), shop.schema.order.key_lookup, orders)
+    in_shop = PurchaseArrays.joined(read_shop(shop, encoder, of_orders))
     named = in_shop[in_shop.buyer != NOBODY]
     person = look_up(lines.order, named.order, named.buyer, default=lines.buyer)
     known_as = np.unique(np.stack([person[is_erased], lines.buyer[is_erased]]), axis=1)

@@ -7,16 +7,15 @@ pseudonym, and an ``Erasure`` keeps anything older from being stored for them ag
 import secrets
 from collections.abc import Collection
 from functools import partial
-from typing import Any
 
 from django.db import router, transaction
-from django.db.models import QuerySet
 
 from django_recs import request_memory
 from django_recs.db import tenants
 from django_recs.db.bulk import bulk_insert, filter_in, primary, rows_in
 from django_recs.mirror.receivers import Change, sync_changes
 from django_recs.mirror.retrying import done_promptly, retry_later
+from django_recs.mirror.sync import remove
 from django_recs.models import (
     Click,
     Erasure,
@@ -39,12 +38,12 @@ def erase(schema: Schema, people: Collection[Person]) -> None:
     with transaction.atomic(using=alias):
         moved = _forget_orders(schema, people)
         own_rows = primary(Similarity).filter(kind=Similarity.Kind.CUSTOMER)
-        held: list[QuerySet[Any]] = [*rows_of(Purchase, people), *rows_of(Interest, people)]
-        held += filter_in(own_rows, "key", customers)
+        held = [*rows_of(Interest, people), *filter_in(own_rows, "key", customers)]
         for model in (Click, Participant):
             held += filter_in(primary(model), "customer", customers)
-        is_in_build = bool(sum(rows.delete()[0] for rows in held))
-        is_in_build |= any(person.orders for person in people)
+        deleted = sum(map(remove, rows_of(Purchase, people)))
+        deleted += sum(rows.delete()[0] for rows in held)
+        is_in_build = bool(deleted) or any(person.orders for person in people)
         _record(people, is_pending=is_in_build)
         if is_in_build:
             # After the commit: State's row must not stay locked for the shop's transaction.

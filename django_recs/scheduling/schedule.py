@@ -113,7 +113,10 @@ def _due_at(manifest: Manifest | None, requested_for: float | None) -> float:
     wanted = (conf.strategy, conf.neighbours)
     if manifest is None or (manifest.strategy, manifest.neighbours) != wanted:
         return 0
-    return manifest.built_at + conf.max_age if age(manifest.built_at) < conf.max_age else 0
+    # From the full build, as only that is sure to find every change.
+    return (
+        manifest.base_built_at + conf.max_age if age(manifest.base_built_at) < conf.max_age else 0
+    )
 
 
 def _horizon() -> float:

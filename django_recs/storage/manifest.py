@@ -19,15 +19,19 @@ class Manifest:
     neighbours: int
     # For each part: the build that wrote it, and a digest of its bytes.
     parts: dict[str, tuple[int, str]]
-    # Of all the purchases and products that it was built from.
-    fingerprint: int
     built_at: float
     base_built_at: float
+    # Its purchases, and all that the full build read: purchases, views, carts and products.
     purchases: int
-    # Lines added or removed since the full build.
+    size: int
+    # How many of those have changed since the full build.
     drift: int
     learnt_at: float
     learnt_from: int
+    # The highest ids that it has taken in: of a Purchase, an Interest and one of the shop's lines.
+    last_purchase: int
+    last_interest: int
+    last_line: int
 
     def dumps(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)}, separators=(",", ":"))

@@ -42,6 +42,7 @@ def _load(text: str, manifest: Manifest, alias: str, previous: Snapshot | None) 
     """Reads only the parts that ``previous`` lacks: after a routine build, just the trends."""
     held = previous.manifest.parts if previous else {}
     changed = {name: part[0] for name, part in manifest.parts.items() if held.get(name) != part}
+    changed.pop("totals", None)  # Only the next routine build needs them.
     arrays = {**(previous.arrays if previous else {}), **parts.load(changed, alias)}
     key_arrays = arrays.pop("keys", None)
     options = BuildOptions(strategy=manifest.strategy, neighbours=manifest.neighbours)

@@ -18,7 +18,6 @@ from django_recs.models import Build, Part, Similarity, State
 from django_recs.storage import manifest
 from django_recs.storage.manifest import Manifest
 from tests.shopping import customer, order, product, rebuild, titles, two_tastes
-from tests.store.models import Order, Product
 
 pytestmark = pytest.mark.django_db
 
@@ -48,7 +47,7 @@ def stored_bytes():
 @pytest.fixture
 def busy_shop(monkeypatch):
     """Large enough, as far as the plan knows, for routine builds."""
-    monkeypatch.setattr(plan, "SMALL_SHOP_LINES", 0)
+    monkeypatch.setattr(plan, "SMALL_SHOP", 0)
     two_tastes(customers=30)
     rebuild()
 
@@ -82,75 +81,6 @@ def test_twenty_full_rebuilds_keep_storage_flat(built):
     assert Build.objects.filter(status="live").count() == 1
 
 
-def test_twenty_routine_rebuilds_keep_storage_flat(busy_shop):
-    rows = Similarity.objects.count()
-    for _ in range(20):
-        order("cook0", "pan0")
-        rebuild()
-        assert not last_build().full
-    assert Similarity.objects.count() == rows + 2  # The previous build's two.
-    assert Part.objects.filter(name="trends").count() <= 2
-
-
-def test_a_routine_build_writes_only_what_new_orders_touched(busy_shop):
-    for name in ("new1", "new2"):
-        order(name, "novelty", "pan1")
-    rebuild()
-    assert (last_build().full, last_build().rows_written) == (False, 4)
-    assert titles(recommend.also_bought(product("novelty")))[0] == "pan1"
-    assert titles(recommend.similar_customers(customer("new1")))[0] == "new2"
-    assert "novelty" in titles(recommend.trending(limit=30))
-    assert titles(recommend.similar_customers(customer("cook0")))
-
-
-def test_a_routine_build_empties_the_row_of_a_customer_with_no_orders_left(busy_shop):
-    Order.objects.filter(user=customer("cook0")).update(status="cancelled")
-    rebuild()
-    assert not last_build().full
-    assert recommend.similar_customers(customer("cook0")) == []
-    rebuild()
-    assert last_build().rows_written == 0
-
-
-def test_a_routine_build_follows_new_titles_and_deleted_products(busy_shop):
-    product("Copper frying skillet")
-    Product.objects.filter(title="pan0").update(title="Copper frying skillet, large")
-    product("seed0").delete()
-    rebuild()
-    assert not last_build().full
-    similar = recommend.similar_products(product("Copper frying skillet"))
-    assert titles(similar)[0] == "Copper frying skillet, large"
-    assert len(recommend.trending(limit=30)) == 23
-
-
-def test_exact_neighbours_stay_exact_in_a_routine_build(recs, busy_shop):
-    recs(STRATEGY="neighbours")
-    rebuild()
-    order("cook3", pan0=5)
-    rebuild()
-    assert not last_build().full
-    assert 2 < last_build().rows_written <= 31
-    cooks = [customer(f"cook{n}") for n in range(30)]
-
-    def exact():
-        return [
-            [(r.item, r.score) for r in recommend.customers_like_you(c) if r.score] for c in cooks
-        ]
-
-    routine = exact()
-    rebuild(full=True)
-    assert routine == exact()
-
-
-def test_a_build_is_full_once_enough_has_changed(busy_shop):
-    kinds = []
-    for number in range(5):
-        order(f"new{number}", *(f"pan{n}" for n in range(7)))
-        rebuild()
-        kinds.append(last_build().full)
-    assert kinds == [False, False, False, True, False]
-
-
 def test_weights_are_learnt_again_only_when_stale(built):
     learnt_at = live().learnt_at
     order("cook0", "pan0")
@@ -171,7 +101,7 @@ def test_if_due_builds_only_for_waiting_orders_an_old_build_or_new_settings(buil
     scheduling.request_rebuild()
     assert builds()
     assert not builds()
-    State.change(manifest=replace(live(), built_at=time.time() - 86_401).dumps())
+    State.change(manifest=replace(live(), base_built_at=time.time() - 86_401).dumps())
     assert builds()
     recs(STRATEGY="svd")
     assert builds()

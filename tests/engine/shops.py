@@ -100,10 +100,10 @@ def positions(values):
 
 
 class Build:
-    def __init__(self, dataset, strategy="blend", *, neighbours=10, weights=None, model=None):
+    def __init__(self, dataset, strategy="blend", *, neighbours=10, weights=None):
         self.dataset = dataset
         options = BuildOptions(strategy=strategy, neighbours=neighbours)
-        self.prepared = prepare(dataset, options, model)
+        self.prepared = prepare(dataset, options)
         self.builder = RowBuilder(self.prepared.inputs)
         self.product_rows = self.builder.product_rows(positions(range(len(dataset.texts))))
         self.customer_rows = self.builder.customer_rows(positions(range(len(dataset.identified))))

@@ -71,9 +71,10 @@ def test_a_routine_build_serves_products_that_its_model_never_saw(strategy):
     newer = [Order(60 + customer, [24, 25], 0) for customer in range(4)] + [Order(64, [24], 0)]
     dataset = shop([*tastes(), *newer], categories=[*SHELVES, (24, 8), (25, 9)])
 
-    routine = Build(dataset, strategy, model=full.prepared.model)
+    routine = Build(dataset, strategy)
+    options = BuildOptions(strategy=strategy)
+    routine.ranker = Ranker(full.prepared.model, routine.prepared.trends, None, options)
 
-    assert routine.prepared.model is full.prepared.model
     assert routine.top("customers_like_you", 64)[0] == 25
     assert routine.top("also_bought", anchors=[25])[0] == 24
     assert set(routine.top("categories", 64, count=20)) == {*range(8), 9}

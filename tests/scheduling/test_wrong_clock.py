@@ -64,7 +64,7 @@ def test_a_lease_is_free_again(built):
 
 
 def test_a_build_counts_as_old(built, monkeypatch):
-    monkeypatch.setattr(plan, "SMALL_SHOP_LINES", 0)
+    monkeypatch.setattr(plan, "SMALL_SHOP", 0)
     with a_year_ahead():
         rebuild()
     ahead = Manifest.loads(State.load().manifest)

@@ -24,6 +24,8 @@ class Clock:
 
     seconds: NDArray[np.float64]
     days: NDArray[np.float64]
+    # A few times that give the same clock, so that later orders can be added to it.
+    landmarks: Times
 
     @classmethod
     def fit(cls, times: Times, now: int) -> Self:
@@ -44,14 +46,15 @@ class Clock:
         steps = np.diff(seconds) / DAY
         steps[2:-1:2] = longest
         days = np.concatenate([[0], np.cumsum(steps)])
-        return cls(seconds, days - days[-2])
+        landmarks = np.append(trading * DAY, last).clip(first).astype(np.int64)
+        return cls(seconds, days - days[-2], landmarks)
 
     @classmethod
     def load(cls, trends: Arrays) -> Self:
-        return cls(*trends["clock"])
+        return cls(trends["clock"][0], trends["clock"][1], trends["clock_landmarks"])
 
     def save(self) -> Arrays:
-        return {"clock": np.stack([self.seconds, self.days])}
+        return {"clock": np.stack([self.seconds, self.days]), "clock_landmarks": self.landmarks}
 
     @property
     def newest(self) -> int:

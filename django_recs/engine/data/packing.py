@@ -86,6 +86,11 @@ def unpack_links(data: bytes) -> tuple[Indices, Indices, Floats]:
     return links >> POSITION_SHIFT, TAGS.graph.take(tags), TAGS.strength.take(tags)
 
 
+def without_graphs(data: bytes, graphs: list[Graph]) -> bytes:
+    links = np.frombuffer(data, LINK)
+    return links[~np.isin(TAGS.graph.take(links & TAG_MASK), graphs)].tobytes()
+
+
 def product_neighbours(data: bytes) -> dict[str, tuple[Positions, Floats]]:
     """A product's neighbours in each graph that has any, strongest first."""
     positions, graphs, strengths = unpack_links(data)

@@ -60,6 +60,8 @@ class CustomerItems(SparseTable):
     first_age: Floats
     last_age: Floats
     quantity: Floats
+    # Where the table holds only some customers: the ``reseller_breadth`` among all of them.
+    known_reseller_breadth: float = 0
 
     @classmethod
     def collect(
@@ -110,12 +112,18 @@ class CustomerItems(SparseTable):
         return int(np.count_nonzero(self.buyers))
 
     @cached_property
-    def trust(self) -> Floats:
-        """Per customer: zero for a reseller, whose purchases say nothing of taste, else one."""
+    def reseller_breadth(self) -> float:
+        """Whoever bought more different items than this is taken for a reseller."""
+        if self.known_reseller_breadth:
+            return float(self.known_reseller_breadth)
         breadths = self.lengths[self.lengths > 0]
         usual = np.quantile(breadths, 0.95, method="lower") if len(breadths) else 0
-        limit = max(MIN_RESELLER_PRODUCTS, 2 * int(usual), self.sold / 2)
-        return (self.lengths <= limit).astype(np.float32)
+        return max(MIN_RESELLER_PRODUCTS, 2 * int(usual), self.sold / 2)
+
+    @cached_property
+    def trust(self) -> Floats:
+        """Per customer: zero for a reseller, whose purchases say nothing of taste, else one."""
+        return (self.lengths <= self.reseller_breadth).astype(np.float32)
 
     @cached_property
     def linkable(self) -> NDArray[np.bool_]:

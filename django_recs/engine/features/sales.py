@@ -3,12 +3,14 @@
 Customers are counted, never units, so that no one can bend a trend.
 """
 
+from math import inf
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from django_recs import lists
 from django_recs.engine.data import Floats
+from django_recs.engine.data.totals import BROWSING, Totals
 from django_recs.engine.features import families
 from django_recs.engine.features.declaring import Feature, FeatureSet, Rows
 
@@ -32,22 +34,19 @@ BROWSING_SHARE = 0.25
 class Buyers:
     """Counts each item's buyers, leaving out resellers, and the people who looked at it."""
 
-    def __init__(self, purchases: "CustomerItems", browsing: "Browsing") -> None:
-        self.purchases, self.items = purchases, np.arange(purchases.width)
+    def __init__(self, purchases: "CustomerItems", browsing: "Browsing", totals: Totals) -> None:
+        self.purchases, self.items, self.totals = purchases, np.arange(purchases.width), totals
         self._item = purchases.item.astype(np.intp)
         self._trust = purchases.per_entry(purchases.trust)
-        self.total = self.count(self._trust)
-        self.lately = self.decayed(purchases.last_age)
-        self.last_sale_age = np.full(purchases.width, np.inf, np.float32)
-        np.minimum.at(self.last_sale_age, self._item, purchases.last_age)
-        self.browsers = np.array(
-            [
-                np.bincount(
-                    browsing.item, browsing.weight * _decay(browsing.age, days), purchases.width
-                )
-                for days in HALF_LIVES
-            ]
-        )
+        self.total = self.count("buyers", self._trust)
+        self.lately = self.decayed("latest purchases", purchases.last_age)
+        last_sale_age = np.full(purchases.width, np.inf, np.float32)
+        np.minimum.at(last_sale_age, self._item, purchases.last_age)
+        self.last_sale_age = totals.least_age("last sale", last_sale_age)
+        self.browsers = np.empty_like(self.lately)
+        for row, days in zip(self.browsers, HALF_LIVES, strict=True):
+            weights = browsing.weight * _decay(browsing.age, days)
+            row[:] = totals.sum(BROWSING, np.bincount(browsing.item, weights, len(row)), days)
         interest = self.lately * self._still_selling() + BROWSING_SHARE * self.browsers
         # A sum of daily rates: a brisk shop is led by its last days, a slow one by its last months.
         rates = (count / max(days, 4) for count, days in zip(interest, HALF_LIVES, strict=True))
@@ -60,18 +59,21 @@ class Buyers:
         this long comes by chance one time in ``exp(rarity)``.
         """
         silence = np.nan_to_num(self.last_sale_age, posinf=0)
-        before = self.purchases.last_age - silence[self._item]
-        earlier_buyers = self.count(_decay(before, PACE_HALF_LIFE)) - 1
+        # The buyers' weights as they stood at the last sale.
+        then = self.lately[HALF_LIVES.index(PACE_HALF_LIFE)] / _decay(silence, PACE_HALF_LIFE)
+        earlier_buyers = then - 1
         pause = (silence - USUAL_PAUSE).clip(0) * np.log(2) / PACE_HALF_LIFE
         rarity = (earlier_buyers * np.log1p(pause)).clip(0, 15)
         return np.asarray(1 / (1 + ODDS_OF_STOPPING * np.expm1(rarity)), np.float32)
 
-    def count(self, weights: Floats) -> Floats:
-        return np.bincount(self._item, weights * self._trust, len(self.items)).astype(np.float32)
+    def count(self, name: str, weights: Floats, half_life: float = inf) -> Floats:
+        """Adds up a weight for each of an item's buyers. The name must be new to the build."""
+        sums = np.bincount(self._item, weights * self._trust, len(self.items))
+        return self.totals.sum(name, sums, half_life)
 
-    def decayed(self, ages: Floats) -> Floats:
+    def decayed(self, name: str, ages: Floats) -> Floats:
         """Shape (half-lives, items)."""
-        return np.array([self.count(_decay(ages, days)) for days in HALF_LIVES])
+        return np.array([self.count(name, _decay(ages, days), days) for days in HALF_LIVES])
 
 
 def _decay(ages: Floats, half_life: float) -> Floats:
@@ -103,28 +105,30 @@ def recent_buyers(buyers: Buyers) -> Rows:
 
 @SALES.declare(*(Feature(f"new_buyers_{days}", families.SALES) for days in HALF_LIVES))
 def first_time_buyers(buyers: Buyers) -> Rows:
-    return np.log(buyers.decayed(buyers.purchases.first_age) + COUNT_FLOOR)
+    return np.log(buyers.decayed("first purchases", buyers.purchases.first_age) + COUNT_FLOOR)
 
 
 @SALES.declare(Feature("repeat_rate", families.SALES))
 def repeat_rate(buyers: Buyers) -> Rows:
     """The share of buyers who came back for it. Five imagined ones, who did not, steady it."""
     came_back = buyers.purchases.first_age > buyers.purchases.last_age
-    return np.log((buyers.count(came_back.astype(np.float32)) + COUNT_FLOOR) / (buyers.total + 5))
+    return np.log(
+        (buyers.count("came back", came_back.astype(np.float32)) + COUNT_FLOOR) / (buyers.total + 5)
+    )
 
 
 @SALES.declare(Feature("days_on_sale", families.SALES))
 def days_on_sale(buyers: Buyers) -> Rows:
-    oldest = np.zeros(len(buyers.items), np.float32)
+    oldest = np.full(len(buyers.items), -inf, np.float32)
     np.maximum.at(oldest, buyers.purchases.item, buyers.purchases.first_age)
-    return np.log(oldest + 1)
+    return np.log(buyers.totals.greatest_age("first sale", oldest).clip(0) + 1)
 
 
 @SALES.declare(Feature("buyers_breadth", families.SALES))
 def buyers_breadth(buyers: Buyers) -> Rows:
     """Whether its buyers buy many different items, or few. Two imagined ones steady the mean."""
     lengths = buyers.purchases.lengths
-    total = buyers.count(buyers.purchases.per_entry(np.log1p(lengths, dtype=np.float32)))
+    total = buyers.count("breadth", buyers.purchases.per_entry(np.log1p(lengths, dtype=np.float32)))
     return (total + 2 * total.sum() / max(buyers.total.sum(), 1)) / (buyers.total + 2)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from django_recs.engine.data import Positions, sparse
+from django_recs.engine.data import Floats, Positions, sparse
 from django_recs.engine.data.arrays import run_starts
 from django_recs.engine.data.packing import Graph, SharedOrders
 from django_recs.engine.data.purchases import Baskets, CustomerItems
@@ -30,17 +30,20 @@ BUYER = 1 << 32
 class Companions:
     """Counts the orders, and the different buyers, that pairs of products share."""
 
-    def __init__(self, baskets: Baskets, pairs: CustomerItems) -> None:
+    def __init__(
+        self, baskets: Baskets, pairs: CustomerItems, share: Floats, order_count: float
+    ) -> None:
+        """``share`` is each product's share of all ``order_count`` orders, but for resellers'."""
         trusted = pairs.trust[baskets.customer] > 0
         counted = trusted & (baskets.lengths > 1) & (baskets.lengths <= LONGEST_ORDER)
         contents = baskets.matrix(np.ones(len(baskets.item), np.float32))
         self._contents = sparse.select(contents, baskets.per_entry(counted))
         self._orders = sparse.transposed(self._contents)
         self._work = self._orders @ baskets.lengths.astype(np.float64)
-        self._customer, self._order_count = baskets.customer, max(int(trusted.sum()), 1)
+        self._customer, self._order_count = baskets.customer, order_count
         # Chance is reckoned from long orders too, so leaving them out can only weaken a claim.
         orders = np.bincount(baskets.item, baskets.per_entry(trusted), baskets.width)
-        self._share = orders / self._order_count
+        self._share = share.astype(np.float64)
         # How many more other lines than usual a product's orders have.
         other_lines = np.bincount(
             baskets.item, baskets.per_entry(trusted * (baskets.lengths - 1)), baskets.width

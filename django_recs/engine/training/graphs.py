@@ -1,6 +1,7 @@
 """Links between items. Each graph is a walk: item → its customers, orders or visits → item."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,11 +43,14 @@ class Walk:
         return sparse.without_self(sparse.top_product(out, self.back, self.links + 1), positions)
 
 
-def same_customers(pairs: CustomerItems) -> Walk:
-    """What else an item's buyers bought, with best sellers damped."""
+def same_customers(pairs: CustomerItems, buyer_factor: Any = 1) -> Walk:
+    """What else an item's buyers bought, with best sellers damped.
+
+    ``buyer_factor`` scales each item's sales up, where the table holds only some of its buyers.
+    """
     bought = pairs.matrix(pairs.per_entry(pairs.trust) * recency(pairs.last_age, RECENT_DAYS))
     out = sparse.scale_rows(bought, 1 / np.sqrt(pairs.lengths + 1))
-    back = sparse.scale_columns(bought, (sparse.column_sums(bought) + 1) ** -0.5)
+    back = sparse.scale_columns(bought, (sparse.column_sums(bought) * buyer_factor + 1) ** -0.5)
     del bought
     out = sparse.transposed(out)
     return Walk(out, sparse.strongest(back, MAX_STEPS_BACK), links=100, linkable=pairs.linkable)
@@ -68,7 +72,7 @@ def same_order(baskets: Baskets, pairs: CustomerItems) -> Walk:
     )
 
 
-def bought_next(baskets: Baskets, pairs: CustomerItems) -> Walk:
+def bought_next(baskets: Baskets, pairs: CustomerItems, buyer_factor: Any = 1) -> Walk:
     """What the buyers of an item ordered soon afterwards."""
     contents = baskets.matrix(np.ones(len(baskets.item), np.float32))
     count = len(baskets.age)
@@ -81,7 +85,7 @@ def bought_next(baskets: Baskets, pairs: CustomerItems) -> Walk:
     bounds = np.concatenate([[0], np.cumsum(steps)])
     following = sparse.matrix(recency(waits, RECENT_DAYS) * weights[later], later, bounds, count)
     sold = sparse.column_sums(sparse.scale_rows(contents, _order_weights(baskets, pairs)))
-    back = sparse.scale_columns(contents, (sold + 1) ** -0.5)
+    back = sparse.scale_columns(contents, (sold * buyer_factor + 1) ** -0.5)
     return Walk(
         sparse.transposed(contents), back, links=80, linkable=pairs.linkable, onward=following
     )

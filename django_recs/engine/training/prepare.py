@@ -1,15 +1,17 @@
 """What a build computes before its rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from django_recs.engine.data import Arrays, BuildOptions, Dataset, LineKind
+from django_recs.engine.data import MIN_BUYERS, Arrays, BuildOptions, Dataset, LineKind, Times
 from django_recs.engine.data.arrays import prefixed
 from django_recs.engine.data.browsing import Browsing
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.data.packing import MAX_PRODUCTS
 from django_recs.engine.data.purchases import Baskets, CustomerItems, distinct_pairs
+from django_recs.engine.data.totals import BROWSING, Totals
 from django_recs.engine.data.words import title_words
 from django_recs.engine.features.sales import SALES, Buyers
 from django_recs.engine.strategies import STRATEGIES
@@ -17,75 +19,122 @@ from django_recs.engine.training.model import fit_model
 from django_recs.engine.training.ride_alongs import find_ride_alongs
 from django_recs.engine.training.text import word_vectors
 
+# The two kinds of item, as they begin the names of stored arrays.
+KINDS = ("products", "categories")
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Prepared:
     """The arrays of one build."""
 
-    # Fitted by a full build; grows only with the catalogue.
+    # Fitted by a full build; grows only with the catalogue. A routine build has none of its own.
     model: Arrays
     # Small, and new at every build.
     trends: Arrays
+    # What the trends were computed from, for the next routine build to add to.
+    totals: Arrays
     # All that ``RowBuilder`` needs.
     inputs: Arrays
 
 
-def prepare(dataset: Dataset, options: BuildOptions, model: Arrays | None = None) -> Prepared:
-    """A full build or, given the last full build's model, a routine one that fits nothing."""
-    product_count = len(dataset.texts)
-    if product_count > MAX_PRODUCTS:
-        raise ValueError(f"A catalogue may hold {MAX_PRODUCTS:,} products, not {product_count:,}.")
-    lines = dataset.lines
-    bought = (lines.kind == LineKind.PURCHASE) & (lines.quantity > 0)
-    chosen = slice(None) if bought.all() else bought
-    customer, product, time = lines.customer[chosen], lines.product[chosen], lines.time[chosen]
-    clock = Clock.fit(time, dataset.now)
-    age = clock.ages(time, dataset.now)
-    shape = (len(dataset.identified), product_count)
-    pairs = CustomerItems.collect(shape, customer, product, age, age, lines.quantity[chosen])
-    baskets = Baskets.collect(product_count, lines.order[chosen], customer, product, age)
-    del customer, product, time, age
-    memberships = distinct_pairs(dataset.product_categories)
-    category_pairs = pairs.by_category(memberships, dataset.category_count)
-    browsing = Browsing.of_products(dataset, clock)
-    category_browsing = browsing.by_category(memberships, dataset.category_count)
-    words = word_vectors(dataset.texts)
-
+def prepare(dataset: Dataset, options: BuildOptions) -> Prepared:
+    """A full build."""
+    tables = BuildTables(dataset, Clock.fit(purchase_times(dataset), dataset.now))
     strategy = STRATEGIES[options.strategy]
-    if model is None:
-        model = fit_model(pairs, category_pairs, browsing, category_browsing, strategy)
-    order_share = np.bincount(baskets.item, minlength=product_count) / max(len(baskets.age), 1)
-    trends = {
-        **clock.save(),
-        **prefixed("products", _summarise(pairs, browsing)),
-        **prefixed("categories", _summarise(category_pairs, category_browsing)),
-        "products.order_share": order_share.astype(np.float16),
-        "memberships": memberships,
-        "title_words": title_words(dataset.texts),
-        "ride_alongs": find_ride_alongs(baskets, dataset.texts),
-    }
-    inputs = {
-        "strategy": np.array(options.strategy),
-        "neighbours": np.array(options.neighbours),
-        **prefixed("pairs", pairs.save()),
-        **prefixed("baskets", baskets.save()),
-        **prefixed("visits", browsing.visits().save()),
-        **prefixed("words", {name: getattr(words, name) for name in ("data", "indices", "indptr")}),
-        "words.width": np.array(words.shape[1]),
-    }
-    if strategy.exact_neighbours:
-        inputs |= prefixed("category_pairs", category_pairs.save())
-    return Prepared(model=model, trends=trends, inputs=inputs)
+    model = fit_model(*tables.pairs.values(), *tables.browsing.values(), strategy)
+    prepared = tables.summarise({kind: Totals() for kind in KINDS}, options)
+    ride_alongs = find_ride_alongs(tables.baskets, dataset.texts)
+    trends = {**prepared.trends, "title_words": title_words(dataset.texts)}
+    inputs = {**prepared.inputs, **word_inputs(dataset)}
+    return replace(
+        prepared, model=model, trends=trends | {"ride_alongs": ride_alongs}, inputs=inputs
+    )
 
 
-def _summarise(purchases: CustomerItems, browsing: Browsing) -> Arrays:
+def purchase_times(dataset: Dataset) -> Times:
+    return dataset.lines.time[_bought(dataset)]
+
+
+def word_inputs(dataset: Dataset) -> Arrays:
+    words = word_vectors(dataset.texts)
+    arrays = {name: getattr(words, name) for name in ("data", "indices", "indptr")}
+    return prefixed("words", {**arrays, "width": np.array(words.shape[1])})
+
+
+def _bought(dataset: Dataset) -> Any:
+    bought = (dataset.lines.kind == LineKind.PURCHASE) & (dataset.lines.quantity > 0)
+    return slice(None) if bought.all() else bought
+
+
+class BuildTables:
+    """A dataset's lines as the sparse tables that a build works from.
+
+    A dataset that holds only some customers comes with the ``stored`` totals of all of them.
+    """
+
+    def __init__(self, dataset: Dataset, clock: Clock, stored: Arrays | None = None) -> None:
+        shape = (len(dataset.identified), width := len(dataset.texts))
+        if width > MAX_PRODUCTS:
+            raise ValueError(f"A catalogue may hold {MAX_PRODUCTS:,} products, not {width:,}.")
+        lines, bought = dataset.lines, _bought(dataset)
+        customer, product = lines.customer[bought], lines.product[bought]
+        age = clock.ages(lines.time[bought], dataset.now)
+        pairs = CustomerItems.collect(shape, customer, product, age, age, lines.quantity[bought])
+        self.baskets = Baskets.collect(width, lines.order[bought], customer, product, age)
+        del customer, product, age
+        self.clock, self.memberships = clock, distinct_pairs(dataset.product_categories)
+        grouping = self.memberships, dataset.category_count
+        self.pairs = {"products": pairs, "categories": pairs.by_category(*grouping)}
+        if stored is not None:
+            for kind in KINDS:
+                breadth = float(stored[f"{kind}.reseller_breadth"])
+                self.pairs[kind] = replace(self.pairs[kind], known_reseller_breadth=breadth)
+        browsing = Browsing.of_products(dataset, clock)
+        self.browsing = {"products": browsing, "categories": browsing.by_category(*grouping)}
+
+    def summarise(self, totals: dict[str, Totals], options: BuildOptions) -> Prepared:
+        """All of a build that follows from sales, with ``totals`` filled in on the way."""
+        trends = {**self.clock.save(), "memberships": self.memberships}
+        for kind in KINDS:
+            trends |= prefixed(kind, _sales(self.pairs[kind], self.browsing[kind], totals[kind]))
+        baskets, pairs, of_products = self.baskets, self.pairs["products"], totals["products"]
+
+        def orders(name: str, counted: Any) -> tuple[Any, Any]:
+            """Each product's share of the counted orders, and their number."""
+            holding = np.bincount(baskets.item, baskets.per_entry(counted), baskets.width)
+            count = max(float(of_products.sum(f"all {name}", counted.sum())), 1)
+            return of_products.sum(name, holding) / count, np.array(count)
+
+        order_share, _ = orders("orders", np.ones(len(baskets.age)))
+        trends["products.order_share"] = order_share.astype(np.float16)
+        inputs = {
+            "strategy": np.array(options.strategy),
+            "neighbours": np.array(options.neighbours),
+            # How many buyers of each product there are for each one in these tables.
+            "buyer_factor": trends["products.buyers"] / pairs.buyers.clip(1),
+            **prefixed("pairs", pairs.save()),
+            **prefixed("baskets", baskets.save()),
+            **prefixed("visits", self.browsing["products"].visits().save()),
+        }
+        trusted = orders("trusted orders", pairs.trust[baskets.customer].astype(np.float64))
+        inputs["trusted_share"], inputs["trusted_orders"] = trusted
+        if STRATEGIES[options.strategy].exact_neighbours:
+            inputs |= prefixed("category_pairs", self.pairs["categories"].save())
+        saved: dict[str, Any] = {}
+        for kind in KINDS:
+            breadth = np.array(self.pairs[kind].reseller_breadth)
+            saved |= prefixed(kind, {**totals[kind].arrays, "reseller_breadth": breadth})
+        return Prepared(model={}, trends=trends, totals=saved, inputs=inputs)
+
+
+def _sales(purchases: CustomerItems, browsing: Browsing, totals: Totals) -> Arrays:
     """Per item: its buyers, its trending score and its sales features."""
-    buyers = Buyers(purchases, browsing)
+    buyers = Buyers(purchases, browsing, totals)
     columns = dict(zip(SALES.names, SALES.compute(buyers).astype(np.float16), strict=True))
     return {
-        "buyers": purchases.buyers.astype(np.int32),
-        "linkable": purchases.linkable,
-        "browsed": browsing.browsers > 0,
+        "buyers": totals.sum("buyers and resellers", purchases.buyers).astype(np.int32),
+        "linkable": buyers.total >= MIN_BUYERS,
+        "browsed": totals.sum(BROWSING, browsing.browsers) > 0,
         "trending": buyers.trending,
         "last_sale_age": buyers.last_sale_age,
         **prefixed("sales", columns),

@@ -1,8 +1,10 @@
 """The stored row of each product and customer, a block at a time."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from django_recs.engine.training.neighbours import Cosines, Peers
 from django_recs.engine.training.text import Wording
 
 SHOWN_NEIGHBOURS = 20
+PRODUCT_GRAPHS = tuple(graph for graph in Graph if graph != Graph.NEIGHBOURS_BOUGHT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,16 +38,21 @@ class RowBuilder:
     def __init__(self, inputs: Arrays) -> None:
         self._inputs = inputs
         self._pairs = CustomerItems.load(section("pairs", inputs))
+        self._baskets = Baskets.load(section("baskets", inputs))
+        self._graphs: dict[Graph, graphs.Walk | graphs.SameVisit | Wording] = {}
         self._strategy = STRATEGIES[str(inputs["strategy"])]
         self._summed = int(inputs["neighbours"])
 
-    def product_rows(self, positions: Positions) -> list[bytes]:
+    def product_rows(
+        self, positions: Positions, wanted: Sequence[Graph] = PRODUCT_GRAPHS
+    ) -> list[bytes]:
         if not len(positions):
             return []
         positions = np.asarray(positions, np.int32)
-        links = {name: graph.rows(positions) for name, graph in self._graphs.items()}
-        graded = self._companions.grade(links.pop(Graph.SAME_ORDER), positions)
-        return sparse.packed_rows(links | graded)
+        links: dict[Any, Matrix] = {name: self._graph(name).rows(positions) for name in wanted}
+        if Graph.SAME_ORDER in links:
+            links |= self._companions.grade(links.pop(Graph.SAME_ORDER), positions)
+        return sparse.packed_rows(links)
 
     def customer_rows(self, positions: Positions) -> list[CustomerRow]:
         if not len(positions):
@@ -72,24 +80,24 @@ class RowBuilder:
             for row, (start, end) in enumerate(pairwise(nearest.indptr.tolist()))
         ]
 
-    @cached_property
-    def _graphs(self) -> dict[Graph, graphs.Walk | graphs.SameVisit | Wording]:
-        baskets = Baskets.load(section("baskets", self._inputs))
-        words = section("words", self._inputs)
-        vectors = sparse.matrix(
-            words["data"], words["indices"], words["indptr"], int(words["width"])
-        )
-        return {
-            Graph.SAME_CUSTOMERS: graphs.same_customers(self._pairs),
-            Graph.SAME_ORDER: graphs.same_order(baskets, self._pairs),
-            Graph.BOUGHT_NEXT: graphs.bought_next(baskets, self._pairs),
-            Graph.SIMILAR_TEXT: Wording(vectors),
-            Graph.SAME_VISIT: graphs.SameVisit(Baskets.load(section("visits", self._inputs))),
+    def _graph(self, name: Graph) -> graphs.Walk | graphs.SameVisit | Wording:
+        """Each is made when it is first needed, as a routine build needs only some."""
+        inputs, baskets, pairs = self._inputs, self._baskets, self._pairs
+        makers: dict[Graph, Callable[[], Any]] = {
+            Graph.SAME_CUSTOMERS: lambda: graphs.same_customers(pairs, inputs["buyer_factor"]),
+            Graph.SAME_ORDER: lambda: graphs.same_order(baskets, pairs),
+            Graph.BOUGHT_NEXT: lambda: graphs.bought_next(baskets, pairs, inputs["buyer_factor"]),
+            Graph.SIMILAR_TEXT: lambda: Wording(_vectors(section("words", inputs))),
+            Graph.SAME_VISIT: lambda: graphs.SameVisit(Baskets.load(section("visits", inputs))),
         }
+        if name not in self._graphs:
+            self._graphs[name] = makers[name]()
+        return self._graphs[name]
 
     @cached_property
     def _companions(self) -> Companions:
-        return Companions(Baskets.load(section("baskets", self._inputs)), self._pairs)
+        share, orders = self._inputs["trusted_share"], float(self._inputs["trusted_orders"])
+        return Companions(self._baskets, self._pairs, share, orders)
 
     @cached_property
     def _cosines(self) -> Cosines:
@@ -102,6 +110,10 @@ class RowBuilder:
     @cached_property
     def _peers(self) -> Peers:
         return Peers(self._pairs)
+
+
+def _vectors(words: Arrays) -> Matrix:
+    return sparse.matrix(words["data"], words["indices"], words["indptr"], int(words["width"]))
 
 
 def _split(rows: Matrix) -> list[Sums]:

@@ -29,7 +29,7 @@ class Command(ProgressCommand):
             try:
                 if if_due and seconds_until_due() is None:
                     break
-                build = rebuild(full=full, progress=self.progress)
+                build = rebuild(full=full, compare_all=not if_due, progress=self.progress)
             except Busy:
                 if if_due:
                     self.say("Another rebuild is running.")

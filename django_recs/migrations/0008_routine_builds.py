@@ -1,0 +1,54 @@
+from django.db import migrations, models
+
+import django_recs.models.fields
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("django_recs", "0007_interest_events"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Removal",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("source", models.CharField(blank=True, max_length=64)),
+                ("order", django_recs.models.fields.KeyField(max_length=255)),
+                ("customer", django_recs.models.fields.KeyField(blank=True, max_length=255)),
+                ("product", django_recs.models.fields.KeyField(max_length=255)),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.RemoveIndex(
+            model_name="similarity",
+            name="recs_similarity_build",
+        ),
+        migrations.RemoveField(
+            model_name="build",
+            name="last_purchase",
+        ),
+        migrations.RemoveField(
+            model_name="similarity",
+            name="fingerprint",
+        ),
+        migrations.AddIndex(
+            model_name="purchase",
+            index=models.Index(fields=["timestamp"], name="recs_purchase_time"),
+        ),
+        migrations.AddIndex(
+            model_name="purchase",
+            index=models.Index(fields=["product"], name="recs_purchase_product"),
+        ),
+        migrations.AddIndex(
+            model_name="similarity",
+            index=models.Index(fields=["build"], name="recs_similarity_of_build"),
+        ),
+    ]
