@@ -104,6 +104,6 @@ def test_a_date_that_is_none_stops_no_rebuild():
 
 
 def test_an_insert_fits_the_servers_packet_whichever_column_is_wide():
-    rows = [(1, "customer", str(n), 0, "é" * 12_000, b"") for n in range(800)]
-    bulk_insert(Similarity, ("build", "kind", "key", "fingerprint", "neighbours", "data"), rows)
+    rows = [(1, "customer", str(n), "é" * 12_000, b"") for n in range(800)]
+    bulk_insert(Similarity, ("build", "kind", "key", "neighbours", "data"), rows)
     assert Similarity.objects.count() == 800

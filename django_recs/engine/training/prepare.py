@@ -99,25 +99,22 @@ class BuildTables:
             trends |= prefixed(kind, _sales(self.pairs[kind], self.browsing[kind], totals[kind]))
         baskets, pairs, of_products = self.baskets, self.pairs["products"], totals["products"]
 
-        def orders(name: str, counted: Any) -> tuple[Any, Any]:
-            """Each product's share of the counted orders, and their number."""
-            holding = np.bincount(baskets.item, baskets.per_entry(counted), baskets.width)
-            count = max(float(of_products.sum(f"all {name}", counted.sum())), 1)
-            return of_products.sum(name, holding) / count, np.array(count)
-
-        order_share, _ = orders("orders", np.ones(len(baskets.age)))
+        counted = pairs.trust[baskets.customer].astype(np.float64)
+        order_count = max(float(of_products.sum("all orders", counted.sum())), 1)
+        orders = np.bincount(baskets.item, baskets.per_entry(counted), baskets.width)
+        order_share = of_products.sum("orders", orders) / order_count
         trends["products.order_share"] = order_share.astype(np.float16)
         inputs = {
             "strategy": np.array(options.strategy),
             "neighbours": np.array(options.neighbours),
             # How many buyers of each product there are for each one in these tables.
             "buyer_factor": trends["products.buyers"] / pairs.buyers.clip(1),
+            "order_share": order_share,
+            "order_count": np.array(order_count),
             **prefixed("pairs", pairs.save()),
             **prefixed("baskets", baskets.save()),
             **prefixed("visits", self.browsing["products"].visits().save()),
         }
-        trusted = orders("trusted orders", pairs.trust[baskets.customer].astype(np.float64))
-        inputs["trusted_share"], inputs["trusted_orders"] = trusted
         if STRATEGIES[options.strategy].exact_neighbours:
             inputs |= prefixed("category_pairs", self.pairs["categories"].save())
         saved: dict[str, Any] = {}

@@ -96,7 +96,7 @@ class RowBuilder:
 
     @cached_property
     def _companions(self) -> Companions:
-        share, orders = self._inputs["trusted_share"], float(self._inputs["trusted_orders"])
+        share, orders = self._inputs["order_share"], float(self._inputs["order_count"])
         return Companions(self._baskets, self._pairs, share, orders)
 
     @cached_property
