@@ -15,7 +15,7 @@ from django.db import connection
 from benchmarks.speed import harness
 from benchmarks.speed.jobs import measure_mailing
 
-PRODUCTS, CUSTOMERS, LINES_PER_CUSTOMER, TASTES = 5000, 1000, 20, 50
+PRODUCTS, CUSTOMERS, LINES_PER_CUSTOMER, TASTES = 5000, 2000, 20, 50
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from django_recs.db.threads import off_the_event_loop
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
 from django_recs.serving.serve import serve_many
+from django_recs.serving.visibility import KeptItems
 from django_recs.shop.arguments import as_list
 
 # So many customers' lists share their queries, and are in memory at once.
@@ -30,10 +31,13 @@ def in_batches(
         replace(asked, product=as_list(asked.product), within=within),
         iter(customers),
     )
+    kept = KeptItems()
     while batch := list(islice(customers, BATCH)):
         requests = [
             replace(asked, customer=one, exclude=exclude(one) if callable(exclude) else exclude)
             for one in batch
         ]
-        lists = [served.recommendations for served in off_the_event_loop(serve_many)(requests)]
+        lists = [
+            served.recommendations for served in off_the_event_loop(serve_many)(requests, kept)
+        ]
         yield list(zip(batch, lists, strict=True))

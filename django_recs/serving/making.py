@@ -23,7 +23,7 @@ from django_recs.serving.rules.ordering import in_rule_order
 from django_recs.serving.selections import add_left_out, whole_selection
 from django_recs.serving.state import ServingState
 from django_recs.serving.views_ranker import ViewsRanker
-from django_recs.serving.visibility import VisibleItems
+from django_recs.serving.visibility import KeptItems, VisibleItems
 from django_recs.shop import Shop
 from django_recs.storage.live import Activity
 
@@ -31,8 +31,8 @@ from django_recs.storage.live import Activity
 class ListMaker:
     """Takes many lists through each step together, so that a step is one query for them all."""
 
-    def __init__(self, shop: Shop, state: ServingState) -> None:
-        self._shop, self._state = shop, state
+    def __init__(self, shop: Shop, state: ServingState, kept: KeptItems | None = None) -> None:
+        self._shop, self._state, self._kept = shop, state, kept
         self._index = CategoryIndex(shop, state.snapshot)
         self._likeness = Likeness(shop, state.snapshot)
 
@@ -58,6 +58,7 @@ class ListMaker:
             for each in zip(lists, ranked_for, self._rankers(ranked_for), strict=True)
         ]
         visible = VisibleItems(shop, first, narrowing, with_categories=effects.has_limits)
+        visible = self._kept.or_else(visible) if self._kept else visible
         for served in (made := fill(fillings, visible)):
             if is_reordering:
                 add_left_out(served, narrowing.selection or [], visible)

@@ -14,6 +14,7 @@ from django_recs.serving.filling import ServedList
 from django_recs.serving.making import ListMaker
 from django_recs.serving.request import ListRequest
 from django_recs.serving.state import ServingState, choose_alias, read_state
+from django_recs.serving.visibility import KeptItems
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import BadArgument, customer_key
 from django_recs.signals import list_served
@@ -31,7 +32,7 @@ def serve(asked: ListRequest) -> ServedList:
     return served
 
 
-def serve_many(requests: Sequence[ListRequest]) -> list[ServedList]:
+def serve_many(requests: Sequence[ListRequest], kept: KeptItems | None = None) -> list[ServedList]:
     """Lists that differ only in ``customer`` and ``exclude``, in the queries of one.
 
     Raises only for a bad argument. After any other error the caller gets the best lists left.
@@ -39,7 +40,7 @@ def serve_many(requests: Sequence[ListRequest]) -> list[ServedList]:
     if in_public_stream():
         requests = [replace(asked, customer=None, own_request=False) for asked in requests]
     try:
-        return make_lists(requests)
+        return make_lists(requests, kept)
     except BadArgument:
         raise
     except Exception:
@@ -47,14 +48,14 @@ def serve_many(requests: Sequence[ListRequest]) -> list[ServedList]:
         return [ServedList() for _ in requests]
 
 
-def make_lists(requests: Sequence[ListRequest]) -> list[ServedList]:
+def make_lists(requests: Sequence[ListRequest], kept: KeptItems | None = None) -> list[ServedList]:
     """Lets errors through, so that the console's preview can report them."""
     shop, memory = get_shop(), memory_of(requests[0].request)
     customers, alias = list(map(_customer, requests)), choose_alias(memory)
     try:
         with savepoint(alias):
             state = read_state([key for key in customers if key], memory, alias)
-            return ListMaker(shop, state).make(requests, customers)
+            return ListMaker(shop, state, kept).make(requests, customers)
     except (DatabaseError, LookupError):  # Such as a part of the build that is missing.
         logger.exception("The list %s is served without the build.", requests[0].list_type.name)
     with savepoint(alias):

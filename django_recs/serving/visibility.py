@@ -1,5 +1,6 @@
 """What the shop may show now. Each list's items come from here."""
 
+import time
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -26,7 +27,7 @@ class VisibleItems:
         self._shop, self._request = shop, asked.request
         self._of_categories = asked.list_type.holds_categories
         self._narrowed = narrowing.condition(shop.schema)
-        self._category_path = shop.schema.category if with_categories else None
+        self.category_path = shop.schema.category if with_categories else None
         self._tried: set[str] = set()
         self._available: dict[str, bool] = {}
         # Also products outside the narrowing, as a reason may name them.
@@ -53,10 +54,10 @@ class VisibleItems:
 
     def categories_of(self, product: Any) -> set[str]:
         """As they are now. Empty unless ``with_categories`` was asked for."""
-        if self._category_path is None or product._recs_categories is None:
+        if self.category_path is None or product._recs_categories is None:
             return set()
         texts = filter(None, str(product._recs_categories).split(SEPARATOR))
-        return {keys.parse(self._category_path.key_field, text) or text for text in texts}
+        return {keys.parse(self.category_path.key_field, text) or text for text in texts}
 
     @cached_property
     def listable_keys(self) -> set[str]:
@@ -75,8 +76,8 @@ class VisibleItems:
         products = self._with_a_variant(self._shop.get_products(self._request)).order_by()
         if self._narrowed:
             products = products.annotate(_recs_is_within=Case(When(self._narrowed, 1), default=0))
-        if self._category_path:
-            products = products.annotate(_recs_categories=self._category_keys(self._category_path))
+        if self.category_path:
+            products = products.annotate(_recs_categories=self._category_keys(self.category_path))
         return products
 
     def _with_a_variant(self, products: QuerySet[Any]) -> QuerySet[Any]:
@@ -96,3 +97,22 @@ class VisibleItems:
         # Not a join, which would multiply whatever the shop's queryset counts or sums.
         itself = self._shop.schema.product_model._base_manager.filter(pk=OuterRef("pk"))
         return Subquery(itself.order_by().values(joined=Joined(path.key_lookup)))
+
+
+class KeptItems:
+    """Lets a mailing's batches share the products that they load, which cost more than ranking."""
+
+    # They are read afresh once there are this many, or after this many seconds.
+    MAX_ITEMS, MAX_AGE = 5000, 30
+
+    def __init__(self) -> None:
+        self._kept: VisibleItems | None = None
+        self._since = 0.0
+
+    def or_else(self, fresh: VisibleItems) -> VisibleItems:
+        kept, now = self._kept, time.monotonic()
+        is_recent = kept and len(kept.loaded) < self.MAX_ITEMS and now - self._since < self.MAX_AGE
+        if kept and is_recent and kept.category_path == fresh.category_path:
+            return kept
+        self._kept, self._since = fresh, now
+        return fresh

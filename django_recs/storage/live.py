@@ -1,8 +1,8 @@
 """A list's two reads of our tables.
 
 They are written in SQL because the ORM takes longer to build them than the database to answer.
-On SQLite with half a million lines, the median ``customers_like_you`` took 1.1 ms as they are,
-1.7 ms with the first in the ORM, 1.4 ms with the second, and 2.0 ms with both.
+On SQLite with half a million lines, the median ``customers_like_you`` took 1.4 times as long with
+the first in the ORM, 1.2 times with the second, and 1.6 times with both.
 """
 
 from collections.abc import Sequence
