@@ -1,14 +1,13 @@
 from django.conf import settings
-from django.db import connection, models
+from django.db import models
 from django.utils import timezone
 
-from django_recs.db import mysql
+from django_recs.models.fields import KeyField
 
 
 def code():
     """A key in which case and trailing spaces matter, also on MySQL and MariaDB."""
-    collation = mysql.exact_collation(connection) if connection.vendor == "mysql" else None
-    return models.CharField(primary_key=True, max_length=60, db_collation=collation)
+    return KeyField(primary_key=True, max_length=60)
 
 
 class Club(models.Model):
