@@ -35,7 +35,9 @@ def assert_describes_the_endpoints(schema):
     validate_schema(schema)
     also_bought = schema["paths"]["/recs/also-bought/"]["get"]
     assert also_bought["description"].startswith("What is bought together")
-    assert [p["name"] for p in also_bought["parameters"] if p.get("required")] == ["product"]
+    similar = schema["paths"]["/recs/similar-products/"]["get"]
+    assert [p["name"] for p in similar["parameters"] if p.get("required")] == ["product"]
+    assert "200" in schema["paths"]["/recs/rank/"]["post"]["responses"]
     answer = also_bought["responses"]["200"]["content"]["application/json"]
     assert answer["schema"] == {"$ref": "#/components/schemas/RecsList"}
     assert "204" in schema["paths"]["/recs/events/"]["post"]["responses"]

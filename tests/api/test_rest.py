@@ -223,8 +223,8 @@ def test_also_bought_is_personal_only_when_asked(client, built):
     session["cart"] = [seed.pk]
     session.save()
     own, usual = (
-        titles(recommend.also_bought([seed], cook)),
-        titles(recommend.also_bought(product=seed)),
+        titles(recommend.also_bought([seed], cook, limit=20)),
+        titles(recommend.also_bought(product=seed, limit=20)),
     )
     assert own != usual
     for query, expected in (
@@ -232,6 +232,6 @@ def test_also_bought_is_personal_only_when_asked(client, built):
         (f"product={seed.pk}&personal=true", own),
         ("personal=true", own),
     ):
-        response = client.get(f"/recs/also-bought/?{query}")
+        response = client.get(f"/recs/also-bought/?limit=20&{query}")
         assert [one["title"] for one in response.json()["results"]] == expected
         assert ("no-store" in response.get("Cache-Control", "")) == (expected is own)
