@@ -4,13 +4,14 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
 from uuid import uuid4
 
 from django.db import DatabaseError, connections, router, transaction
 
-from django_recs.db import tenants
 from django_recs.db.columns import is_shared
+from django_recs.db.threads import start_beside
 from django_recs.models import Lease
 
 logger = logging.getLogger("django_recs")
@@ -35,20 +36,20 @@ class HeldLease:
         self._owner = uuid4().hex
         self._released = threading.Event()
         self._alias = router.db_for_write(Lease)
+        self._heartbeat: Future[None] | None = None
 
     def __enter__(self) -> "HeldLease":
         if not Lease.take(self._owner):
             raise Busy
-        self._heartbeat = threading.Thread(target=tenants.bound(self._keep_renewing), daemon=True)
         # Otherwise no other connection could see the lease, let alone take it.
         if is_shared(self._alias):
-            self._heartbeat.start()
+            self._heartbeat = start_beside(self._keep_renewing, self._alias)
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._released.set()
-        if self._heartbeat.is_alive():
-            self._heartbeat.join()
+        if self._heartbeat:
+            wait([self._heartbeat])
         try:
             Lease.row().filter(owner=self._owner).update(owner="", expires_at=0)
         except DatabaseError:
@@ -66,19 +67,11 @@ class HeldLease:
             raise LeaseLost
 
     def _keep_renewing(self) -> None:
-        # This thread connects outside the project's pool, of which the builder may hold all.
-        own = connections[self._alias]
-        options = {**own.settings_dict["OPTIONS"]}
-        options.pop("pool", None)
-        own.settings_dict = {**own.settings_dict, "OPTIONS": options}
-        try:
+        # Once the lease is lost, the builder finds out at its next write.
+        with suppress(LeaseLost):
             while not self._released.wait(RENEW_EVERY):
                 try:
                     self._renew()
                 except DatabaseError:
                     logger.warning("The lease could not be renewed.", exc_info=True)
                     connections.close_all()
-        except LeaseLost:
-            return  # The builder finds out at its next write.
-        finally:
-            connections.close_all()

@@ -12,7 +12,7 @@ import numpy as np
 from django.db.models import Q
 
 from django_recs.building.changes import Changes
-from django_recs.building.rows import CUSTOMER, PRODUCT, SimilarityRow, customer_rows
+from django_recs.building.rows import CUSTOMER, PRODUCT, SimilarityRow, customer_rows, with_guests
 from django_recs.building.sources import Sources, assemble, kept_purchases
 from django_recs.building.writer import BuildWriter
 from django_recs.db.bulk import batched, primary, rows_in
@@ -114,7 +114,7 @@ def _new_customers_rows(
     """Their neighbours are found among the buyers that were read: those of the rarer products."""
     buyers = after.buying_customers
     new = buyers[~np.isin(after.customers[buyers], before.customers)]
-    return customer_rows(builder, new, encoder.decode(after.customers))
+    return customer_rows(builder, new, with_guests(encoder.decode(after.customers)))
 
 
 def _rows_without_those_gone(changes: Changes) -> Iterator[SimilarityRow]:

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from django.db.models import F
+from numpy.typing import NDArray
 
 from django_recs.building.sources import Sources
 from django_recs.conf import conf
@@ -70,20 +71,27 @@ class RowsToCompute:
         return RowBuilder(section("inputs", self.arrays))
 
     @cached_property
-    def _keys(self) -> dict[str, list[str]]:
+    def _keys(self) -> dict[str, NDArray[np.object_]]:
         kinds = (CUSTOMER, PRODUCT)
-        return {kind: parts.unpack_texts(self.arrays[f"{kind}.keys"]) for kind in kinds}
+        return {
+            kind: with_guests(parts.unpack_texts(self.arrays[f"{kind}.keys"])) for kind in kinds
+        }
+
+
+def with_guests(keys: list[str]) -> NDArray[np.object_]:
+    """The identified customers' keys, and then an empty one, which stands for every guest."""
+    return np.array([*keys, ""], object)
 
 
 def customer_rows(
-    builder: RowBuilder, positions: Positions, keys: list[str]
+    builder: RowBuilder, positions: Positions, keys: NDArray[np.object_]
 ) -> list[SimilarityRow]:
-    """``keys`` are the identified customers'. A neighbour who is a guest has an empty key."""
+    """``keys`` come from ``with_guests``."""
     return [
         SimilarityRow(
             CUSTOMER,
             keys[position],
-            pack([keys[n] if n < len(keys) else "" for n in row.neighbours.tolist()]),
+            pack(keys.take(row.neighbours, mode="clip").tolist()),
             row.data,
         )
         for position, row in zip(positions.tolist(), builder.customer_rows(positions), strict=True)

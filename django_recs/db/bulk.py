@@ -89,11 +89,14 @@ def bulk_insert(
             # Django would take a third as long again to turn each %s into the driver's marker.
             execute, marker = connection.wrap_database_errors(connection.connection.execute), "?"
         placeholders = f"({', '.join([marker] * len(columns))})"
-        for batch in batched(rows, _rows_per_insert(connection, rows)):
-            execute(
-                f"{insert} {target} VALUES {','.join([placeholders] * len(batch))} {suffix}",
-                list(chain.from_iterable(batch)),
-            )
+        size = _rows_per_insert(connection, rows)
+        # One commit writes each page of an index once, however many statements changed it.
+        with transaction.atomic(connection.alias, False) if len(rows) > size else nullcontext():
+            for batch in batched(rows, size):
+                execute(
+                    f"{insert} {target} VALUES {','.join([placeholders] * len(batch))} {suffix}",
+                    list(chain.from_iterable(batch)),
+                )
 
 
 def _copy(connection: Any, cursor: Any, target: str, rows: Sequence[Sequence[Any]]) -> None:

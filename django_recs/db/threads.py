@@ -1,8 +1,8 @@
-"""Lets an async view call a list, or render a template with one, as a sync view would."""
+"""Work with the ORM in another thread, and so on another connection."""
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import wraps
 from typing import ParamSpec, TypeVar
@@ -13,6 +13,27 @@ from django_recs.db import tenants
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+
+def start_beside(work: Callable[[], R], alias: str) -> Future[R]:
+    """Starts work in a thread. It connects outside the project's pool, which may have no more."""
+
+    @tenants.bound
+    def in_thread() -> R:
+        own = connections[alias]
+        options = {**own.settings_dict["OPTIONS"]}
+        options.pop("pool", None)
+        own.settings_dict = {**own.settings_dict, "OPTIONS": options}
+        try:
+            return work()
+        finally:
+            connections.close_all()
+
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(in_thread)
+    finally:
+        pool.shutdown(wait=False)
 
 
 def off_the_event_loop(function: Callable[P, R]) -> Callable[P, R]:

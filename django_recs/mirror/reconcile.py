@@ -6,13 +6,17 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 from typing import Any
 
 import numpy as np
+from django.db import router
 from django.db.models import DateTimeField, IntegerField, Model, QuerySet
 from numpy.typing import NDArray
 
 from django_recs.db.bulk import batched, filter_in, primary
+from django_recs.db.columns import is_shared
+from django_recs.db.threads import start_beside
 from django_recs.engine.data.clock import DAY
 from django_recs.mirror.arrays import PurchaseArrays, read_mirror, read_shop
 from django_recs.mirror.codes import Codes, KeyEncoder, look_up
@@ -43,8 +47,12 @@ def reconcile(shop: Shop, encoder: KeyEncoder, progress: Callable[[str], None]) 
     """Compares every line."""
     progress("Comparing purchases with the shop's lines")
     first_purchase, first_removal = last_id(Purchase), last_id(Removal)
-    mirrored = list(read_mirror(encoder))
-    orders = encoder.decode(_differing_orders(mirrored, shop_purchases(shop, encoder)))
+    # Most of the time goes in the database, so the two sides are read at once where they can be.
+    alias, ours = router.db_for_write(Purchase), partial(list, read_mirror(encoder))
+    read_ours = start_beside(ours, alias).result if is_shared(alias) else ours
+    theirs = _order_hashes(shop_purchases(shop, encoder))
+    mirrored: list[PurchaseArrays] = read_ours()
+    orders = encoder.decode(_differing_orders(_order_hashes(mirrored), theirs))
     _sync(shop, orders, progress)
     last_purchase = last_id(Purchase)
     removals = list(primary(Removal).values_list("pk", flat=True))
@@ -81,8 +89,9 @@ def reconcile_recent(shop: Shop, after_line: int, progress: Callable[[str], None
     start: date = clock.to_datetime(since)
     if not isinstance(schema.date.steps[-1], DateTimeField):
         start = clock.to_datetime(since).date()
-    ours = read_mirror(encoder, [primary(Purchase).filter(timestamp__gte=since)])
-    theirs = shop_purchases(shop, encoder, [lines.filter(**{f"{schema.date.lookup}__gte": start})])
+    ours = _order_hashes(read_mirror(encoder, [primary(Purchase).filter(timestamp__gte=since)]))
+    recent = lines.filter(**{f"{schema.date.lookup}__gte": start})
+    theirs = _order_hashes(shop_purchases(shop, encoder, [recent]))
     # An erased customer's orders were removed, and come back under their pseudonym.
     orders = _orders(Removal).union(encoder.decode(_differing_orders(ours, theirs)))
     if isinstance(key_field(schema.line_model), IntegerField):
@@ -129,13 +138,14 @@ def _sync(shop: Shop, orders: list[str], progress: Callable[[str], None]) -> Non
             sync_orders(shop, batch)
 
 
-def _differing_orders(ours: Iterable[PurchaseArrays], theirs: Iterable[PurchaseArrays]) -> Codes:
+def _order_hashes(parts: Iterable[PurchaseArrays]) -> list[tuple[Codes, Codes]]:
+    """For each part: its orders, and the sums of their lines' hashes."""
+    return [_run_totals(part.order, part.hashes()) for part in parts]
+
+
+def _differing_orders(ours: list[tuple[Codes, Codes]], theirs: list[tuple[Codes, Codes]]) -> Codes:
     """An order's hashes, added on one side and subtracted on the other, cancel if it is equal."""
-    totals = [
-        _run_totals(part.order, sign * part.hashes())
-        for sign, side in ((1, ours), (-1, theirs))
-        for part in side
-    ]
+    totals = [*ours, *((orders, -sums) for orders, sums in theirs)]
     if not totals:
         return np.empty(0, np.int64)
     orders, sums = map(np.concatenate, zip(*totals, strict=True))

@@ -13,8 +13,10 @@ from django_recs.mirror.lines import counted_lines, read_lines
 from django_recs.models import ForgottenOrder, Purchase, PurchaseRow, Removal
 from django_recs.shop import Shop
 
-# Few enough that a batch holds the write lock only briefly.
-ORDERS_PER_SYNC = 400
+# Few enough that their insert holds the write lock only briefly.
+ORDERS_PER_SYNC = 2000
+# Each key stands twice in the query of our own tables.
+_KEYS_PER_READ = 400
 
 # Sent with the keys of ``customers`` whose orders now have no customer, while the purchases still
 # name them. A receiver that has erased one of them answers True.
@@ -29,7 +31,7 @@ def sync_orders(shop: Shop, orders: Collection[Any], alias: str | None = None) -
 
 def sync_lines(shop: Shop, lines: Collection[tuple[Any, Any]], alias: str | None = None) -> None:
     """Takes the keys of an order and a line. The order's other lines are not read."""
-    for batch in batched(list(lines), ORDERS_PER_SYNC):
+    for batch in batched(list(lines), _KEYS_PER_READ // 2):
         _sync(shop, {order for order, _ in batch}, [line for _, line in batch], alias)
 
 
@@ -44,8 +46,12 @@ def remove(purchases: QuerySet[Purchase]) -> int:
 def _sync(shop: Shop, orders: Collection[Any], lines: list[Any] | None, alias: str | None) -> None:
     # Ours are read first, deleted by id and inserted unless present. So if a fresher sync of the
     # same order comes in between, its rows stay.
-    stored, pseudonyms = _read_mirror(orders, lines)
-    wanted = _read_shop(shop, orders, lines, alias, pseudonyms)
+    stored: dict[PurchaseRow, int] = {}
+    wanted: list[Any] = []
+    for batch in batched(list(orders), _KEYS_PER_READ):
+        found, pseudonyms = _read_mirror(batch, lines)
+        stored |= found
+        wanted += _read_shop(shop, batch, lines, alias, pseudonyms)
     stale = stored.keys() - wanted if stored else set()
     missing = [row for row in wanted if row not in stored] if stored else wanted
     if stale and (customers := _left_by(stale, missing)):
@@ -57,8 +63,8 @@ def _sync(shop: Shop, orders: Collection[Any], lines: list[Any] | None, alias: s
     return bulk_insert(Purchase, PurchaseRow._fields, missing, ignore_conflicts=True)
 
 
-def _left_by(stale: set[PurchaseRow], missing: list[PurchaseRow]) -> set[str]:
-    orphaned = {row.order for row in missing if not row.customer}
+def _left_by(stale: set[PurchaseRow], missing: list[Any]) -> set[str]:
+    orphaned = {row.order for row in map(PurchaseRow._make, missing) if not row.customer}
     return {row.customer for row in stale if row.customer and row.order in orphaned}
 
 
@@ -89,20 +95,19 @@ def _read_shop(
     lines: list[Any] | None,
     alias: str | None,
     pseudonyms: dict[str, str],
-) -> list[PurchaseRow]:
+) -> list[tuple[Any, ...]]:
+    """Plain tuples, which equal a ``PurchaseRow`` and are much quicker to make."""
     schema = shop.schema
     counted = counted_lines(shop, alias, returns=True).filter(
         **{f"{schema.order.key_lookup}__in": orders}
     )
     if lines is not None:
         counted = counted.filter(pk__in=lines)
-    rows = [
-        PurchaseRow(Purchase.SHOP, order, key, customer, guest, product, timestamp, quantity)
-        for key, order, customer, guest, product, timestamp, quantity, _ in read_lines(
+    return [
+        (Purchase.SHOP, order, key, "", pseudonyms[order], product, at, quantity)
+        if order in pseudonyms
+        else (Purchase.SHOP, order, key, customer, guest, product, at, quantity)
+        for key, order, customer, guest, product, at, quantity, _ in read_lines(
             schema, counted.order_by()
         )
-    ]
-    return [
-        row._replace(customer="", guest=pseudonyms[row.order]) if row.order in pseudonyms else row
-        for row in rows
     ]

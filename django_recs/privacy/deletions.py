@@ -1,7 +1,7 @@
 """Erases the customers whom the shop deletes: at once through the ORM, else when it is noticed."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,7 +11,7 @@ from django.db.models import CASCADE, Model, QuerySet
 from django.dispatch import receiver
 
 from django_recs.db import tenants
-from django_recs.db.bulk import primary, rows_in
+from django_recs.db.bulk import KEYS_PER_QUERY, primary
 from django_recs.db.guard import savepoint
 from django_recs.mirror.retrying import done_promptly, retry_later
 from django_recs.mirror.sync import orders_orphaned
@@ -76,8 +76,11 @@ def erase_missing(sender: Shop, customers: Collection[str], **kwargs: Any) -> bo
     schema = sender.schema
     if schema.customer_model is None:
         return False  # No table lists customers who are plain values.
-    possible = [key for key in customers if keys.parse(schema.customer.key_field, key)]
-    present = rows_in(primary(schema.customer_model).values_list("pk", flat=True), "pk", possible)
+    present: Iterable[Any] = (table := primary(schema.customer_model).values_list("pk", flat=True))
+    # For many, it is quicker to read every key than to ask for each.
+    if len(customers) <= KEYS_PER_QUERY:
+        field = schema.customer.key_field
+        present = table.filter(pk__in=[key for key in customers if keys.parse(field, key)])
     if missing := set(customers).difference(map(str, present)):
         erase(schema, [Person(customer=key) for key in missing])
     return bool(missing)

@@ -10,6 +10,8 @@ from django.db.models import Field
 from django.utils.crypto import salted_hmac
 
 MAX_LENGTH = 255
+# Made once: json.dumps would make one for every call.
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
 
 
 def parse(field: "Field[Any, Any]", value: object) -> str | None:
@@ -26,7 +28,7 @@ def parse(field: "Field[Any, Any]", value: object) -> str | None:
 
 def pack(keys: Sequence[str]) -> str:
     """Several keys as one stored text."""
-    return json.dumps(keys, separators=(",", ":"))
+    return _ENCODER.encode(keys)
 
 
 def unpack(text: str) -> list[str]:
