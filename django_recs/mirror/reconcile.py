@@ -24,7 +24,7 @@ from django_recs.mirror.lines import counted_lines
 from django_recs.mirror.sync import ORDERS_PER_SYNC, sync_orders
 from django_recs.models import ForgottenOrder, Purchase, Removal, State
 from django_recs.shop import Shop, clock
-from django_recs.shop.schema import key_field
+from django_recs.shop.paths import key_field
 
 # An order is recent until this many days after the shop has had a newer one.
 RECENT_DAYS = 7
