@@ -20,6 +20,8 @@ MIDDLEWARE = "django_recs.middleware.request_scope"
 
 
 class RecsConfig(AppConfig):
+    """Connects the signals, the checks and the middleware, so that a shop need not."""
+
     name = "django_recs"
     verbose_name = _("Recommendations")
     default_auto_field = "django.db.models.BigAutoField"

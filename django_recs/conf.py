@@ -15,6 +15,8 @@ INTEREST_LIFETIME = 30 * 86_400
 
 
 class Settings:
+    """The keys of ``RECS``, each with its default. ``checks`` says what each may be."""
+
     @property
     def _given(self) -> Mapping[str, Any]:
         return getattr(settings, "RECS", {})

@@ -91,9 +91,19 @@ class KeepsMiddlewareUser:
         self._user = getattr(self._request, "user", None)
 
 
-def _wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
-    original = getattr(owner, name)
-    setattr(owner, name, wraps(original)(lambda *args, **kw: wrapper(original, *args, **kw)))
+def prefetches_of(queryset: Any) -> tuple[Any, ...]:
+    """What a queryset will prefetch. The public interface can only add to that, or clear it."""
+    return tuple(queryset._prefetch_related_lookups)
+
+
+def sql_of(queryset: QuerySet[Any, Any]) -> tuple[str, Any]:
+    """Its SELECT and the parameters, to wrap in SQL of ours. ``str(query)`` quotes nothing."""
+    return queryset.query.get_compiler(queryset.db).as_sql()
+
+
+def unwrapped(request: Any) -> Any:
+    """Django's own request inside DRF's. A copy of the wrapper would share its user with it."""
+    return getattr(request, "_request", request)
 
 
 def filters_for_null(queryset: Any, field: Any) -> bool:
@@ -115,3 +125,8 @@ def state_of_outermost_template(context: Any) -> dict[Any, Any]:
     The public ``render_context`` starts afresh in each of those.
     """
     return context.render_context.dicts[:2][-1]  # type: ignore[no-any-return]
+
+
+def _wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
+    original = getattr(owner, name)
+    setattr(owner, name, wraps(original)(lambda *args, **kw: wrapper(original, *args, **kw)))

@@ -10,7 +10,7 @@ from django.db.models.signals import ModelSignal, m2m_changed, post_delete, post
 from django_recs.mirror import receivers
 from django_recs.privacy import deletions
 from django_recs.shop import get_shop
-from django_recs.shop.paths import ShopError, same_table
+from django_recs.shop.paths import ShopError, is_kind_of
 from django_recs.shop.schema import Schema
 
 _connected: list[tuple[ModelSignal, Callable[..., None], type[Model]]] = []
@@ -29,7 +29,7 @@ def connect(setting: str = "RECS", **kwargs: Any) -> None:
         return  # The system checks report it.
     for signal, receiver, watched in _wanted(schema):
         for model in apps.get_models(include_auto_created=True) if watched else ():
-            if issubclass(model, watched) or same_table(model, watched):
+            if is_kind_of(model, watched):
                 signal.connect(receiver, model)
                 _connected.append((signal, receiver, model))
 

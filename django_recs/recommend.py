@@ -46,6 +46,8 @@ __all__ = [
 
 
 class Paging(TypedDict, total=False):
+    """The options that every list takes."""
+
     limit: int
     offset: int
     exclude: Any
@@ -54,6 +56,8 @@ class Paging(TypedDict, total=False):
 
 
 class Options(Paging, total=False):
+    """The options that every list of products takes."""
+
     category: Any
     within: Any
     variety: bool

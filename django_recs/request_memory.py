@@ -17,6 +17,8 @@ _outdated_at = 0.0
 
 @dataclass(kw_only=True)
 class RequestMemory:
+    """The middleware makes one for each request. ``memory_of`` finds it."""
+
     # Keys of orders saved outside a transaction, by tenant and database; synced at the end.
     touched_orders: dict[tuple[tenants.Tenant, str], set[Any]] = field(default_factory=dict)
     # The database that this request reads our tables from.

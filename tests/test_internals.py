@@ -86,3 +86,19 @@ def test_a_page_and_its_includes_share_one_state():
     for _ in range(2):
         Template("{{ note }}{% include part %}").render(context)
     assert seen[0] is seen[1] is not seen[2]
+
+
+def test_a_querysets_prefetches_are_listed():
+    products = Product.objects.prefetch_related("category").prefetch_related("parent")
+    assert internals.prefetches_of(products) == ("category", "parent")
+
+
+def test_a_querysets_sql_keeps_its_values_as_parameters():
+    sql, params = internals.sql_of(Product.objects.filter(title="it's"))
+    assert sql.startswith("SELECT")
+    assert params == ("it's",)
+
+
+def test_djangos_request_is_found_inside_a_wrapper(rf):
+    request = rf.get("/")
+    assert internals.unwrapped(Request(request)) is internals.unwrapped(request) is request

@@ -44,9 +44,7 @@ def products_waiting() -> int:
     if (snapshot := _snapshot()) is None:
         return 0
     schema = get_shop().schema
-    products = primary(schema.product_model).order_by("-pk")
-    if schema.parent and schema.variants_share_table:
-        products = products.filter(**{f"{schema.parent.lookup}__isnull": True})
+    products = schema.without_variants(primary(schema.product_model).order_by("-pk"))
     keys = products.values_list("pk", flat=True)[:PRODUCTS_READ]
     return sum(str(key) not in snapshot.keys.product_positions for key in keys)
 

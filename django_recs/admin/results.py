@@ -15,7 +15,7 @@ from django_recs.evaluating.charts import Chart, Series
 from django_recs.models import AttributionRun, Tally
 from django_recs.models.rules import LIST_NAMES
 from django_recs.results import counting
-from django_recs.results.comparison import MIN_BUYERS, Comparison
+from django_recs.results.comparison import MIN_GROUP_BUYERS, Comparison
 from django_recs.results.totals import PeriodTotals
 from django_recs.serving import holdout
 from django_recs.shop import clock, get_shop
@@ -56,7 +56,7 @@ class ResultsAdmin(PageAdmin):
             "counted_at": clock.to_datetime(last.timestamp) if last.timestamp else None,
             "held_out_percentage": 100 * holdout.share() / holdout.WHOLE,
             "measures": [Comparison.from_dict(one) for one in last.measures] if is_current else [],
-            "min_buyers": MIN_BUYERS,
+            "min_buyers": MIN_GROUP_BUYERS,
         }
 
 

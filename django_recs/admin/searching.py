@@ -1,6 +1,8 @@
 """A search for the shop's products, categories and customers."""
 
 from collections.abc import Collection
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from django.contrib import messages
@@ -46,8 +48,7 @@ def search(
     lookups = [field.name for field in fields]
     if kind == "product":
         lookups += [path.lookup for path in schema.texts]
-        if schema.parent and schema.variants_share_table:
-            rows = rows.filter(**{f"{schema.parent.lookup}__isnull": True})
+        rows = schema.without_variants(rows)
     searches: list[QuerySet[Any]] = []
     if text and (key := keys.parse(key_field(model), text)):
         searches.append(rows.filter(pk=key))
@@ -64,9 +65,9 @@ def search(
         if among is None:
             rows = _newest(rows, CUSTOMERS_READ if kind == "customer" else PRODUCTS_READ)
         for word in text.split()[:8]:
-            anywhere = [(f"{lookup}__icontains", word) for lookup in dict.fromkeys(lookups)]
+            anywhere = [Q(**{f"{lookup}__icontains": word}) for lookup in dict.fromkeys(lookups)]
             # A subquery, as a text in a related table would repeat the row.
-            holding = model._base_manager.filter(Q(*anywhere, _connector=Q.OR), pk=OuterRef("pk"))
+            holding = model._base_manager.filter(reduce(or_, anywhere), pk=OuterRef("pk"))
             rows = rows.filter(Exists(holding))
         found |= _titled(rows[:limit])
     return dict(list(found.items())[:limit])

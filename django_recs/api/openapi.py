@@ -6,7 +6,7 @@ from typing import Any
 from rest_framework.schemas.openapi import AutoSchema
 from rest_framework.settings import api_settings
 
-from django_recs.api.serializers import KeyField, RecsList
+from django_recs.api.serializers import JSONKeyField, RecsList
 from django_recs.conf import EVENT_RATE
 
 _KEY = {"oneOf": [{"type": "integer"}, {"type": "string"}]}
@@ -14,7 +14,7 @@ _KEY = {"oneOf": [{"type": "integer"}, {"type": "string"}]}
 with suppress(ImportError):  # It is optional, and used below only if the project has chosen it.
     from drf_spectacular import utils as spectacular
 
-    spectacular.extend_schema_field(_KEY)(KeyField)
+    spectacular.extend_schema_field(_KEY)(JSONKeyField)
 
 _REFUSALS = {
     400: "A parameter is wrong; the answer names it.",
@@ -71,7 +71,7 @@ class _ForRestFramework(AutoSchema):
         return {"200": {"description": "", "content": content}}
 
     def map_field(self, field: Any) -> dict[str, Any]:
-        return dict(_KEY) if isinstance(field, KeyField) else super().map_field(field)
+        return dict(_KEY) if isinstance(field, JSONKeyField) else super().map_field(field)
 
 
 class _ForSpectacular:

@@ -65,23 +65,29 @@ def parameters_of(list_type: ListType) -> type[Serializer]:
     return type("RecsParameters", (serializers.Serializer,), fields)
 
 
-class KeyField(serializers.CharField):
+class JSONKeyField(serializers.CharField):
     """A primary key in JSON, where it may be a number or a string."""
 
 
 class RecsEvent(Serializer):
-    product = KeyField(max_length=MAX_LENGTH, trim_whitespace=False)
+    """A view of a product, or a product put in the cart."""
+
+    product = JSONKeyField(max_length=MAX_LENGTH, trim_whitespace=False)
     kind = _choice("view", "cart")
 
 
 class RecsClick(Serializer):
+    """A click on one result of a list."""
+
     list = _choice(*LISTS)
-    id = KeyField(max_length=MAX_LENGTH, help_text="The id of the result that was clicked.")
+    id = JSONKeyField(max_length=MAX_LENGTH, help_text="The id of the result that was clicked.")
 
 
 class RecsRanking(Serializer):
+    """The products to put in order, and which part of that order to return."""
+
     products = serializers.ListField(
-        child=KeyField(max_length=MAX_LENGTH, trim_whitespace=False), max_length=MAX_RANKED
+        child=JSONKeyField(max_length=MAX_LENGTH, trim_whitespace=False), max_length=MAX_RANKED
     )
     limit = serializers.IntegerField(min_value=1, max_value=MAX_RANKED, default=MAX_RANKED)
     offset = serializers.IntegerField(min_value=0, max_value=MAX_RANKED, default=0)
@@ -98,11 +104,13 @@ class RecsRanking(Serializer):
 class RecsResult(Serializer):
     """Beside these, whatever the shop's serialize() adds: by default title and url."""
 
-    id = KeyField()
+    id = JSONKeyField()
     score = serializers.FloatField()
     reason = serializers.CharField(help_text=f"One of: {', '.join(REASONS)}.")
     reason_text = serializers.CharField()
 
 
 class RecsList(Serializer):
+    """The results of a list, best first."""
+
     results = RecsResult(many=True)

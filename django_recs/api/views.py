@@ -24,6 +24,7 @@ from django_recs.serving.request import ListRequest
 from django_recs.shop import get_shop, keys
 from django_recs.shop.arguments import BadArgument, category_key, item_key
 from django_recs.shop.paths import ModelClass, key_field
+from django_recs.shop.titles import load
 
 
 class _ResultsView(RecsView):
@@ -67,6 +68,8 @@ class _ResultsView(RecsView):
 
 
 class ListView(_ResultsView):
+    """Serves any declared list, with the parameters that its declaration implies."""
+
     # Each route passes its own to as_view().
     list_type: ListType = TRENDING
 
@@ -194,12 +197,10 @@ def _require_product(key: str) -> Model:
 
 def _require(model: ModelClass | None, name: str, given: Collection[str]) -> list[Model]:
     """The rows with these keys, hidden or not; else a 404 that names the first that is missing."""
-    if model is None or not given:
+    if model is None:
         return []
-    parsed = {text: keys.parse(key_field(model), text) for text in sorted(given)}
-    rows = model._base_manager.filter(pk__in=[key for key in parsed.values() if key])
-    found = {str(row.pk): row for row in rows}
-    for text, key in parsed.items():
-        if key not in found:
+    found = load(model, given)
+    for text in sorted(given):
+        if keys.parse(key_field(model), text) not in found:
             raise NotFound(f"The shop has no {name} with the key {text!r}.")
     return list(found.values())

@@ -38,9 +38,7 @@ class ShopProducts:
 
 def read_catalogue(schema: Schema, kept: ItemKeys | None = None) -> ShopProducts:
     """``kept`` holds positions that must not move, as stored rows refer to them."""
-    products = primary(schema.product_model).order_by()
-    if schema.parent and schema.variants_share_table:
-        products = products.filter(**{f"{schema.parent.lookup}__isnull": True})
+    products = schema.without_variants(primary(schema.product_model).order_by())
     texts: dict[str, str] = {str(key): "" for (key,) in _rows(products)}
     for path in schema.texts:
         pieces = defaultdict(list)

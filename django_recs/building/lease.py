@@ -20,11 +20,15 @@ RENEW_EVERY = 2
 
 
 class Busy(Exception):
+    """Raised at the start of a rebuild if another builder holds the lease."""
+
     def __init__(self) -> None:
         super().__init__("Another rebuild is running.")
 
 
 class LeaseLost(Exception):
+    """Raised at a write if the lease has passed to another builder."""
+
     def __init__(self) -> None:
         super().__init__("This rebuild stalled, and another took its place.")
 

@@ -7,6 +7,7 @@ from django.db.models import QuerySet, Subquery
 from django.http import HttpRequest
 from oscar.core.loading import get_class, get_model
 
+from django_recs.internals import prefetches_of
 from django_recs.shop import Shop
 
 __all__ = ["OscarShop"]
@@ -16,6 +17,8 @@ _UNUSED_PREFETCHES = ("children", "product_options", "product_class__options")
 
 
 class OscarShop(Shop):
+    """Oscar's orders, with its own rules for what is browsable, in stock and in the basket."""
+
     line_model = "order.Line"
     product_field = "product"
     customer_field = "order__user"
@@ -47,11 +50,7 @@ class OscarShop(Shop):
         """With all that a card and the strategy read, so that neither queries for a product."""
         manager: Any = self.schema.product_model._default_manager
         products = manager.browsable().base_queryset()
-        prefetches = [
-            lookup
-            for lookup in products._prefetch_related_lookups
-            if lookup not in _UNUSED_PREFETCHES
-        ]
+        prefetches = [one for one in prefetches_of(products) if one not in _UNUSED_PREFETCHES]
         children = manager.public().prefetch_related("stockrecords")
         return (  # type: ignore[no-any-return]
             products.prefetch_related(None)

@@ -10,6 +10,7 @@ from django.db import connections
 from django.db.models import QuerySet
 
 from django_recs.db import mysql
+from django_recs.internals import sql_of
 
 # A shop's value may hold any fixed text, but not one that each process draws at random.
 SEPARATOR = "\x1f" + "".join(secrets.choice(ascii_letters) for _ in range(5))
@@ -32,7 +33,7 @@ def read_columns(rows: QuerySet[Any], **expressions: Any) -> tuple[int, dict[str
     """The number of rows, and each expression's values, joined in the same order."""
     aliased = {f"recs_{name}": expression for name, expression in expressions.items()}
     try:
-        sql, params = rows.order_by().values(**aliased).query.get_compiler(rows.db).as_sql()
+        sql, params = sql_of(rows.order_by().values(**aliased))
     except EmptyResultSet:
         return 0, {}
     connection = connections[rows.db]

@@ -41,7 +41,7 @@ def off_the_event_loop(function: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
-        if asyncio._get_running_loop() is None:
+        if not _is_on_event_loop():
             return function(*args, **kwargs)
 
         @tenants.bound
@@ -55,3 +55,10 @@ def off_the_event_loop(function: Callable[P, R]) -> Callable[P, R]:
             return pool.submit(copy_context().run, in_thread).result()
 
     return call
+
+
+def _is_on_event_loop() -> bool:
+    try:
+        return asyncio.get_running_loop().is_running()
+    except RuntimeError:
+        return False

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 
-from django_recs.evaluating.report import BEST_SELLERS, percent, title_of_list
+from django_recs.engine.strategies import BEST_SELLERS
+from django_recs.evaluating.report import percent, title_of_list
 from django_recs.models import Evaluation
 
 # Lists are judged at this length.

@@ -6,12 +6,7 @@ from django.utils import timezone
 from django_recs import scheduling
 from django_recs.db import tenants
 from django_recs.db.bulk import primary
-from django_recs.engine.strategies import STRATEGIES
 from django_recs.models import Evaluation
-
-
-def installed_strategies() -> list[str]:
-    return [name for name in STRATEGIES if STRATEGIES[name].is_installed]
 
 
 def latest() -> Evaluation | None:

@@ -9,11 +9,12 @@ from typing import Any
 
 from django.utils import timezone
 
-from django_recs.building.sources import Sources, read_sources
+from django_recs.building.sources import read_sources
 from django_recs.conf import conf
 from django_recs.db.bulk import primary
 from django_recs.engine.evaluation.scores import evaluate
-from django_recs.evaluating.queue import claim, installed_strategies
+from django_recs.engine.strategies import installed_strategies
+from django_recs.evaluating.queue import claim
 from django_recs.mirror.arrays import PurchaseArrays
 from django_recs.mirror.codes import KeyEncoder
 from django_recs.mirror.reconcile import shop_purchases
@@ -40,7 +41,8 @@ def run(
 
     try:
         report("Reading the orders")
-        sources = _read_sources()
+        shop, encoder = get_shop(), KeyEncoder()
+        sources = read_sources(shop, PurchaseArrays.joined(shop_purchases(shop, encoder)), encoder)
         scores = evaluate(
             sources.dataset,
             strategies=strategies or installed_strategies(),
@@ -83,11 +85,6 @@ def run_requested() -> None:
 
 def _is_stored(evaluation: Evaluation) -> bool:
     return primary(Evaluation).filter(pk=evaluation.pk).exists()
-
-
-def _read_sources() -> Sources:
-    shop, encoder = get_shop(), KeyEncoder()
-    return read_sources(shop, PurchaseArrays.joined(shop_purchases(shop, encoder)), encoder)
 
 
 def _save(evaluation: Evaluation, **values: Any) -> None:

@@ -6,12 +6,12 @@ from typing import Any
 from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 
+from django_recs.engine.strategies import BEST_SELLERS
 from django_recs.evaluating.charts import Chart, Series
 from django_recs.lists import LISTS
 from django_recs.models import Evaluation
 from django_recs.models.rules import LIST_NAMES
 
-BEST_SELLERS = "best_sellers"
 METRICS = {"ndcg": "NDCG", "recall": "Recall", "coverage": "Coverage", "hit_rate": "Hit rate"}
 
 # One list's scores under one strategy, as ``Evaluation.scores`` holds them.
@@ -36,7 +36,7 @@ def charts(evaluation: Evaluation, *, only_ours: bool = False) -> list[Chart]:
     """
     found = []
     for name, scores in _by_list(evaluation.scores).items():
-        if name not in LISTS or not (LISTS[name].is_personal and LISTS[name].finds_new_items):
+        if name not in LISTS or LISTS[name].may_repeat:
             continue
         names = {score["strategy"]: strategy_name(score) for score in scores}
         if only_ours and evaluation.strategy in names:

@@ -1,6 +1,6 @@
 """Finds the shop's products and customers by what a file calls them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -72,7 +72,8 @@ def customer_matcher(schema: Schema, lookup: str | None) -> Matcher | PlainCusto
     if (model := schema.customer_model) is None:
         return PlainCustomerMatcher(schema)
     path = _path(model, lookup, "--customer-field")
-    return Matcher(path.key_field, _values(model, path.key_lookup, "pk"))
+    chunks = in_chunks(primary(model).order_by().values_list(path.key_lookup, "pk"))
+    return Matcher(path.key_field, (pair for chunk in chunks for pair in chunk))
 
 
 def _path(model: ModelClass, lookup: str | None, flag: str) -> Path:
@@ -80,8 +81,3 @@ def _path(model: ModelClass, lookup: str | None, flag: str) -> Path:
         return follow(model, lookup or "pk", flag, many=True)
     except ShopError as error:
         raise ImportRefused(str(error)) from error
-
-
-def _values(model: ModelClass, *lookups: str) -> Iterator[Any]:
-    for chunk in in_chunks(primary(model).order_by()):
-        yield from chunk.values_list(*lookups)

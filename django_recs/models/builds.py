@@ -4,12 +4,15 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from django_recs.models.base import InternalModel
 from django_recs.models.fields import KeyField
 from django_recs.models.state import Lease
 from django_recs.shop import keys
 
 
 class Build(models.Model):
+    """One attempt at a rebuild: how far it got, and what it read and wrote."""
+
     class Status(models.TextChoices):
         RUNNING = "running", _("running")
         LIVE = "live", _("live")
@@ -83,7 +86,7 @@ class Similarity(models.Model):
         return f"{self.get_kind_display()} {self.key}"
 
 
-class Part(models.Model):
+class Part(InternalModel):
     """A piece of a named set of arrays: embeddings, trends, weights or keys."""
 
     build = models.BigIntegerField()
@@ -91,9 +94,5 @@ class Part(models.Model):
     piece = models.IntegerField()
     data = models.BinaryField()
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         constraints = [models.UniqueConstraint(fields=["build", "name", "piece"], name="recs_part")]
-
-    def __str__(self) -> str:
-        return f"{self.name} {self.piece} of build {self.build}"

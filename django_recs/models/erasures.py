@@ -2,11 +2,12 @@
 
 from django.db import models
 
+from django_recs.models.base import InternalModel
 from django_recs.models.fields import KeyField
 from django_recs.shop import keys
 
 
-class Erasure(models.Model):
+class Erasure(InternalModel):
     """A keyed hash of an erased person's key or address. Nothing older is stored for them again."""
 
     digest = models.CharField(max_length=32, db_index=True)
@@ -14,14 +15,8 @@ class Erasure(models.Model):
     # The live build still holds them, so lists must leave them out until the next.
     is_pending = models.BooleanField(default=False, db_index=True)
 
-    class Meta:
-        default_permissions = ()
 
-    def __str__(self) -> str:
-        return self.digest
-
-
-class ForgottenOrder(models.Model):
+class ForgottenOrder(InternalModel):
     """An order that must never be linked to its buyer again."""
 
     # Begins every pseudonym. By itself, it stands for an erased buyer whose other orders are
@@ -33,9 +28,5 @@ class ForgottenOrder(models.Model):
     # The guest that the order counts for: a random pseudonym, the same for one person's orders.
     guest = models.CharField(max_length=32, default=UNKNOWN)
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         constraints = [models.UniqueConstraint(fields=["source", "order"], name="recs_forgotten")]
-
-    def __str__(self) -> str:
-        return self.order

@@ -3,8 +3,10 @@ from datetime import timedelta
 from django.db import models
 from django.utils import timezone
 
+from django_recs.models.base import InternalModel
 
-class Evaluation(models.Model):
+
+class Evaluation(InternalModel):
     """One replay of the shop's last weeks."""
 
     # With no sign of life for this long, the console says so; and then takes it for lost.
@@ -23,15 +25,9 @@ class Evaluation(models.Model):
     # The strategy that served the shop at the time.
     strategy = models.CharField(max_length=20, blank=True)
     purchases = models.BigIntegerField(default=0)
-    # Each is an engine.evaluation.Score as a dict. Empty when the history is too short.
+    # Each is an engine.evaluation.scores.ListScore as a dict. Empty when the history is too short.
     scores = models.JSONField(default=list)
     error = models.TextField(blank=True)
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return f"Evaluation {self.pk}"
 
     @property
     def is_under_way(self) -> bool:

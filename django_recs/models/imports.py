@@ -2,8 +2,10 @@ from typing import Any
 
 from django.db import models
 
+from django_recs.models.base import InternalModel
 
-class Import(models.Model):
+
+class Import(InternalModel):
     """A file of past orders. Its purchases carry its ``source``."""
 
     SOURCE_PREFIX = "import:"
@@ -21,9 +23,6 @@ class Import(models.Model):
     status = models.CharField(max_length=16, choices=Status, default=Status.RUNNING)
     rows = models.BigIntegerField(default=0)
     started_at = models.DateTimeField(auto_now_add=True)
-
-    class Meta:
-        default_permissions = ()
 
     def __str__(self) -> str:
         return f"import {self.pk} ({self.name})"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from django_recs.models.base import InternalModel
 from django_recs.models.fields import KeyField
 from django_recs.shop import clock, keys
 
@@ -62,7 +63,7 @@ class Purchase(models.Model):
         return clock.to_datetime(self.timestamp)
 
 
-class Removal(models.Model):
+class Removal(InternalModel):
     """A purchase that was deleted, until the next build has taken that in."""
 
     COLUMNS = ("source", "order", "customer", "product")
@@ -71,12 +72,6 @@ class Removal(models.Model):
     order = KeyField(max_length=keys.MAX_LENGTH)
     customer = KeyField(max_length=keys.MAX_LENGTH, blank=True)
     product = KeyField(max_length=keys.MAX_LENGTH)
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return f"{self.product} of order {self.order}"
 
 
 class InterestRow(NamedTuple):
@@ -90,7 +85,7 @@ class InterestRow(NamedTuple):
     timestamp: int
 
 
-class Interest(models.Model):
+class Interest(InternalModel):
     """One view of a product, or one time that it was put in a cart."""
 
     class Kind(models.IntegerChoices):
@@ -106,9 +101,5 @@ class Interest(models.Model):
     kind = models.SmallIntegerField(choices=Kind)
     timestamp = models.BigIntegerField(db_index=True)
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         indexes = [models.Index(fields=["customer", "guest"], name="recs_interest_caller")]
-
-    def __str__(self) -> str:
-        return f"{self.get_kind_display()} of {self.product}"

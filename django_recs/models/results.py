@@ -3,6 +3,7 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from django_recs.models.base import InternalModel
 from django_recs.models.fields import KeyField
 from django_recs.models.state import Singleton
 from django_recs.shop import keys
@@ -25,7 +26,7 @@ class Tally(models.Model):
         return f"{self.list_name} on {self.day}"
 
 
-class Earning(models.Model):
+class Earning(InternalModel):
     """What was ordered after clicks in a list, on one day and in one currency."""
 
     # As a list's name: all lists together, in which an order counts once.
@@ -37,14 +38,8 @@ class Earning(models.Model):
     orders = models.BigIntegerField()
     revenue = models.DecimalField(max_digits=28, decimal_places=4)
 
-    class Meta:
-        default_permissions = ()
 
-    def __str__(self) -> str:
-        return f"{self.list_name} on {self.day}"
-
-
-class Click(models.Model):
+class Click(InternalModel):
     """A customer's click on a recommended product, kept while an order may be credited to it."""
 
     customer = KeyField(max_length=keys.MAX_LENGTH, db_index=True)
@@ -52,14 +47,8 @@ class Click(models.Model):
     list_name = models.CharField(max_length=20)
     timestamp = models.BigIntegerField(db_index=True)
 
-    class Meta:
-        default_permissions = ()
 
-    def __str__(self) -> str:
-        return f"{self.product} in {self.list_name}"
-
-
-class Participant(models.Model):
+class Participant(InternalModel):
     """A customer who has seen a list that the hold-out changes, and since when."""
 
     customer = KeyField(max_length=keys.MAX_LENGTH)
@@ -67,14 +56,10 @@ class Participant(models.Model):
     share = models.IntegerField()
     timestamp = models.BigIntegerField()
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         constraints = [
             models.UniqueConstraint(fields=["customer", "share"], name="recs_participant")
         ]
-
-    def __str__(self) -> str:
-        return self.customer
 
 
 class AttributionRun(Singleton):
@@ -85,9 +70,3 @@ class AttributionRun(Singleton):
     share = models.IntegerField(default=0)
     # Each is a results.comparison.Comparison as a dict.
     measures = models.JSONField(default=list)
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return f"Orders counted at {self.timestamp}"

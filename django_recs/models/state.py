@@ -7,12 +7,15 @@ from uuid import uuid4
 from django.db import models, router
 
 from django_recs import request_memory
+from django_recs.models.base import InternalModel
 
 
-class Singleton(models.Model):
+class Singleton(InternalModel):
+    """A table of one row, which is made when it is first needed."""
+
     PK = 1
 
-    class Meta:
+    class Meta(InternalModel.Meta):
         abstract = True
 
     @classmethod
@@ -53,12 +56,6 @@ class State(Singleton):
     picked_up_at = models.FloatField(default=0)
     runner_error = models.TextField(blank=True)
 
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return f"{self.built} of {self.requested} requests built"
-
     @classmethod
     def revise(cls) -> None:
         cls.change(revision=uuid4().hex)
@@ -74,12 +71,6 @@ class Lease(Singleton):
 
     owner = models.CharField(max_length=32, blank=True)
     expires_at = models.FloatField(default=0)
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return self.owner
 
     @classmethod
     def take(cls, owner: str) -> bool:

@@ -12,7 +12,7 @@ from django_recs.serving import holdout
 from django_recs.shop import Shop
 
 # With fewer buyers in either group, a mean is too far from normal for its interval to hold.
-MIN_BUYERS = 30
+MIN_GROUP_BUYERS = 30
 # A normal value lies within this many standard deviations of its mean 95 times in 100.
 Z = 1.96
 
@@ -66,7 +66,7 @@ class Comparison:
 
     @property
     def verdict(self) -> str:
-        if min(self.served.buyers, self.held_out.buyers) < MIN_BUYERS:
+        if min(self.served.buyers, self.held_out.buyers) < MIN_GROUP_BUYERS:
             return "too_little_data"
         low, high = self.interval
         return "better" if low > 0 else "worse" if high < 0 else "unclear"

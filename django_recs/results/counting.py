@@ -71,7 +71,7 @@ def count_impression(list_name: str, customer: str | None) -> None:
     now = clock.now()
     with _buffer().changing() as counts:
         counts.impressions[day_of(now), list_name] += 1
-        takes_part = list_name in holdout.LISTS and holdout.share()
+        takes_part = list_name in holdout.AFFECTED_LISTS and holdout.share()
         if customer and takes_part and len(counts.participants) < MAX_WAITING:
             counts.participants.setdefault(customer, now)
 

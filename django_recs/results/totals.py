@@ -12,7 +12,7 @@ from django_recs.shop import clock
 
 
 @dataclass
-class Totals:
+class ListTotals:
     """What some lists earned on some days."""
 
     impressions: int = 0
@@ -44,9 +44,9 @@ class PeriodTotals:
     def __init__(self, days: int, list_name: str = Earning.ALL_LISTS) -> None:
         today = day_of(clock.now())
         period = [today - timedelta(days=back) for back in reversed(range(days))]
-        self.total = Totals()
-        self.by_list: dict[str, Totals] = defaultdict(Totals)
-        self.by_day: dict[date, Totals] = {day: Totals() for day in period}
+        self.total = ListTotals()
+        self.by_list: dict[str, ListTotals] = defaultdict(ListTotals)
+        self.by_day: dict[date, ListTotals] = {day: ListTotals() for day in period}
         within = {"day__range": (period[0], today)}
         rows: list[Tally | Earning] = [*primary(Tally).filter(**within)]
         rows += primary(Earning).filter(**within)

@@ -16,9 +16,7 @@ _LINES_READ = 200
 def describe(shop: Shop) -> Iterator[str]:
     """It names no customer, as the text is saved with the class."""
     schema = shop.schema
-    products = shop.get_products(None)
-    if schema.parent and schema.variants_share_table:
-        products = products.filter(**{f"{schema.parent.lookup}__isnull": True})
+    products = schema.without_variants(shop.get_products(None))
     samples = ", ".join(map(_quoted, products[:PRODUCTS_SHOWN]))
     label = schema.product_model._meta.label
     yield f"Products are {label}" + (

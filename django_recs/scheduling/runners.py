@@ -42,6 +42,8 @@ class Runner:
 
 
 class CeleryRunner(Runner):
+    """Sends each job to the project's Celery workers."""
+
     name = "celery"
     needs_broker = True
     if_not_started = _("Check that Celery's broker is running and can be reached.")
@@ -52,6 +54,8 @@ class CeleryRunner(Runner):
 
 
 class LocalRunner(Runner):
+    """Runs each job in a child process of the caller."""
+
     name = "local"
     if_not_started = _(
         "Run manage.py recs_rebuild to see whether it fails there too. If it works there, set "
@@ -68,6 +72,8 @@ class LocalRunner(Runner):
 
 
 class ManualRunner(Runner):
+    """Starts nothing: the shop runs the commands itself, as from cron."""
+
     name = "manual"
     automatic = False
 

@@ -10,6 +10,7 @@ from django.db import router
 from django.http import HttpRequest
 
 from django_recs.db.guard import savepoint
+from django_recs.internals import unwrapped
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import as_list, customer_key, product_keys
 
@@ -48,8 +49,9 @@ def cart_of(request: HttpRequest, parents: Container[str] = ()) -> list[str]:
 
 def on_behalf(request: HttpRequest, user: Any = None) -> HttpRequest:
     """A copy of the request as another user, or a visitor, would have made it."""
-    theirs: Any = copy(getattr(request, "_request", request))
+    theirs: Any = copy(unwrapped(request))
     if user is None and apps.is_installed("django.contrib.auth"):
+        # Not at the top: without that app, its models cannot be imported.
         from django.contrib.auth.models import AnonymousUser
 
         user = AnonymousUser()

@@ -9,7 +9,8 @@ from django_recs.shop import get_shop
 from django_recs.shop.arguments import customer_key
 
 # The other lists are the same for everyone, or hold only the customer's own products.
-LISTS = [name for name, one in lists.LISTS.items() if one.is_personal and one.finds_new_items]
+AFFECTED_LISTS = [name for name, one in lists.LISTS.items() if not one.may_repeat]
+# Each customer draws a lot below this number. Those below the share's part of it are held out.
 WHOLE = 10_000
 
 
@@ -24,7 +25,7 @@ def share() -> int:
 
 
 def applies(list_type: lists.ListType, customer: str | None) -> bool:
-    if customer is None or list_type.name not in LISTS or not (parts := share()):
+    if customer is None or list_type.name not in AFFECTED_LISTS or not (parts := share()):
         return False
     return lot(customer) < parts
 

@@ -13,7 +13,7 @@ from django_recs.cache_protection import keep_private
 from django_recs.serving.request import ListRequest
 from django_recs.shop import Shop, keys
 from django_recs.shop.arguments import BadArgument, as_list, category_key, product_keys
-from django_recs.shop.paths import same_table
+from django_recs.shop.paths import is_kind_of
 from django_recs.shop.schema import Schema
 
 # A larger queryset is not read whole. It holds enough of any list's usual candidates, so the
@@ -87,10 +87,9 @@ def read_selection(
 
 def _paths_to_product(schema: Schema, model: Any) -> list[str]:
     """From a row of ``model`` to the key of its product: a variant's parent, else its own."""
-    is_variant = issubclass(model, schema.product.model) or same_table(model, schema.product.model)
-    is_product = issubclass(model, schema.product_model) or same_table(model, schema.product_model)
+    is_variant = is_kind_of(model, schema.product.model)
     to_parent = [schema.parent.key_lookup] if schema.parent and is_variant else []
-    return [*to_parent, "pk"] if is_product else to_parent
+    return [*to_parent, "pk"] if is_kind_of(model, schema.product_model) else to_parent
 
 
 def _named(shop: Shop, asked: ListRequest) -> Any:

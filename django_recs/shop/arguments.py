@@ -7,10 +7,10 @@ from uuid import UUID
 
 from django.db.models import Model
 
-from django_recs.db.bulk import batched
+from django_recs.db.bulk import rows_in
 from django_recs.shop import keys
 from django_recs.shop.customers import NO_CUSTOMER, CustomerPath
-from django_recs.shop.paths import ModelClass, key_field, same_table
+from django_recs.shop.paths import ModelClass, is_kind_of, key_field
 from django_recs.shop.schema import Schema
 
 
@@ -50,9 +50,7 @@ def customer_key(schema: Schema, customer: Any) -> str | None:
         return None
     if (model := schema.customer_model) is None:
         return _plain_customer_key(schema.customer, customer)
-    if isinstance(customer, Model) and (
-        same_table(customer.__class__, model) or isinstance(customer, model)
-    ):
+    if is_kind_of(customer.__class__, model):
         return None if customer.pk is None else str(customer.pk)
     given = customer.__class__.__name__
     raise WrongModel(f"A customer is a {model._meta.label} or None, not a {given}.")
@@ -72,7 +70,7 @@ def item_key(model: ModelClass | None, item: Any) -> str | None:
     """None if it cannot be a key of ``model``. With no model, an item is its own key."""
     if not isinstance(item, Model):
         return keys.parse(key_field(model), item) if model else str(item)
-    if model is None or not (isinstance(item, model) or same_table(item.__class__, model)):
+    if model is None or not is_kind_of(item.__class__, model):
         expected = model._meta.label if model else "plain value"
         raise WrongModel(f"Expected a {expected}, not a {item._meta.label}.")
     return None if item.pk is None else keys.parse(key_field(model), item.pk)
@@ -107,9 +105,5 @@ def _parents(schema: Schema, variants: list[str]) -> dict[str, str]:
     if schema.parent is None or not variants:
         return {}
     rows = schema.product.model._base_manager.values_list("pk", schema.parent.key_lookup)
-    return {
-        str(variant): str(parent)
-        for batch in batched(variants)
-        for variant, parent in rows.filter(pk__in=batch)
-        if parent is not None
-    }
+    found = rows_in(rows, "pk", variants)
+    return {str(variant): str(parent) for variant, parent in found if parent is not None}

@@ -18,7 +18,7 @@ NO_CUSTOMER = ("", "0")
 
 @dataclass(frozen=True, kw_only=True)
 class CustomerPath(Path):
-    """A foreign key."""
+    """The path from a line to its customer. This class reads a foreign key."""
 
     @property
     def holds_addresses(self) -> bool:

@@ -20,6 +20,8 @@ PLAIN_KEYS = (*TEXTS, models.IntegerField, models.UUIDField)
 
 
 class ShopError(ImproperlyConfigured):
+    """A mistake in the ``Shop`` class, with a hint at its fix."""
+
     def __init__(self, problem: str, hint: str) -> None:
         super().__init__(f"{problem} {hint}")
         self.problem = problem
@@ -28,6 +30,8 @@ class ShopError(ImproperlyConfigured):
 
 @dataclass(frozen=True, kw_only=True)
 class Path:
+    """A path that has been checked, with the model field at each of its steps."""
+
     lookup: str
     steps: tuple[Any, ...]
 
@@ -71,6 +75,11 @@ def key_field(model: ModelClass) -> AnyField:
 
 def same_table(first: ModelClass, second: ModelClass) -> bool:
     return first._meta.concrete_model is second._meta.concrete_model
+
+
+def is_kind_of(model: type, base: ModelClass) -> bool:
+    """Whether its rows are rows of ``base``: as a subclass, or through a proxy of either."""
+    return issubclass(model, base._meta.concrete_model or base)
 
 
 def is_user_model(model: ModelClass | None) -> bool:

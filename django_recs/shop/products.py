@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from django.apps import apps
@@ -19,6 +21,7 @@ from django_recs.shop.paths import (
     ShopError,
     follow,
     is_generic_key,
+    is_kind_of,
     key_field,
     model_named,
     same_table,
@@ -27,10 +30,10 @@ from django_recs.shop.paths import (
 
 @dataclass(frozen=True, kw_only=True)
 class ProductPath:
-    """A foreign key."""
+    """The path from a line to its product. This class reads a foreign key."""
 
     lookup: str
-    # That of what is sold, which may be a variant.
+    # The model of what is sold, which may be a variant.
     model: ModelClass
     # From what is sold: the field by which a line names it, and its parent.
     match: Path
@@ -168,9 +171,9 @@ def _points_at(model: ModelClass, content_type: str) -> Q:
     kinds = [
         {"app_label": kind._meta.app_label, "model": kind._meta.model_name}
         for kind in apps.get_models()
-        if (issubclass(kind, model) or same_table(kind, model))
+        if is_kind_of(kind, model)
         # A subclass with a primary key of its own holds other ids.
         and key_field(kind) == key_field(model)
     ]
     conditions = (Q(**{f"{content_type}__{name}": kind[name] for name in kind}) for kind in kinds)
-    return Q(*conditions, _connector=Q.OR)
+    return reduce(or_, conditions)

@@ -25,6 +25,8 @@ from django_recs.shop.products import ProductPath, product_path
 
 @dataclass(frozen=True, kw_only=True)
 class Schema:
+    """The checked paths of a ``Shop``, from which every query of its tables is made."""
+
     line_model: ModelClass
     # What is recommended: the parent's model where variants have their own.
     product_model: ModelClass
@@ -52,6 +54,12 @@ class Schema:
     @property
     def variants_share_table(self) -> bool:
         return self.product.shares_table_with_parent
+
+    def without_variants(self, products: models.QuerySet[Any]) -> models.QuerySet[Any]:
+        """Where variants are rows of the products' own table, only their parents are listed."""
+        if self.parent and self.variants_share_table:
+            return products.filter(**{f"{self.parent.lookup}__isnull": True})
+        return products
 
     @cached_property
     def takes_variant_keys(self) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from django_recs.db.bulk import batched
+from django_recs.db.bulk import rows_in
 from django_recs.shop import keys
 from django_recs.shop.base import get_shop, title_of
 from django_recs.shop.paths import ModelClass, key_field
@@ -14,8 +14,7 @@ from django_recs.shop.paths import ModelClass, key_field
 def load(model: ModelClass, wanted: Collection[str]) -> dict[str, Any]:
     """The rows that have these keys, also those that the shop hides."""
     parsed = [key for text in set(wanted) if text and (key := keys.parse(key_field(model), text))]
-    rows = model._base_manager.order_by()
-    return {str(row.pk): row for batch in batched(parsed) for row in rows.filter(pk__in=batch)}
+    return {str(row.pk): row for row in rows_in(model._base_manager.order_by(), "pk", parsed)}
 
 
 def titles(kind: str, wanted: Collection[str]) -> dict[str, str]:

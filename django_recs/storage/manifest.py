@@ -12,6 +12,8 @@ FORMAT = 2
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
+    """Which stored rows and parts make up a build, and how far it has read the shop."""
+
     build: int
     # The full build that this one stands on; itself if it is full.
     base: int

@@ -11,6 +11,7 @@ from django.utils.timezone import now
 
 from django_recs import jobs, recommend
 from django_recs.building.lease import HeldLease
+from django_recs.engine.strategies import installed_strategies
 from django_recs.evaluating import charts, queue, replaying, report
 from django_recs.models import Build, Evaluation, Part, Purchase, Similarity, State
 from django_recs.scheduling import celery_runner, runners
@@ -41,7 +42,7 @@ def test_json_has_every_installed_strategy_at_every_length(returning):
 
     for name in ("customers_like_you", "categories"):
         listed = [score["strategy"] for score in scores if score["list_name"] == name]
-        assert listed == [*queue.installed_strategies(), "best_sellers"]
+        assert listed == [*installed_strategies(), "best_sellers"]
     metrics = ("ndcg", "recall", "coverage", "hit_rate")
     assert {len(score[metric]) for score in scores for metric in metrics} == {20}
     hits = {
@@ -104,7 +105,7 @@ def test_the_button_queues_a_job_that_runs_once(returning, recs, monkeypatch, st
     recs(RUNNER="celery")
     monkeypatch.setattr(celery_runner, "send", sent.append)
     monkeypatch.setattr(runners, "in_background", lambda work: work())
-    monkeypatch.setattr(queue, "STRATEGIES", {"neighbours": queue.STRATEGIES["neighbours"]})
+    monkeypatch.setattr(replaying, "installed_strategies", lambda: ["neighbours"])
     client = staff("rebuild")
     with committed():
         client.post(OVERVIEW + "evaluate/")
@@ -122,16 +123,15 @@ def test_the_button_replaces_an_evaluation_that_was_killed_or_still_runs(
     returning, recs, monkeypatch, admin_client
 ):
     recs(RUNNER="celery")
-    monkeypatch.setattr(queue, "installed_strategies", lambda: ["neighbours"])
-    monkeypatch.setattr(replaying, "installed_strategies", queue.installed_strategies)
+    monkeypatch.setattr(replaying, "installed_strategies", lambda: ["neighbours"])
     killed = Evaluation.objects.create(status="running", updated_at=now() - timedelta(minutes=3))
     assert "reported nothing for 3" in admin_client.get(OVERVIEW).text
     admin_client.post(OVERVIEW + "evaluate/")
     assert Evaluation.objects.get().pk > killed.pk
 
     with monkeypatch.context() as patch:
-        read = replaying._read_sources
-        patch.setattr(replaying, "_read_sources", lambda: queue.request() and read())
+        read = replaying.read_sources
+        patch.setattr(replaying, "read_sources", lambda *given: queue.request() and read(*given))
         patch.setattr(replaying, "asdict", lambda score: pytest.fail("It should have stopped."))
         jobs.evaluate()
     assert Evaluation.objects.get().status == "waiting"

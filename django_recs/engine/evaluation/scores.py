@@ -11,13 +11,11 @@ from django_recs.engine.data import BuildOptions, Dataset, LineKind, Positions
 from django_recs.engine.data.arrays import best
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.evaluation.metrics import LENGTH, Metrics
-from django_recs.engine.strategies import BLEND, follows_strategy
+from django_recs.engine.strategies import BEST_SELLERS, BLEND, follows_strategy
 from django_recs.engine.tasks import LEARNT, Task
 from django_recs.engine.training import learning
 from django_recs.engine.training.cases import Case, Split, dated_purchases
 from django_recs.engine.training.replay import Progress, Replay
-
-BEST_SELLERS = "best_sellers"
 
 
 def _by_strategy(task: Task) -> bool:

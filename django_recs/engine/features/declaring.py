@@ -15,6 +15,8 @@ from django_recs.lists import ListType
 
 
 class HasItems(Protocol):
+    """Whatever features are computed from. It names the items that they describe."""
+
     items: Indices
 
 

@@ -89,6 +89,8 @@ class Embedded(Strategy):
         return by_embedding(caller, self.name, self.embeddings()[self.name])
 
 
+# What an evaluation measures every strategy against.
+BEST_SELLERS = "best_sellers"
 BLEND = Blend("blend")
 STRATEGIES = {
     strategy.name: strategy
@@ -100,3 +102,7 @@ STRATEGIES = {
         Embedded("neural", path="neural:Neural"),
     )
 }
+
+
+def installed_strategies() -> list[str]:
+    return [name for name, strategy in STRATEGIES.items() if strategy.is_installed]
