@@ -17,6 +17,8 @@ _KINDS = {
     "view": VIEW,
     "cancellation": CANCELLATION,
 }
+# Such an order was left at the payment page. A bare "pending" may also mean "not yet sent".
+_UNPAID = dict.fromkeys(["pendingpayment", "wcpending"], NO_PURCHASE)
 _REASONS_BY_WORD = {
     **dict.fromkeys(["returned", "returning", "refunded", "restocked", "reversed"], RETURNED),
     **dict.fromkeys(["cancel", "cancelled", "canceled", "void", "voided", "expired"], CANCELLED),
@@ -32,7 +34,8 @@ class Statuses:
 
     def __init__(self, known: Mapping[str, str], skipped: Iterable[str]) -> None:
         self.counted: set[str] = set()
-        self._reasons = {**known, **{simplify(status): f"status {status}" for status in skipped}}
+        chosen = {simplify(status): f"status {status}" for status in skipped}
+        self._reasons = {**_UNPAID, **known, **chosen}
 
     def reason_to_skip(self, statuses: Iterable[str]) -> str:
         """Empty if a row with these statuses counts."""

@@ -135,6 +135,21 @@ def test_an_export_reads_with_no_flag(read, exporter):
     assert [key[1:] for key in orders] == [("an", "2024-03-04"), ("bo", "2024-03-05")]
 
 
+@pytest.mark.parametrize(
+    ("email", "status", "count"),
+    [
+        ("Email (Billing)", "pending", 0),
+        ("Email (Billing)", "on-hold", 1),
+        ("email", "Pending payment", 0),
+        ("email", "wc-pending", 0),
+        ("email", "pending", 1),
+    ],
+)
+def test_an_order_that_was_left_at_the_payment_page_is_skipped(read, email, status, count):
+    content = f"order,date,status,{email},sku\n1,2024-03-04,{status},ann@example.com,MUG\n"
+    assert len(list(read(content))) == count
+
+
 def test_etsys_orders_give_their_skus(read):
     reader = read(
         "Sale Date,Order ID,Buyer User ID,Number of Items,Status,SKU\n"
