@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from django_recs.engine.data import Arrays, Floats, sparse
+from django_recs.engine.data import MIN_BROWSERS, Arrays, Floats, sparse
 from django_recs.engine.data.arrays import prefixed
 from django_recs.engine.data.browsing import Browsing
 from django_recs.engine.data.clock import recency
@@ -62,6 +62,11 @@ def _user_items(pairs: CustomerItems, browsing: Browsing) -> Matrix:
     weights *= (pairs.linkable | (browsing.browsers == 0))[pairs.item]
     browsed = browsing.pairs()
     interest = browsed.matrix(browsed.quantity * np.sqrt(recency(browsed.last_age, 30)))
+    # Someone who met one item alone links it to nothing, and so hides no other viewer of it.
+    linking = browsed.per_entry(pairs.lengths + browsed.lengths > 1)
+    interest = sparse.select(
+        interest, np.bincount(browsed.item, linking)[browsed.item] >= MIN_BROWSERS
+    )
     return pairs.matrix(weights).maximum(interest)
 
 
