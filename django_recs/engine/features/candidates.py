@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from django_recs.engine.data import Floats, Indices
 from django_recs.engine.data.arrays import best, scaled
@@ -15,6 +16,7 @@ from django_recs.engine.features.taste import Taste
 CANDIDATES = 300
 TRENDING_CANDIDATES = 100
 OWN_CANDIDATES = 100
+CATEGORY_CANDIDATES = 30
 # In the choice of candidates, the worth of a link from the history and of one from the context.
 LINK_WORTH = np.array([1, 3], np.float32)[:, None]
 
@@ -26,7 +28,7 @@ class Discovery:
         self.caller, self.catalogue, self.profile = caller, caller.catalogue, caller.profile
         profile, sources = caller.profile, caller.sources
         found = [rows.get(item, b"") for item in profile.items[sources].tolist()]
-        own = self._own()
+        own, self._categories = self._own(), self._context_categories()
         seeds = np.concatenate([own, self._seeds()])
         self.evidence = Evidence([*found, customer_links], seeds, caller.items.size)
         # The customer's own row comes last, and is history at full weight.
@@ -57,16 +59,35 @@ class Discovery:
         return profile.items[own[best(profile.familiarity[own] * trending**0.25, OWN_CANDIDATES)]]
 
     def _seeds(self) -> Indices:
-        """Candidates that need no link: what sells, or the product's own category."""
-        allowed = self.caller.allowed
-        if not self.caller.list_type.finds_alternatives:
-            return allowed.trending(TRENDING_CANDIDATES if allowed.within is None else CANDIDATES)
-        memberships = self.catalogue.memberships
-        own = memberships.main[self.profile.items[self.caller.sources]]
-        seeds = [np.empty(0, np.intp)]
-        for members in map(memberships.members, set(own[own != memberships.none].tolist())):
-            seeds.append(members[allowed.allows(members)][:CANDIDATES])
+        """Candidates that need no link: what sells, in the context's categories and in all."""
+        allowed, memberships = self.caller.allowed, self.catalogue.memberships
+        if self.caller.list_type.finds_alternatives:
+            count, seeds = CANDIDATES, [np.empty(0, np.intp)]
+        else:
+            count = CATEGORY_CANDIDATES
+            seeds = [
+                allowed.trending(TRENDING_CANDIDATES if allowed.within is None else CANDIDATES)
+            ]
+        for members in map(memberships.members, self._categories):
+            seeds.append(members[allowed.allows(members)][:count])
         return np.concatenate(seeds)
+
+    def _context_categories(self) -> list[int]:
+        if self.caller.list_type.holds_categories:
+            return []
+        profile, sources, memberships = (
+            self.profile,
+            self.caller.sources,
+            self.catalogue.memberships,
+        )
+        main = memberships.main[profile.items[sources[profile.present[sources] > 0]]]
+        return sorted(set(main.tolist()) - {memberships.none})
+
+    def _in_categories(self, items: Indices) -> NDArray[np.bool_]:
+        memberships = self.catalogue.memberships
+        wanted = np.zeros(memberships.none + 1, np.bool_)
+        wanted[self._categories] = True
+        return wanted[memberships.main[items]]
 
     def _shortlist(self, links: Floats, own: Indices) -> Indices:
         """The caller's own items, and the reached ones that are both well linked and selling."""
@@ -74,6 +95,8 @@ class Discovery:
         allowed = self.caller.allowed.allows(reached) & items.known_to_many[reached]
         worth = LINK_WORTH / (links * allowed).max(axis=2, initial=1e-30)
         strength = worth.ravel() @ links.reshape(worth.size, len(reached)) * allowed
+        if self._categories:
+            strength += self._in_categories(reached)
         candidate_score = (strength + 0.1) * np.sqrt(items.trending[reached] * allowed)
         candidate_score[reached.searchsorted(own)] = np.inf
         chosen = best(candidate_score, CANDIDATES)
@@ -81,10 +104,8 @@ class Discovery:
 
     def _alternatives(self, links: Floats) -> Indices:
         """Every reached item. Its text and category are public, so it needs no buyers."""
-        reached, memberships = self.evidence.items, self.catalogue.memberships
-        own = memberships.main[self.profile.items]
-        same_category = np.isin(memberships.main[reached], own[own != memberships.none])
-        alike = links[:, Graph.SIMILAR_TEXT].any(axis=0) | same_category
+        reached = self.evidence.items
+        alike = links[:, Graph.SIMILAR_TEXT].any(axis=0) | self._in_categories(reached)
         known = self.caller.items.known_to_many[reached]
         return np.flatnonzero(self.caller.allowed.allows(reached) & (known | alike))
 

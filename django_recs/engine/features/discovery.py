@@ -121,7 +121,11 @@ def closeness(found: Discovery) -> Rows:
 @DISCOVERY.declare(
     Feature("category", families.CATEGORY),
     Feature("fresh_category", families.CATEGORY),
-    Feature("present_category", families.CATEGORY, {SIMILAR_PRODUCTS: 0.5}),
+    Feature(
+        "present_category",
+        families.CATEGORY,
+        {SIMILAR_PRODUCTS: 0.5, CUSTOMERS_LIKE_YOU: 0.1, ALSO_BOUGHT: 0.1},
+    ),
 )
 def category_interest(found: Discovery) -> Rows:
     """The share of the caller's products that are in the item's category."""

@@ -70,8 +70,8 @@ class Split:
 
     @classmethod
     def windows(cls, dataset: Dataset, clock: Clock, days: float, count: int) -> Iterator[Self]:
-        """The last windows that have a past, newest first."""
-        for back in range(count):
+        """The last windows that have a past, oldest first."""
+        for back in reversed(range(count)):
             if (back + 1) * days < clock.span:
                 start, end = clock.time(-(back + 1) * days), clock.time(-back * days)
                 yield cls.at(dataset, start + 1, end + 1)

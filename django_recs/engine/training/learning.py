@@ -13,19 +13,23 @@ from django_recs.engine.data.arrays import best
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.data.packing import MAX_PRODUCTS
 from django_recs.engine.ranking.scorer import Scorer, features_of
-from django_recs.engine.tasks import LEARNT, Task
+from django_recs.engine.tasks import LEARNT, TASKS, Task
 from django_recs.engine.training.cases import Case, Split, dated_purchases, select
 from django_recs.engine.training.fitting import MIN_CASES, Examples, fit
 from django_recs.engine.training.replay import Progress, Replay
+from django_recs.lists import CUSTOMERS_LIKE_YOU
 
-CUTOFFS = 5
-# A larger shop learns from its newest lines, at fewer cutoffs.
+# The past is built in full at the start of each of this many windows.
+WINDOWS = 5
+# Lists are served from fresh trends, so each window is cut into steps that get their own.
+STEPS = 3
+# A larger shop learns from its newest lines, in fewer windows.
 MAX_LINES = 2_000_000
-FEWEST_CUTOFFS = 3
-# How many cases a task learns from, shared among the cutoffs. Those that rank a customer's own
-# products, or categories, have fewer candidates to tell apart.
-CASES = 6000
-NARROW_CASES = 3000
+FEWEST_WINDOWS = 3
+# How many cases a task learns from, shared among the steps. To guess a customer's next new
+# product from their history alone is the hardest, and takes the most.
+USUAL_CASES = 3000
+CASES = {TASKS[CUSTOMERS_LIKE_YOU.name]: 7500}
 # The pull towards the default weights. Categories are few, and so are easily learnt by heart.
 SHRINKAGE = 10
 CATEGORY_SHRINKAGE = 200
@@ -48,21 +52,26 @@ def learn(dataset: Dataset, options: BuildOptions, progress: Progress) -> Arrays
 
 
 def _replay(dataset: Dataset, progress: Progress) -> dict[Task, Examples]:
-    totals = {
-        task: CASES if task.list_type.ranks == "products" else NARROW_CASES for task in LEARNT
-    }
+    totals = {task: CASES.get(task, USUAL_CASES) for task in LEARNT}
     examples = {task: Examples(totals[task], len(features_of(task).names)) for task in totals}
-    cutoffs, splits = _splits(dataset)
-    for number, split in enumerate(splits, 1):
-        report = partial(progress, f"Replaying cutoff {number} of {cutoffs}")
+    count, splits = _splits(dataset)
+    replay = None
+    for number, split in enumerate(splits):
+        report = partial(progress, f"Replaying cutoff {number + 1} of {count}")
         report()
+        if number % STEPS == 0:
+            replay = None
         cases = {
-            task: split.cases(task, total // cutoffs, varied=True) for task, total in totals.items()
+            task: split.cases(task, total // count, varied=True) for task, total in totals.items()
         }
-        if any(cases.values()):
+        if not any(cases.values()):
+            continue
+        if replay:
+            replay.advance(split.past)
+        else:
             replay = Replay(split.past, BuildOptions(), None, report)
-            for task, listed in cases.items():
-                _collect(replay, task, listed, number, examples[task])
+        for task, listed in cases.items():
+            _collect(replay, task, listed, number, examples[task])
     return examples
 
 
@@ -110,8 +119,8 @@ def _splits(dataset: Dataset) -> tuple[int, Iterable[Split]]:
         hidden = dated & (np.random.default_rng(0).random(len(dated)) < HELD_OUT)
         past = replace(dataset, lines=select(lines, ~hidden))
         return 1, [Split(past, select(lines, hidden), dataset.product_categories)]
-    cutoffs = CUTOFFS if count < MAX_LINES else FEWEST_CUTOFFS
-    return cutoffs, Split.windows(dataset, clock, window_days(dataset, clock), cutoffs)
+    steps = STEPS * (WINDOWS if count < MAX_LINES else FEWEST_WINDOWS)
+    return steps, Split.windows(dataset, clock, window_days(dataset, clock) / STEPS, steps)
 
 
 def window_days(dataset: Dataset, clock: Clock) -> float:
@@ -119,7 +128,7 @@ def window_days(dataset: Dataset, clock: Clock) -> float:
     dated = dated_purchases(dataset)
     customer, time = dataset.lines.customer[dated], dataset.lines.time[dated]
     # The windows that are replayed leave at least half of the history before them.
-    longest = clock.span / (2 * CUTOFFS)
+    longest = clock.span / (2 * WINDOWS)
     days = 7 * min(max(round(clock.span / 365), 1), 4)
     while days < longest:
         earlier, later = np.zeros((2, len(dataset.identified)), np.bool_)

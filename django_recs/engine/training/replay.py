@@ -25,11 +25,18 @@ class Replay:
         progress: Callable[[], None],
     ) -> None:
         prepared = prepare(past, options)
+        self._prepared, self._weights, self._options = prepared, weights, options
         self.ranker = Ranker(prepared.model, prepared.trends, weights, options)
         self.product_rows: dict[int, bytes] = {}
         self._customer_rows: dict[int | None, bytes] = {}
         self._builder = RowBuilder(prepared.inputs)
         self._progress = progress
+
+    def advance(self, past: Dataset) -> None:
+        """Brings the trends up to a later cutoff, as a routine build does. The rest stays."""
+        model = self._prepared.model
+        trends = prepare(past, self._options, model).trends
+        self.ranker = Ranker(model, trends, self._weights, self._options)
 
     def plans(self, cases: Sequence[Case]) -> Iterator[tuple[Plan, bytes | None]]:
         """Each case's plan and customer row, with ``product_rows`` filled in for it."""
