@@ -33,7 +33,11 @@ OWN_SALES_COLUMNS = [SALES.names.index(name) for name in OWN_SALES]
 
 
 @DISCOVERY.declare(
-    Feature("same_customers", families.SAME_CUSTOMERS, {CUSTOMERS_LIKE_YOU: 0.25, CATEGORIES: 0.5}),
+    Feature(
+        "same_customers",
+        families.SAME_CUSTOMERS,
+        {CUSTOMERS_LIKE_YOU: 0.25, CATEGORIES: 0.5, ALSO_BOUGHT: 0.1},
+    ),
     Feature("same_order", families.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 0.25}),
     Feature("bought_next", families.BOUGHT_NEXT, {CUSTOMERS_LIKE_YOU: 0.25}),
     Feature("similar_text", families.TEXT),
@@ -190,7 +194,7 @@ def own_views(found: Discovery) -> Rows:
 
 
 @DISCOVERY.declare(
-    Feature("bought_before", families.OWN_PURCHASES, {ALSO_BOUGHT: -1.0}), *HABITS.features
+    Feature("bought_before", families.OWN_PURCHASES, {ALSO_BOUGHT: 0.5}), *HABITS.features
 )
 def own_purchases(found: Discovery) -> Rows:
     """How the caller buys this very item, on a list that may repeat it."""

@@ -69,7 +69,7 @@ def _log(*rows: NDArray[Any]) -> Floats:
 
 
 @HABITS.declare(
-    Feature("times_bought", families.OWN_PURCHASES, {BUY_AGAIN: 1.0, ALSO_BOUGHT: 2.0}),
+    Feature("times_bought", families.OWN_PURCHASES, {BUY_AGAIN: 1.0, ALSO_BOUGHT: 2.5}),
     Feature("quantity", families.OWN_PURCHASES),
 )
 def amounts(own: Reorder) -> Rows:

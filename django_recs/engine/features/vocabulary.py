@@ -15,9 +15,9 @@ class Vocabulary:
     """The words of the products' titles."""
 
     def __init__(self, title_words: NDArray[np.uint32], sales: Floats) -> None:
-        self._words = (title_words >> 1) % BUCKETS
-        products = np.bincount(self._words.ravel(), minlength=BUCKETS)
-        rarity = np.log((len(sales) + 1) / (products + 1)).astype(np.float32)
+        self._words = ((title_words >> 1) % BUCKETS).astype(np.int16)
+        products = np.bincount(self._words[title_words > 0], minlength=BUCKETS)
+        rarity = np.log((len(sales) + 1) / (products + 1)).clip(0).astype(np.float32)
         # Each title is a vector of unit length, in which a rare word weighs more.
         self._weights = rarity[self._words] * (title_words > 0)
         self._weights /= np.linalg.norm(self._weights, axis=1, keepdims=True) + 1e-12
@@ -26,9 +26,11 @@ class Vocabulary:
 
     def affinity(self, own: Indices, weights: Floats, candidates: Indices) -> Floats:
         """Per candidate: above zero if the caller favours its words, below if they avoid them."""
-        uses = self._weights[own] * weights[:, None]
-        words = self._words[candidates]
-        counts = np.bincount(self._words[own].ravel(), uses.ravel(), BUCKETS).take(words)
+        uses = self._weights.take(own, axis=0) * weights[:, None]
+        words = self._words.take(candidates, axis=0).astype(np.intp)
+        counts = np.zeros(BUCKETS, np.float32)
+        np.add.at(counts, self._words.take(own, axis=0).ravel(), uses.ravel())
         expected = uses.sum() * self._usual.take(words)
-        lift = np.log((counts + SHRINKAGE) / (expected + SHRINKAGE), dtype=np.float32)
-        return np.einsum("ij,ij->i", lift, self._weights[candidates])  # type: ignore[no-any-return]
+        lift = np.log((counts.take(words) + SHRINKAGE) / (expected + SHRINKAGE))
+        totals: Floats = np.einsum("ij,ij->i", lift, self._weights.take(candidates, axis=0))
+        return totals

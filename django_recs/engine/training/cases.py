@@ -1,7 +1,7 @@
 """The shop as it stood at an earlier cutoff, and the questions that its next orders answer."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, Self
@@ -22,7 +22,7 @@ UNUSUAL_SHARE = 0.15
 
 
 def select(lines: Lines, chosen: NDArray[Any]) -> Lines:
-    return Lines(**{field.name: getattr(lines, field.name)[chosen] for field in fields(lines)})
+    return Lines(**{each.name: getattr(lines, each.name)[chosen] for each in fields(lines)})
 
 
 def dated_purchases(dataset: Dataset) -> NDArray[np.bool_]:
@@ -49,6 +49,7 @@ class Split:
     future: Lines
     # Of all products, since a right answer may be one that the past does not know.
     product_categories: Positions
+    _customers_met: dict[int, tuple[History | None, set[int]]] = field(default_factory=dict)
 
     @classmethod
     def at(cls, dataset: Dataset, start: int, end: int) -> Self:
@@ -130,10 +131,11 @@ class Split:
 
     def _known(self, customer: int) -> tuple[History | None, set[int]]:
         """What a request would know of the customer, and the products that they had bought."""
-        if not self.past.identified[customer]:
-            return None, set()
-        history = self.history(customer)
-        return history, set(history.product[history.kind == LineKind.PURCHASE.value].tolist())
+        if customer not in self._customers_met and self.past.identified[customer]:
+            history = self.history(customer)
+            had = set(history.product[history.kind == LineKind.PURCHASE.value].tolist())
+            self._customers_met[customer] = history, had
+        return self._customers_met.get(customer, (None, set()))
 
     def history(self, customer: int) -> History:
         lines, (order, bounds) = self.past.lines, self._by_customer

@@ -12,6 +12,8 @@ from django_recs.engine.ranking.scorer import Scorer
 SLOTS = 48
 MAX_ANSWERS = 12
 MIN_CASES = 100
+# Several small networks are fitted and averaged, so that the result owes less to chance.
+NETWORKS = 3
 UNITS = 16
 BATCH = 64
 EPOCHS = 5
@@ -113,32 +115,43 @@ def fit(
     features, targets = examples.features[:count], examples.targets[:count]
     targets /= targets.sum() / count
     offsets = examples.offsets[:count] + features @ default.linear
-    mean, scale = _standardise(features.reshape(-1, features.shape[-1]))
+    features, mean, scale = _standardised(features)
     item_windows = np.unique(examples.item_windows[:count], return_inverse=True)[1].reshape(
         targets.shape
     )
-    linear, hidden, bias, output = _descend(
-        features, offsets, targets, item_windows, shrinkage, progress
-    )
-    hidden = np.ascontiguousarray(hidden.T * scale)
+    random = np.random.default_rng(0)
+    networks = [
+        _descend(features, offsets, targets, item_windows, shrinkage, random, progress)
+        for _ in range(NETWORKS)
+    ]
+    # Side by side, they are one wider network.
+    linears, *layers = zip(*networks, strict=True)
+    hidden, bias, output = map(np.hstack, layers)
+    varied = scale > 0
+    linear, weights = default.linear.copy(), np.zeros((len(output), len(scale)), np.float32)
+    linear[varied] += np.mean(linears, axis=0) * scale[varied]
+    weights[:, varied] = hidden.T * scale[varied]
     return Scorer(
         task=default.task,
-        linear=default.linear + linear * scale,
-        hidden=hidden,
-        bias=(bias - hidden @ mean)[:, None],
-        output=output,
+        linear=linear,
+        hidden=weights,
+        bias=(bias - weights @ mean)[:, None],
+        output=output / NETWORKS,
     )
 
 
-def _standardise(columns: Floats) -> tuple[Floats, Floats]:
-    """In place. Returns what was subtracted, and what the rest was multiplied by."""
+def _standardised(features: Floats) -> tuple[Floats, Floats, Floats]:
+    """Those features that varied, with each feature's mean and the factor that it was scaled by.
+
+    One that never varied has a factor of zero, and keeps its default weight.
+    """
+    columns = features.reshape(-1, features.shape[-1])
     mean = columns.mean(axis=0, dtype=np.float64).astype(np.float32)
     columns -= mean
     spread = np.sqrt(np.einsum("ij,ij->j", columns, columns) / len(columns))
-    # A feature that never varied keeps its default weight.
     scale = np.where(spread > 1e-3, 1 / np.maximum(spread, MIN_SPREAD), 0).astype(np.float32)
     columns *= scale
-    return mean, scale
+    return features.compress(scale > 0, axis=2), mean, scale
 
 
 def _descend(
@@ -147,10 +160,10 @@ def _descend(
     targets: Floats,
     item_windows: Indices,
     shrinkage: float,
+    random: np.random.Generator,
     progress: Callable[[], None],
 ) -> list[Floats]:
     count, _, width = features.shape
-    random = np.random.default_rng(0)
     parameters = [
         np.zeros(width, np.float32),
         random.standard_normal((width, UNITS), np.float32) / np.float32(width**0.5),

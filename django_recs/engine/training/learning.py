@@ -124,12 +124,12 @@ def _splits(dataset: Dataset) -> tuple[int, Iterable[Split]]:
 
 
 def window_days(dataset: Dataset, clock: Clock) -> float:
-    """One to four weeks, by the shop's age; longer in a quiet shop, shorter in a new one."""
+    """A week; longer in a quiet shop, shorter in a new one."""
     dated = dated_purchases(dataset)
     customer, time = dataset.lines.customer[dated], dataset.lines.time[dated]
     # The windows that are replayed leave at least half of the history before them.
     longest = clock.span / (2 * WINDOWS)
-    days = 7 * min(max(round(clock.span / 365), 1), 4)
+    days = 7
     while days < longest:
         earlier, later = np.zeros((2, len(dataset.identified)), np.bool_)
         recent = time > clock.time(-days)

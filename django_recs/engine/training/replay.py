@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from django_recs.engine.data import Arrays, BuildOptions, Dataset, Positions
+from django_recs.engine.data.clock import Clock
+from django_recs.engine.data.totals import Totals
 from django_recs.engine.ranking.ranker import Plan, Ranker
 from django_recs.engine.training.cases import Case
-from django_recs.engine.training.prepare import prepare
+from django_recs.engine.training.prepare import KINDS, BuildTables, prepare, purchase_times
 from django_recs.engine.training.rows import RowBuilder
 
 Progress = Callable[[str], None]
@@ -34,9 +36,10 @@ class Replay:
 
     def advance(self, past: Dataset) -> None:
         """Brings the trends up to a later cutoff, as a routine build does. The rest stays."""
-        model = self._prepared.model
-        trends = prepare(past, self._options, model).trends
-        self.ranker = Ranker(model, trends, self._weights, self._options)
+        tables = BuildTables(past, Clock.fit(purchase_times(past), past.now))
+        sales = tables.summarise({kind: Totals() for kind in KINDS}, self._options).trends
+        trends = {**self._prepared.trends, **sales}
+        self.ranker = Ranker(self._prepared.model, trends, self._weights, self._options)
 
     def plans(self, cases: Sequence[Case]) -> Iterator[tuple[Plan, bytes | None]]:
         """Each case's plan and customer row, with ``product_rows`` filled in for it."""
