@@ -4,6 +4,7 @@ import argparse
 import json
 from collections import defaultdict
 from dataclasses import astuple
+from functools import partial
 from pathlib import Path
 from statistics import fmean, geometric_mean
 
@@ -27,9 +28,14 @@ def main() -> None:
     add("--tasks", nargs="+", choices=TASKS, default=TASKS)
     add("--skip", type=int, default=0, help="newest windows to leave out; develop with 4")
     add("--sample", type=int, help="the most cases of a task in a window")
-    add("--seeds", type=int, default=1, help="runs of ours; 0 for the peers alone")
+    add(
+        "--seeds",
+        type=int,
+        default=1,
+        help="runs of ours, each with other keys; 0 for the peers alone",
+    )
     add("--no-peers", action="store_true", help="run ours alone")
-    add("--peers-file", type=Path, help="keeps the peers' scores, so that each is run once")
+    add("--keep", type=Path, help="a JSON file of scores; those that it holds are not run again")
     arguments = parser.parse_args()
     for data in arguments.only:
         if not (arguments.folder / data).is_dir():
@@ -40,26 +46,22 @@ def main() -> None:
 
 def _run(data: str, arguments: argparse.Namespace) -> list[Result]:
     tasks = [task for task in PROTOCOLS[data].tasks if task in arguments.tasks]
-    path, key = arguments.peers_file, f"{data}, skip {arguments.skip}, sample {arguments.sample}"
-    kept = json.loads(path.read_text()) if path and path.exists() else {}
-    peers = [Result(*row) for row in kept.get(key, []) if row[1] in tasks]
-    with_peers = not arguments.no_peers and {peer.task for peer in peers} != set(tasks)
-    results = list(
-        run(
-            arguments.folder / data,
-            tasks,
-            skip=arguments.skip,
-            sample=arguments.sample,
-            seeds=arguments.seeds,
-            with_peers=with_peers,
+    score = partial(run, arguments.folder / data, skip=arguments.skip, sample=arguments.sample)
+    results = []
+    for seed in [*range(arguments.seeds), *([] if arguments.no_peers else [None])]:
+        kept = (
+            json.loads(arguments.keep.read_text())
+            if arguments.keep and arguments.keep.exists()
+            else {}
         )
-    )
-    if not with_peers:
-        results += peers
-    elif path:
-        kept[key] = [row for row in kept.get(key, []) if row[1] not in tasks]
-        kept[key] += [astuple(result) for result in results if result.recommender != OURS]
-        path.write_text(json.dumps(kept))
+        who = "peers" if seed is None else f"seed {seed}"
+        key = f"{data}, skip {arguments.skip}, sample {arguments.sample}, {who}"
+        rows = kept.setdefault(key, [])
+        if missing := [task for task in tasks if task not in {row[1] for row in rows}]:
+            rows += map(astuple, score(missing, seed=seed))
+            if arguments.keep:
+                arguments.keep.write_text(json.dumps(kept))
+        results += [Result(*row) for row in rows if row[1] in tasks]
     if not arguments.skip and "customers_like_you" in tasks:
         quoted = QUOTED.get(data, {}).items()
         results += [Result(data, "customers_like_you", name, "", s, 0) for name, s in quoted]

@@ -20,10 +20,10 @@ class Shop:
     order_keys: list[str]
 
 
-def _number(keys: Sequence[str]) -> tuple[Positions, list[str]]:
+def _number(keys: Sequence[str], seed: int) -> tuple[Positions, list[str]]:
     # Some files number products in an order that tells of their buyers: shuffle it away.
     distinct = sorted(set(keys))
-    distinct = [distinct[i] for i in np.random.default_rng(0).permutation(len(distinct))]
+    distinct = [distinct[i] for i in np.random.default_rng(seed).permutation(len(distinct))]
     positions = {key: position for position, key in enumerate(distinct)}
     return np.array([positions[key] for key in keys], np.int32), distinct
 
@@ -33,8 +33,11 @@ def _rows(path: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
-def read_shop(folder: Path) -> Shop:
-    """Purchases, carts and views with a customer. An order defaults to a customer's day."""
+def read_shop(folder: Path, seed: int = 0) -> Shop:
+    """Purchases, carts and views with a customer. An order defaults to a customer's day.
+
+    Another ``seed`` numbers everything in another order, as a shop with other keys would.
+    """
     kinds = {kind.name.lower(): kind for kind in LineKind}
     events = [
         row
@@ -43,15 +46,15 @@ def read_shop(folder: Path) -> Shop:
     ]
     kind = np.array([kinds[row["kind"]] for row in events], np.int8)
     details = {row["product"]: row for row in _rows(folder / "products.csv.gz")}
-    customer, customer_keys = _number([row["customer"] for row in events])
-    product, product_keys = _number([row["product"] for row in events])
+    customer, customer_keys = _number([row["customer"] for row in events], seed)
+    product, product_keys = _number([row["product"] for row in events], seed)
     order, order_keys = _number(
-        [row["order"] or f"{row['customer']}/{row['timestamp'][:10]}" for row in events]
+        [row["order"] or f"{row['customer']}/{row['timestamp'][:10]}" for row in events], seed
     )
     time = np.array([row["timestamp"] for row in events], "datetime64[s]").astype(np.int64)
     categories = [details.get(key, {}).get("category", "") for key in product_keys]
     filed = [position for position, name in enumerate(categories) if name]
-    category, category_keys = _number([categories[position] for position in filed])
+    category, category_keys = _number([categories[position] for position in filed], seed)
     dataset = Dataset(
         lines=Lines(
             customer=customer,

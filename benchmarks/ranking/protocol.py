@@ -4,6 +4,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -51,19 +52,18 @@ class Window:
     def cases(self, task: str, sample: int | None) -> list[Case]:
         if self.shop is None or task not in ("page", "cart", "also_bought"):
             return self.split.cases(tasks.TASKS[task], sample)
-        cases = list(_order_cases(self.shop, self.split, task))
         sample = sample or (None if task == "also_bought" else MAX_ORDERS)
-        return [cases[i] for i in np.random.default_rng(0).permutation(len(cases))[:sample]]
+        return list(islice(_order_cases(self.shop, self.split, task), sample))
 
 
-def windows(folder: Path, skip: int = 0, count: int = WINDOWS) -> Iterator[Window]:
+def windows(folder: Path, skip: int = 0, count: int = WINDOWS, seed: int = 0) -> Iterator[Window]:
     """The last windows, newest first, after leaving out the newest ``skip`` of them."""
     protocol = PROTOCOLS[folder.name]
     if not protocol.window_days:
         train, test = read_gowalla(folder)
         yield Window(Split(train, test, train.product_categories), None)
         return
-    shop = read_shop(folder)
+    shop = read_shop(folder, seed)
     lines, length = shop.dataset.lines, protocol.window_days * DAY
     last = shop.dataset.now + (DAY - 1 if protocol.whole_days else 0)
     for back in range(skip, skip + count):
@@ -81,10 +81,12 @@ def _order_cases(shop: Shop, split: Split, task: str) -> Iterator[Case]:
         [future.order, future.customer, future.product]
     ).tolist():
         orders[order, customer].add(product)
-    for (order, customer), products in orders.items():
+    # In an order that the numbering does not change, so that every seed has the same sample.
+    for order, customer in sorted(orders, key=lambda pair: _crc(shop.order_keys[pair[0]])):
+        products = orders[order, customer]
         key = shop.order_keys[order]
         sold = sorted(
-            (zlib.crc32(f"{key}/{shop.product_keys[product]}".encode()), product)
+            (_crc(f"{key}/{shop.product_keys[product]}"), product)
             for product in products
             if split.sold[product]
         )
@@ -104,6 +106,10 @@ def _order_cases(shop: Shop, split: Split, task: str) -> Iterator[Case]:
             query, answers = replace(query, list_type=CUSTOMERS_LIKE_YOU), answers - had
         if had and answers:
             yield Case(query, customer, _positions(answers))
+
+
+def _crc(text: str) -> int:
+    return zlib.crc32(text.encode())
 
 
 def _positions(products: set[int]) -> Positions:

@@ -1,7 +1,7 @@
 """Runs ours and the peers on the windows of one data set."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,12 +9,15 @@ import numpy as np
 
 from benchmarks.ranking import peers
 from benchmarks.ranking.protocol import PROTOCOLS, windows
-from django_recs.engine.data import BuildOptions
+from django_recs.engine.data import BuildOptions, Positions
 from django_recs.engine.evaluation.metrics import LENGTH, Metrics
+from django_recs.engine.training.cases import Case, Split
 from django_recs.engine.training.learning import learn
 from django_recs.engine.training.replay import Replay
 
 OURS = "django_recs"
+# From a task and its cases to the lists of each recommender and setting.
+Rank = Callable[[str, list[Case]], dict[tuple[str, str], list[Positions]]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,43 +33,34 @@ class Result:
 
 
 def run(
-    folder: Path,
-    tasks: Sequence[str],
-    *,
-    skip: int,
-    sample: int | None,
-    seeds: int,
-    with_peers: bool,
+    folder: Path, tasks: Sequence[str], *, skip: int, sample: int | None, seed: int | None
 ) -> Iterator[Result]:
+    """Scores ours with that seed or, with None, the peers."""
     days = PROTOCOLS[folder.name].window_days
     scores: dict[tuple[str, str, str], list[tuple[float, float]]] = defaultdict(list)
-    for window in windows(folder, skip):
-        split = window.split
-        ours = [
-            Replay(
-                split.past,
-                BuildOptions(),
-                learn(split.past, BuildOptions(), lambda _: None),
-                lambda: None,
-            )
-            for _ in range(seeds)
-        ]
-        products = peers.Past(split, days)
+    for window in windows(folder, skip, seed=seed or 0):
+        rank = _peers(window.split, days) if seed is None else _ours(window.split, seed)
         for task in tasks:
             cases = window.cases(task, sample)
-            ranked = {(OURS, str(seed)): ours[seed].top(cases, LENGTH) for seed in range(seeds)}
-            if with_peers:
-                by_category = task == "categories"
-                past = peers.Past(split, days, by_category=True) if by_category else products
-                ranked |= peers.rank(past, task, cases)
             answers = [case.answers for case in cases]
-            catalogue = split.pairs(cases[0].query.list_type).sold
-            for (recommender, setting), lists in ranked.items():
+            catalogue = window.split.pairs(cases[0].query.list_type).sold
+            for (recommender, setting), lists in rank(task, cases).items():
                 found = Metrics.of(lists, answers, catalogue)
                 scores[task, recommender, setting].append(
                     (found.ndcg[9], found.coverage[9])
                     if days
                     else (found.recall[19], found.coverage[19])
                 )
-    for key, found_scores in scores.items():
-        yield Result(folder.name, *key, *np.mean(found_scores, axis=0).tolist())
+    for key, by_window in scores.items():
+        yield Result(folder.name, *key, *np.mean(by_window, axis=0).tolist())
+
+
+def _ours(split: Split, seed: int) -> Rank:
+    options = BuildOptions()
+    replay = Replay(split.past, options, learn(split.past, options, lambda _: None), lambda: None)
+    return lambda task, cases: {(OURS, f"seed {seed}"): replay.top(cases, LENGTH)}
+
+
+def _peers(split: Split, days: int) -> Rank:
+    pasts = [peers.Past(split, days, by_category=flag) for flag in (False, True)]
+    return lambda task, cases: peers.rank(pasts[task == "categories"], task, cases)

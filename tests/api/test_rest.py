@@ -218,6 +218,8 @@ def test_exclude_takes_keys_with_commas_and_refuses_what_is_no_key(client, built
 
 def test_also_bought_is_personal_only_when_asked(client, built):
     cook, seed = customer("cook0"), product("seed1")
+    for weeks_ago in (1, 2, 3):
+        order("cook0", "seed3", days_ago=7 * weeks_ago)
     client.force_login(cook)
     session = client.session
     session["cart"] = [seed.pk]
