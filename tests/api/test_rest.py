@@ -11,7 +11,7 @@ from django_recs import recommend
 from django_recs.api import base
 from django_recs.api.base import RecsView
 from django_recs.models import Interest
-from tests.shopping import customer, product, titles
+from tests.shopping import customer, order, product, titles
 from tests.store.models import Product
 
 pytestmark = pytest.mark.usefixtures("built")
