@@ -27,6 +27,7 @@ class RecsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
+        # These import models, which Django allows only once all apps are loaded.
         from django_recs import listeners
         from django_recs.checks import check_setup
         from django_recs.results import attribution_run, counting

@@ -36,6 +36,8 @@ class ListType:
     finds_alternatives: bool = False
     # Whether its weights are learnt from the shop's past orders.
     learns: bool = False
+    # The list whose default weights it takes, for each feature that names none for this one.
+    starts_as: "ListType | None" = None
 
     @property
     def holds_categories(self) -> bool:

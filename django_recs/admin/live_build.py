@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from django_recs.admin.searching import PRODUCTS_READ
+from django_recs.admin.searching import PRODUCTS_READ, newest
 from django_recs.db.bulk import primary, rows_in
 from django_recs.mirror.lines import counted_lines, line_values, read_lines
 from django_recs.models import Build, Purchase, State
@@ -25,18 +25,12 @@ def orders_waiting(live: Build | None, manifest: Manifest | None) -> tuple[int, 
     orders = set(copies)
     # An order that was saved with no signal is copied only by the next rebuild.
     shop, since = get_shop(), clock.to_timestamp(live.started_at) if live else 0
-    newest = primary(shop.schema.line_model).order_by("-pk").values_list("pk", flat=True)
-    if keys := list(newest[:LINES_READ]):
-        lines = counted_lines(shop).alias(recs_timestamp=line_values(shop.schema)["timestamp"])
-        late = lines.filter(pk__gte=keys[-1], recs_timestamp__range=(since, clock.now()))
-        placed = {line.order for line in read_lines(shop.schema, late)}
-        orders |= {(Purchase.SHOP, key) for key in placed - _copied(placed)}
-    return len(orders), len(copies) == LINES_READ
-
-
-def _copied(orders: set[str]) -> set[str]:
+    lines = counted_lines(shop).alias(recs_timestamp=line_values(shop.schema)["timestamp"])
+    late = newest(lines, LINES_READ).filter(recs_timestamp__range=(since, clock.now()))
+    placed = {line.order for line in read_lines(shop.schema, late.order_by())}
     of_shop = primary(Purchase).filter(source=Purchase.SHOP).values_list("order", flat=True)
-    return set(rows_in(of_shop, "order", orders))
+    orders |= {(Purchase.SHOP, key) for key in placed.difference(rows_in(of_shop, "order", placed))}
+    return len(orders), len(copies) == LINES_READ
 
 
 def products_waiting() -> int:

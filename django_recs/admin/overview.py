@@ -1,4 +1,4 @@
-"""Is it healthy, and how good are its lists?"""
+"""The page that shows the app's health and how good its lists are."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What the lists earn."""
+"""The page that shows what the lists earn."""
 
 from typing import Any
 

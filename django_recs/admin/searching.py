@@ -63,7 +63,7 @@ def search(
         found |= _titled(matching[:limit])
     if len(found) < limit and (lookups or not text):
         if among is None:
-            rows = _newest(rows, CUSTOMERS_READ if kind == "customer" else PRODUCTS_READ)
+            rows = newest(rows, CUSTOMERS_READ if kind == "customer" else PRODUCTS_READ)
         for word in text.split()[:8]:
             anywhere = [Q(**{f"{lookup}__icontains": word}) for lookup in dict.fromkeys(lookups)]
             # A subquery, as a text in a related table would repeat the row.
@@ -92,8 +92,11 @@ def _name_fields(model: type[Model]) -> list["CharField[Any, Any]"]:
     return [field for field in fields if isinstance(field, CharField) and field.name in names]
 
 
-def _newest(rows: QuerySet[Any], count: int) -> QuerySet[Any]:
-    newest_first = rows.model._base_manager.order_by("-pk").values_list("pk", flat=True)
+def newest(rows: QuerySet[Any], count: int) -> QuerySet[Any]:
+    """Those among the last ``count`` rows of their table, so that no query reads all of it."""
+    newest_first = (
+        rows.model._base_manager.using(rows.db).order_by("-pk").values_list("pk", flat=True)
+    )
     beyond = list(newest_first[count : count + 1])
     return (rows.filter(pk__gt=beyond[0]) if beyond else rows).order_by("-pk")
 
@@ -103,7 +106,7 @@ def _plain_customers(text: str, limit: int) -> dict[str, str]:
     schema = get_shop().schema
     path, key = schema.customer, schema.customer.key_of(text)
     is_held = key and any(primary(m).filter(customer=key).exists() for m in (Purchase, Interest))
-    lines = _newest(schema.line_model._base_manager.all(), CUSTOMERS_READ)
+    lines = newest(schema.line_model._base_manager.all(), CUSTOMERS_READ)
     values = lines.filter(**{f"{path.lookup}__icontains": text}).order_by(path.lookup)
     found = {key: text} if is_held else {}
     for value in values.values_list(path.lookup, flat=True).distinct()[: 2 * limit]:
@@ -116,7 +119,7 @@ def _plain_categories(text: str, limit: int) -> dict[str, str]:
     if schema.category is None:
         return {}
     lookup = schema.category.lookup
-    products = _newest(schema.product_model._base_manager.all(), PRODUCTS_READ)
+    products = newest(schema.product_model._base_manager.all(), PRODUCTS_READ)
     choices = schema.category.key_field.flatchoices
     labelled = [value for value, label in choices if text.casefold() in str(label).casefold()]
     matching = Q(**{f"{lookup}__icontains": text}) | Q(**{f"{lookup}__in": labelled})

@@ -98,7 +98,7 @@ class ListView(_ResultsView):
         except BadArgument as error:
             raise ValidationError({"detail": str(error)}) from None
         schema = get_shop().schema
-        # Those that came with the list, or were found to be variants, need no query of their own.
+        # An unknown product is a 404. One that the list loaded, or found to be a variant, exists.
         unconfirmed = {None, *filled.anchors}.difference(filled.loaded)
         key = key_field(schema.product_model)
         unsure = [text for text in given.get("product", ()) if keys.parse(key, text) in unconfirmed]

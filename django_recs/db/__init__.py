@@ -1,1 +1,1 @@
-"""Where the ORM is too slow or too patient. All SQL that differs by vendor is in this package."""
+"""Bulk reads and writes, limits on waiting for locks, and all SQL that differs by database."""

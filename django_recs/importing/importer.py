@@ -77,7 +77,7 @@ class Importer:
         ErasedHistory().delete_imported()
         return writer.record if self.taken else None
 
-    def rehearse(self, progress: Callable[[str], None]) -> None:
+    def dry_run(self, progress: Callable[[str], None]) -> None:
         """Counts as ``run`` would, and writes nothing."""
         for _ in self._new_rows("", progress):
             pass
@@ -161,7 +161,7 @@ class Importer:
             elif not (customer or guest):
                 skip("view or cart with no customer", line)
             elif not now - INTEREST_LIFETIME <= timestamp <= now + LEEWAY:
-                skip(f"view or cart outside the last {INTEREST_LIFETIME // 86_400} days", line)
+                skip(f"view or cart outside the last {INTEREST_LIFETIME // clock.DAY} days", line)
             else:
                 batch.event_lines.append(line)
                 batch.events.append(

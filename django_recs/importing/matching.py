@@ -12,7 +12,7 @@ from django_recs.importing.options import ImportRefused
 from django_recs.importing.values import clean_id, ungrouped
 from django_recs.shop import keys
 from django_recs.shop.customers import is_address
-from django_recs.shop.paths import AnyField, ModelClass, Path, ShopError, follow
+from django_recs.shop.paths import AnyField, FieldPath, ModelClass, ShopError, follow
 from django_recs.shop.schema import Schema
 
 
@@ -76,7 +76,7 @@ def customer_matcher(schema: Schema, lookup: str | None) -> Matcher | PlainCusto
     return Matcher(path.key_field, (pair for chunk in chunks for pair in chunk))
 
 
-def _path(model: ModelClass, lookup: str | None, flag: str) -> Path:
+def _path(model: ModelClass, lookup: str | None, flag: str) -> FieldPath:
     try:
         return follow(model, lookup or "pk", flag, many=True)
     except ShopError as error:

@@ -76,12 +76,6 @@ class FileOrder(NamedTuple):
 FileRow: TypeAlias = tuple[str, FileOrder, str, float, str, Decimal | None, int]
 
 
-class _Sale(NamedTuple):
-    kind: str
-    quantity: float
-    reason_to_skip: str
-
-
 class OrderReader:
     """Iterate it for the purchases; ``skipped`` then counts the other rows by reason."""
 
@@ -209,20 +203,23 @@ class OrderReader:
                 return product, "a tip or another payment"
         return product, "" if product else "no product"
 
-    def _read_sale(self, kind: str, status: str, quantity: str, returned: str) -> _Sale:
+    def _read_sale(
+        self, kind: str, status: str, quantity: str, returned: str
+    ) -> tuple[str, float, str]:
+        """The row's kind, its units, and the reason to skip it if there is one."""
         statuses = status.split("\n")
         reason = self.statuses.reason_to_skip([*statuses, kind])
         kind = kind_of(kind, statuses)
         if kind in EVENTS or reason not in ("", RETURNED):
-            return _Sale(kind, 1, reason)
+            return kind, 1, reason
         units = 1.0 if is_blank(quantity) else self._read_units("quantity", quantity)
         if not units:
-            return _Sale(kind, 0, reason or "quantity of zero")
+            return kind, 0, reason or "quantity of zero"
         if units < 0 or kind != PURCHASE:
-            return _Sale(RETURN if kind == PURCHASE else kind, -abs(units), "")
+            return RETURN if kind == PURCHASE else kind, -abs(units), ""
         for text in returned.split("\n"):
             units -= 0 if is_blank(text) else abs(self._read_units("returned", text))
-        return _Sale(kind, units, reason if units > 0 else RETURNED)
+        return kind, units, reason if units > 0 else RETURNED
 
     def _read_units(self, role: str, text: str) -> float:
         units = self._numbers[role].read(text)

@@ -52,7 +52,7 @@ class Participant(InternalModel):
     """A customer who has seen a list that the hold-out changes, and since when."""
 
     customer = KeyField(max_length=keys.MAX_LENGTH)
-    # The share held out, in ten-thousandths. Another share is another experiment.
+    # The share held out, in ten-thousandths. A change of it starts a new experiment.
     share = models.IntegerField()
     timestamp = models.BigIntegerField()
 

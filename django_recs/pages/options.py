@@ -14,12 +14,7 @@ from django_recs.serving.narrowing import read_selection
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest, list_named
 from django_recs.shop import get_shop
-from django_recs.shop.arguments import (
-    BadArgument,
-    as_list,
-    category_key,
-    product_keys,
-)
+from django_recs.shop.arguments import BadArgument, as_list, category_key, product_keys
 
 _SALT = "django_recs.fragment"
 logger = logging.getLogger("django_recs")

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from django.http import QueryDict
 from django.template import Context
 
+from django_recs.cache_protection import output_is_shared
 from django_recs.internals import state_of_outermost_template
 from django_recs.lists import LISTS, ListType
 from django_recs.serving.caller import is_same_customer
@@ -15,8 +16,7 @@ from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
 
 
-@dataclass(frozen=True, kw_only=True)
-class ShownList:
+class ShownList(NamedTuple):
     """A list that a tag has drawn, or has handed to the template."""
 
     asked: ListRequest
@@ -39,8 +39,9 @@ class PageLists:
         return page
 
     def before(self, asked: ListRequest, *, draws: bool) -> list[ShownList]:
-        """The lists whose items this one skips."""
-        return [one for one in self.shown if _must_skip(asked, one, draws=draws)]
+        """The lists whose items this one skips. Shared output never depends on a personal one."""
+        earlier = (one for one in self.shown if not (one.is_personal and output_is_shared()))
+        return [one for one in earlier if _must_skip(asked, one, draws=draws)]
 
 
 def items_of(lists: Iterable[ShownList]) -> list[Recommendation]:

@@ -6,9 +6,10 @@ from datetime import date
 
 from django_recs.db.bulk import batched, primary
 from django_recs.models import Click, Earning
-from django_recs.results.orders import DAY, PaidLine, lines_of
+from django_recs.results.orders import PaidLine, lines_of
 from django_recs.results.storing import day_of
 from django_recs.shop import Shop
+from django_recs.shop.clock import DAY
 
 # A click earns an order that follows within this time.
 WINDOW = 7 * DAY

@@ -10,10 +10,10 @@ from django_recs.conf import conf
 from django_recs.db.bulk import delete_in_batches, primary
 from django_recs.models import AttributionRun, Click, Earning, Participant, Tally
 from django_recs.results import attribution, comparison, counting
-from django_recs.results.orders import DAY
 from django_recs.results.storing import day_of
 from django_recs.serving import holdout
 from django_recs.shop import clock, get_shop
+from django_recs.shop.clock import DAY
 
 # The latest days are counted afresh each time, so that a cancelled order drops out.
 OPEN_DAYS = 30

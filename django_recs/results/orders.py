@@ -9,8 +9,7 @@ from django.db.models import DateTimeField, F, Value
 from django_recs.mirror.customers import lines_of_customers
 from django_recs.mirror.lines import counted_lines, line_values, read_lines
 from django_recs.shop import Shop
-
-DAY = 86_400
+from django_recs.shop.clock import DAY
 
 
 class PaidLine(NamedTuple):

@@ -1,4 +1,4 @@
-"""Adds one process's counts to everyone's."""
+"""Adds the counts that one process holds in memory to those in the database."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -64,11 +64,11 @@ def _store_customers(counts: PendingCounts) -> None:
     erasures = primary(Erasure).filter(timestamp__gte=oldest).order_by("timestamp")
     erased = dict(erasures.values_list("digest", "timestamp"))
 
-    def stands(customer: str, timestamp: int) -> bool:
+    def is_kept(customer: str, timestamp: int) -> bool:
         return not erased or erased.get(keys.forgotten_key(customer), 0) < timestamp
 
-    clicks = [(*click, at) for click, at in counts.clicked.items() if stands(click[0], at)]
+    clicks = [(*click, at) for click, at in counts.clicked.items() if is_kept(click[0], at)]
     bulk_insert(Click, ("customer", "product", "list_name", "timestamp"), clicks)
     share = holdout.share()
-    seen = [(key, share, at) for key, at in sorted(counts.participants.items()) if stands(key, at)]
+    seen = [(key, share, at) for key, at in sorted(counts.participants.items()) if is_kept(key, at)]
     bulk_insert(Participant, ("customer", "share", "timestamp"), seen, ignore_conflicts=True)

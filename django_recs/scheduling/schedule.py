@@ -52,7 +52,7 @@ def wake_runner() -> None:
 
 
 def nudge(manifest: Manifest | None, due_at: float | None, wake_after: float) -> None:
-    """Called with what a list has read anyway, so that a lost message heals."""
+    """Wakes a runner if a list finds a rebuild overdue, as after a lost message. No query."""
     now = time.time()
     if now < wake_after <= _horizon() or _due_at(manifest, due_at) > now:
         return

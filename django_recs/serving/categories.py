@@ -11,7 +11,7 @@ from django_recs.storage.snapshot import Snapshot
 
 
 class CategoryIndex:
-    """Answers from the live build, at no query. With no build, it asks the shop."""
+    """Answers from the live build, without a query. With no build, it asks the shop."""
 
     def __init__(self, shop: Shop, snapshot: Snapshot | None) -> None:
         self._schema, self._snapshot = shop.schema, snapshot

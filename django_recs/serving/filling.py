@@ -16,7 +16,7 @@ MAX_REFUSED = 2000
 MAX_BATCH = KEYS_PER_QUERY // 2
 
 # For each list, the share of its candidates that the shop showed lately. A shop that hides most
-# of its catalogue is asked for more at once, and so still needs one query. Results never vary.
+# of its catalogue is asked for more at once, and so still needs one query. No result changes.
 _shown_share: dict[str, float] = {}
 
 

@@ -100,7 +100,7 @@ def _then_unsold(
 def _by_likeness(
     rest: list[Candidate], ceiling: float, resolved: ResolvedRequest, likeness: Likeness
 ) -> list[Candidate]:
-    """Scores them anew, below ``ceiling``, by how like the page's and the caller's products."""
+    """Scores them anew, below ``ceiling``, by likeness to the page's and the caller's products."""
     own = list(dict.fromkeys([*resolved.anchors, *resolved.activity.latest_first()]))
     best_sales = max((one.score for one in rest), default=0) or 1
     nearest = likeness.nearest([candidate.key for candidate in rest], own)

@@ -14,7 +14,7 @@ from django_recs.internals import filters_for_null
 from django_recs.serving.narrowing import Narrowing
 from django_recs.serving.request import ListRequest
 from django_recs.shop import Shop, keys
-from django_recs.shop.paths import Path
+from django_recs.shop.paths import FieldPath
 
 
 class VisibleItems:
@@ -91,7 +91,7 @@ class VisibleItems:
         has_variants = Exists(schema.product_model._base_manager.filter(**of_parent))
         return products.filter(~has_variants | Exists(products.filter(**of_parent)))
 
-    def _category_keys(self, path: Path) -> F | Subquery:
+    def _category_keys(self, path: FieldPath) -> F | Subquery:
         if not path.is_many:
             return F(path.key_lookup)
         # Not a join, which would multiply whatever the shop's queryset counts or sums.

@@ -13,7 +13,7 @@ from django_recs.shop import clock
 SESSION_KEY = "django_recs_visit"
 TOKEN_KEY = "django_recs_token"
 MAX_EVENTS = 30
-LIFETIME = 86_400
+LIFETIME = clock.DAY
 _CRAWLER = re.compile(r"bot\b|crawl|spider|slurp|preview|externalhit", re.IGNORECASE)
 
 # A product's key, the kind of event, and its timestamp.

@@ -8,7 +8,7 @@ from django.db.models import EmailField, F, IntegerField, Q, Value
 from django.db.models.functions import NullIf
 
 from django_recs.shop import keys
-from django_recs.shop.paths import PLAIN_KEYS, TEXTS, ModelClass, Path, follow
+from django_recs.shop.paths import PLAIN_KEYS, TEXTS, FieldPath, ModelClass, follow
 
 # Begins the key of an address. No other plain key holds it, or that would be an address.
 HASHED = "@"
@@ -17,7 +17,7 @@ NO_CUSTOMER = ("", "0")
 
 
 @dataclass(frozen=True, kw_only=True)
-class CustomerPath(Path):
+class CustomerPath(FieldPath):
     """The path from a line to its customer. This class reads a foreign key."""
 
     @property

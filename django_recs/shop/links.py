@@ -7,7 +7,7 @@ from typing import Any
 from django.apps import apps
 from django.db.models import Model, QuerySet
 
-from django_recs.shop.paths import ModelClass, Path
+from django_recs.shop.paths import FieldPath, ModelClass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +34,7 @@ class Link:
         return line_model._base_manager.filter(**linked)
 
 
-def find_links(line_model: ModelClass, order: Path) -> Iterator[Link]:
+def find_links(line_model: ModelClass, order: FieldPath) -> Iterator[Link]:
     """Those that ``order`` crosses, and any whose own table holds the lines."""
     prefix = ""
     for step in order.steps:

@@ -29,7 +29,7 @@ class ShopError(ImproperlyConfigured):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Path:
+class FieldPath:
     """A path that has been checked, with the model field at each of its steps."""
 
     lookup: str
@@ -103,7 +103,7 @@ def follow(
     relation: bool = False,
     generic: bool = False,
     many: bool | Container[Any] = False,
-) -> Path:
+) -> FieldPath:
     """Raises ``ShopError``, naming ``attribute``, unless the path is one of those asked for.
 
     With ``types`` or ``relation``, it must end at one of those types or at a relation; ``generic``
@@ -141,7 +141,7 @@ def follow(
         raise ShopError(f"{where} ends at a {type(end).__name__}.", f"End it at a {wanted}.")
     if model is not None:
         _require_single_key(model)
-    return Path(lookup=lookup, steps=tuple(steps))
+    return FieldPath(lookup=lookup, steps=tuple(steps))
 
 
 def too_many(where: str, step: Any) -> ShopError:

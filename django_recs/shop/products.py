@@ -16,8 +16,8 @@ from django_recs.shop import keys
 from django_recs.shop.paths import (
     PLAIN_KEYS,
     AnyField,
+    FieldPath,
     ModelClass,
-    Path,
     ShopError,
     follow,
     is_generic_key,
@@ -36,8 +36,8 @@ class ProductPath:
     # The model of what is sold, which may be a variant.
     model: ModelClass
     # From what is sold: the field by which a line names it, and its parent.
-    match: Path
-    parent: Path | None
+    match: FieldPath
+    parent: FieldPath | None
 
     @property
     def shares_table_with_parent(self) -> bool:

@@ -12,8 +12,8 @@ from django_recs.shop.paths import (
     DATES,
     NUMBERS,
     TEXTS,
+    FieldPath,
     ModelClass,
-    Path,
     ShopError,
     follow,
     key_field,
@@ -32,15 +32,15 @@ class Schema:
     product_model: ModelClass
     product: ProductPath
     customer: CustomerPath
-    order: Path
+    order: FieldPath
     links: tuple[Link, ...]
-    date: Path
-    quantity: Path | None
-    guest: Path | None
-    amount: Path | None
-    currency: Path | None
-    category: Path | None
-    texts: tuple[Path, ...]
+    date: FieldPath
+    quantity: FieldPath | None
+    guest: FieldPath | None
+    amount: FieldPath | None
+    currency: FieldPath | None
+    category: FieldPath | None
+    texts: tuple[FieldPath, ...]
 
     @property
     def customer_model(self) -> ModelClass | None:
@@ -48,7 +48,7 @@ class Schema:
         return self.customer.model  # type: ignore[no-any-return]
 
     @property
-    def parent(self) -> Path | None:
+    def parent(self) -> FieldPath | None:
         return self.product.parent
 
     @property
@@ -79,7 +79,7 @@ def resolve(shop: Any) -> Schema:
         if step.one_to_many:
             raise too_many(f"order_field = {order.lookup!r}", step)
 
-    def optional(name: str, types: tuple[type, ...]) -> Path | None:
+    def optional(name: str, types: tuple[type, ...]) -> FieldPath | None:
         if (lookup := getattr(shop, name)) is None:
             return None
         return follow(line_model, lookup, name, types=types, many=order.steps)

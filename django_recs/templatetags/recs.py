@@ -38,7 +38,7 @@ def recs(context: Context, name: str, *, defer: bool = False, **arguments: Any) 
     options, page = _options(name, arguments), PageLists.of(context)
     if defer and options.names_customer:
         raise TemplateSyntaxError(f"In the list {name!r}: a deferred list takes no customer=.")
-    earlier = _earlier(page, options, draws=True)
+    earlier = page.before(options.asked, draws=True)
     skipping = options.leaving_out(items_of(earlier))
     defer = defer or (output_is_shared() and (options.is_personal or has_own_cards()))
     if defer and (url := url_if_included("fragment")):
@@ -50,18 +50,13 @@ def recs(context: Context, name: str, *, defer: bool = False, **arguments: Any) 
         if signed:
             page.has_deferred = True
             placeholder = {"url": url, "list": signed, "nonce": _nonce(context)}
-            return _render(context, "django_recs/deferred.html", placeholder) + _click_script(
-                context
-            )
+            html = _render(context, "django_recs/deferred.html", placeholder)
+            return html + _click_script(context)
         logger.warning("The list %s cannot be deferred, so it is a visitor's.", name)
     if not (found := skipping.recommendations(_request(context), personal=not defer)):
         return SafeString()
     is_personal = (options.is_personal and not defer) or any(one.is_personal for one in earlier)
-    page.shown.append(
-        ShownList(
-            asked=options.asked, recommendations=found, is_personal=is_personal, is_drawn=True
-        )
-    )
+    page.shown.append(ShownList(options.asked, found, is_personal, is_drawn=True))
     html = _render(context, options.template, list_context(options, found, is_shared=defer))
     html = clicks.marked(html, name, found) + _click_script(context)
     if page.has_deferred:  # Its address is written already, so the browser tells it of this list.
@@ -74,7 +69,7 @@ def recs(context: Context, name: str, *, defer: bool = False, **arguments: Any) 
 def get_recs(context: Context, name: str, **arguments: Any) -> Sequence[Recommendation]:
     """Hands a list to the template, which draws it itself."""
     options, page, request = _options(name, arguments), PageLists.of(context), _request(context)
-    earlier = _earlier(page, options, draws=False)
+    earlier = page.before(options.asked, draws=False)
     is_personal = options.is_personal or any(one.is_personal for one in earlier)
     is_personal = is_personal and not output_is_shared()
 
@@ -84,11 +79,7 @@ def get_recs(context: Context, name: str, **arguments: Any) -> Sequence[Recommen
         return options.leaving_out(skipped).recommendations(request, personal=personal)
 
     found = fetch(personal=is_personal)
-    page.shown.append(
-        ShownList(
-            asked=options.asked, recommendations=found, is_personal=is_personal, is_drawn=False
-        )
-    )
+    page.shown.append(ShownList(options.asked, found, is_personal, is_drawn=False))
     return PersonalList(found, lambda: fetch(personal=False)) if is_personal else found
 
 
@@ -116,12 +107,6 @@ def rank_for_customer(context: Context, products: Any, **whom: Any) -> Sequence[
 def recs_clicks(context: Context, name: str, items: Sequence[Recommendation]) -> SafeString:
     """Counts clicks in a list from ``get_recs``. Goes last in the element around its links."""
     return clicks.marker(_options(name, {}).name, items) + _click_script(context)
-
-
-def _earlier(page: PageLists, options: TagOptions, *, draws: bool) -> list[ShownList]:
-    """Output that other callers will see must not depend on this caller's lists."""
-    earlier = page.before(options.asked, draws=draws)
-    return [one for one in earlier if not (one.is_personal and output_is_shared())]
 
 
 def _click_script(context: Context) -> SafeString:

@@ -36,6 +36,11 @@ class Feature:
     # They hold until the shop's own are learnt. On other lists the weight starts at zero.
     weights: Mapping[ListType, float] = field(default_factory=dict)
 
+    def default_weight(self, list_type: ListType) -> float:
+        if list_type in self.weights or list_type.starts_as is None:
+            return self.weights.get(list_type, 0)
+        return self.default_weight(list_type.starts_as)
+
 
 class FeatureSet(Generic[Subject]):
     """The features of one kind of candidate, each with the function that computes it."""

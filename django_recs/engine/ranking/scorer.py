@@ -33,7 +33,7 @@ class Scorer:
     def default(cls, task: Task) -> Self:
         features = features_of(task).features
         linear = np.array(
-            [feature.weights.get(task.list_type, 0) for feature in features], np.float32
+            [feature.default_weight(task.list_type) for feature in features], np.float32
         )
         none = np.empty((0, len(features)), np.float32)
         return cls(task=task, linear=linear, hidden=none, bias=none[:, :1], output=none[:, 0])

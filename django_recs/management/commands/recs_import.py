@@ -47,7 +47,7 @@ class Command(ProgressCommand):
         self.say(reader.columns.describe())
         self.say(f"Products are matched by {importer.products.field.name}.")
         if options["dry_run"]:
-            importer.rehearse(self.progress)
+            importer.dry_run(self.progress)
             self._report(importer, reader, options["customer_field"])
             self.say("This was a dry run: nothing was changed.")
             return

@@ -1,12 +1,14 @@
 """Stored weights belong to features by name."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from django_recs.engine.features.declaring import Feature, FeatureSet
 from django_recs.engine.features.discovery import DISCOVERY
 from django_recs.engine.ranking.scorer import Scorer
-from django_recs.engine.tasks import TASKS
+from django_recs.engine.tasks import TASKS, Task
 
 ALSO_BOUGHT = TASKS["also_bought"]
 WIDTH = len(DISCOVERY.names)
@@ -48,6 +50,16 @@ def test_weights_for_a_feature_that_is_gone_give_way_to_the_defaults():
 
     assert np.array_equal(scorer.linear, Scorer.default(ALSO_BOUGHT).linear)
     assert not len(scorer.output)
+
+
+def test_a_list_takes_the_default_weights_of_the_one_it_starts_as():
+    model = ALSO_BOUGHT.list_type
+    new = replace(model, name="new", starts_as=model)
+
+    linear = Scorer.default(Task(new.name, new)).linear
+
+    assert np.array_equal(linear, Scorer.default(ALSO_BOUGHT).linear)
+    assert Feature("price", None, {model: 1, new: 2}).default_weight(new) == 2
 
 
 def test_two_features_cannot_share_a_name():

@@ -6,10 +6,8 @@ import shutil
 import pytest
 from django.db import connection
 
-from tests.new_project import PAST_ORDERS, ROOT, Project, blocks
 from tests.processes.database import Database
-
-pytestmark = pytest.mark.recipes
+from tests.processes.manual.new_project import PAST_ORDERS, ROOT, Project, blocks
 
 PAGE = "docs/guide/recipes.md"
 RECIPES = {

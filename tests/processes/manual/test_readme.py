@@ -1,6 +1,6 @@
 """Follows the README in a new ``startproject``."""
 
-from tests.new_project import Project, blocks
+from tests.processes.manual.new_project import Project, blocks
 
 VISIT = """
 import importlib.resources, re
