@@ -11,7 +11,7 @@ from django_recs import recommend
 from django_recs.api import base
 from django_recs.api.base import RecsView
 from django_recs.models import Interest
-from tests.shopping import customer, order, product, titles
+from tests.shopping import customer, order, product, rebuild, titles
 from tests.store.models import Product
 
 pytestmark = pytest.mark.usefixtures("built")
@@ -220,6 +220,7 @@ def test_also_bought_is_personal_only_when_asked(client, built):
     cook, seed = customer("cook0"), product("seed1")
     for weeks_ago in (1, 2, 3):
         order("cook0", "seed3", days_ago=7 * weeks_ago)
+    rebuild()
     client.force_login(cook)
     session = client.session
     session["cart"] = [seed.pk]
