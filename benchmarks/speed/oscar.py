@@ -1,4 +1,4 @@
-"""python -m benchmarks.speed.oscar: a mailing on a generated django-oscar shop.
+"""python -m benchmarks.speed.oscar: a product page and a mailing on a generated django-oscar shop.
 
 It makes and drops a test database for the tests' Oscar project. TEST_DATABASE=postgresql chooses
 the local server.
@@ -6,6 +6,7 @@ the local server.
 
 import os
 import time
+from argparse import ArgumentParser
 
 import django
 import numpy as np
@@ -14,22 +15,28 @@ from django.db import connection
 
 from benchmarks.speed import harness
 from benchmarks.speed.jobs import measure_mailing
+from benchmarks.speed.oscar_page import PICTURE, measure_page
 
-PRODUCTS, CUSTOMERS, LINES_PER_CUSTOMER, TASTES = 5000, 2000, 20, 50
+PRODUCTS, CUSTOMERS, LINES_PER_CUSTOMER, TASTES = 5000, 1000, 20, 50
 
 
 def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", action="store_true", help="Keep the database for the next run.")
+    keep = parser.parse_args().keep
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.projects.oscar_shop.settings"
     django.setup()
     name = connection.settings_dict["NAME"]
-    connection.creation.create_test_db(verbosity=0, autoclobber=True)
+    connection.creation.create_test_db(verbosity=0, autoclobber=True, keepdb=keep)
     try:
-        _fill()
+        if not get_user_model().objects.exists():
+            _fill()
         harness.rebuild()
         harness.analyse()
+        measure_page()
         measure_mailing(get_user_model().objects.order_by("pk"))
     finally:
-        connection.creation.destroy_test_db(name, verbosity=0)
+        connection.creation.destroy_test_db(name, verbosity=0, keepdb=keep)
 
 
 def _fill() -> None:
@@ -50,6 +57,8 @@ def _fill() -> None:
         stock(product=one, partner=partner, partner_sku=one.slug, price=1, num_in_stock=10)
         for one in products
     )
+    image = get_model("catalogue", "ProductImage")
+    image.objects.bulk_create(image(product=one, original=PICTURE) for one in products)
     user = get_user_model()
     users = user.objects.bulk_create(user(username=f"customer-{n}") for n in range(CUSTOMERS))
     random, now, rows = np.random.default_rng(0), int(time.time()), []
