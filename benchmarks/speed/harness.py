@@ -27,13 +27,17 @@ def add_database_argument(parser: ArgumentParser) -> None:
     )
 
 
+def set_up(database: str) -> None:
+    os.environ["DEMO_DATABASE"] = database
+    os.environ["DJANGO_SETTINGS_MODULE"] = SETTINGS
+    django.setup()
+
+
 @contextmanager
 def scratch_shop(database: str | None) -> Iterator[None]:
     """Sets Django up on an empty database. Child processes inherit it."""
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["DEMO_DATABASE"] = database or str(Path(folder, "shop.sqlite3"))
-        os.environ["DJANGO_SETTINGS_MODULE"] = SETTINGS
-        django.setup()
+        set_up(database or str(Path(folder, "shop.sqlite3")))
         if connection.introspection.table_names():
             raise SystemExit("The benchmark needs an empty database.")
         call_command("migrate", run_syncdb=True, verbosity=0)

@@ -6,7 +6,8 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db import connection, transaction
+from django.db import DEFAULT_DB_ALIAS, connection, transaction
+from django.db.models import Exists, OuterRef
 from django.db.models.signals import post_save
 from django.template import RequestContext, Template
 from django.test import RequestFactory
@@ -17,21 +18,34 @@ from benchmarks.speed import peer
 from benchmarks.speed.harness import latencies, rebuild, report, sample_customers
 from demo_shop.models import Order, OrderLine, Product
 from django_recs import listeners, recommend
+from django_recs.serving.state import read_state
 
 HEAVY_PURCHASES = 5000
 
+Calls = dict[str, Callable[[Any], object]]
+
 
 def measure_lists() -> None:
+    """Cold, the process has kept nothing of earlier lists. Warm, it has served these before."""
     customers = sample_customers()
-    products = random.Random(0).choices(
-        list(Product.objects.filter(lines__isnull=False)[:5000]), k=500
-    )
-    heavy = _heavy_customer()
+    sold = Product.objects.filter(Exists(OrderLine.objects.filter(product=OuterRef("pk"))))
+    products = random.Random(0).sample(list(sold.order_by("pk")), 500)
+    carts = _carts(500)
+    heavy = User.objects.filter(username="heavy").first() or _heavy_customer()
     tag = Template('{% load recs %}{% get_recs "customers_like_you" as items %}')
     cards = Template('{% load recs %}{% recs "customers_like_you" %}')
-    calls: dict[str, Callable[[Any], object]] = {
-        "peer's stored list": peer.customers_like_you,
-        "customers_like_you, Python": recommend.customers_like_you,
+    lists: Calls = {
+        "customers_like_you": recommend.customers_like_you,
+        "customers_like_you, with a product": lambda who: recommend.customers_like_you(
+            who, products[who.pk % 500]
+        ),
+        "also_bought, a customer's cart": lambda who: recommend.also_bought(
+            carts[who.pk % 500], who
+        ),
+        "also_bought": lambda who: recommend.also_bought(products[who.pk % 500]),
+        "similar_products": lambda who: recommend.similar_products(products[who.pk % 500]),
+    }
+    others: Calls = {
         "customers_like_you, get_recs tag": lambda who: tag.render(RequestContext(_request(who))),
         "customers_like_you, recs tag with ten cards": lambda who: cards.render(
             RequestContext(_request(who))
@@ -42,10 +56,18 @@ def measure_lists() -> None:
         "peer's stored list, 5,000 purchases": lambda who: peer.customers_like_you(heavy),
         "buy_again": recommend.buy_again,
         "categories": recommend.categories,
-        "also_bought": lambda who: recommend.also_bought(products[who.pk % 500]),
-        "similar_products": lambda who: recommend.similar_products(products[who.pk % 500]),
         "trending": lambda who: recommend.trending(),
     }
+    _beside_the_peer({f"{name}, cold": _cold(call) for name, call in lists.items()}, customers)
+    for call in lists.values():
+        for customer in customers:
+            call(customer)
+    _beside_the_peer({f"{name}, warm": call for name, call in lists.items()}, customers)
+    _beside_the_peer(others, customers[:500])
+
+
+def _beside_the_peer(calls: Calls, customers: list[User]) -> None:
+    calls = {"peer's stored list": peer.customers_like_you, **calls}
     times = latencies(calls, customers)
     usual = times["peer's stored list"][0]
     for name, (middle, p99) in times.items():
@@ -55,6 +77,24 @@ def measure_lists() -> None:
             name,
             f"{middle:.2f} ms ({middle / usual:.2f}×), p99 {p99:.2f} ms, {len(queries)} queries",
         )
+
+
+def _cold(call: Callable[[User], object]) -> Callable[[User], object]:
+    snapshot = read_state([], None, DEFAULT_DB_ALIAS).snapshot
+    assert snapshot
+
+    def cold_call(customer: User) -> object:
+        snapshot.kept_rows.clear()
+        snapshot.kept_lists.clear()
+        return call(customer)
+
+    return cold_call
+
+
+def _carts(count: int) -> list[list[Product]]:
+    """Up to five products of each of the latest orders."""
+    orders = Order.objects.order_by("-placed_at", "pk").prefetch_related("lines__product")
+    return [[line.product for line in order.lines.all()[:5]] for order in orders[:count]]
 
 
 def measure_checkout() -> None:

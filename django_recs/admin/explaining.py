@@ -14,6 +14,7 @@ from django_recs.serving.model_ranker import ModelRanker
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
 from django_recs.serving.serve import make_lists
+from django_recs.serving.shared_lists import SharedRanker
 from django_recs.shop import title_of
 from django_recs.shop.titles import titles
 
@@ -49,7 +50,7 @@ def _entries(asked: ListRequest) -> list[ExplainedItem]:
     (served,), entries = make_lists([asked]), []
     for found, candidate in zip(served.recommendations, served.candidates, strict=True):
         entry = ExplainedItem(recommendation=found, candidate=candidate, title=title_of(found.item))
-        if isinstance(served.ranker, ModelRanker) and not candidate.is_pinned:
+        if isinstance(served.ranker, ModelRanker | SharedRanker) and not candidate.is_pinned:
             shares, sources = served.ranker.explain(candidate.key)
             entry.shares = _largest([(gettext(family), share) for family, share in shares.items()])
             entry.sources = _largest([one for one in sources[:SHOWN] if one[0] != candidate.key])

@@ -28,14 +28,15 @@ def read_promptly(alias: str, tables: str, sql: str, params: Sequence[Any]) -> l
     connection: Any = connections[alias]
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            # One message, which leaves the shop's own lock_timeout as it was.
-            cursor.execute(
-                "SELECT set_config('django_recs.usual', current_setting('lock_timeout'), true);"
-                f"SET LOCAL lock_timeout = {BRIEF_LOCK_MS};"
-                f"LOCK TABLE {tables} IN ACCESS SHARE MODE;"
-                "SELECT set_config('lock_timeout', current_setting('django_recs.usual'), true);"
-                + _composed(connection, sql, params)
-            )
+            lock = f"SET LOCAL lock_timeout = {BRIEF_LOCK_MS}; LOCK {tables} IN ACCESS SHARE MODE;"
+            if not connection.get_autocommit():
+                # The shop's transaction goes on after this message, with its own lock_timeout.
+                lock = (
+                    "SELECT set_config('django_recs.usual', current_setting('lock_timeout'), true);"
+                    f"{lock}"
+                    "SELECT set_config('lock_timeout', current_setting('django_recs.usual'), true);"
+                )
+            cursor.execute(lock + _composed(connection, sql, params))
             _skip_to_last_result(cursor)
         elif connection.vendor == "mysql":
             cursor.execute(mysql.prompt_read(connection, sql, LOCK_TIMEOUT_MS), params)

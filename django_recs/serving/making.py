@@ -12,7 +12,6 @@ from django_recs.serving.fallback_ranker import FallbackRanker, FallbackReorderR
 from django_recs.serving.filling import Filling, ServedList, fill
 from django_recs.serving.latest_sales import LatestSales
 from django_recs.serving.likeness import Likeness
-from django_recs.serving.model_ranker import model_rankers
 from django_recs.serving.narrowing import narrowing_of
 from django_recs.serving.new_products import ask_for_a_rebuild, with_lookalikes
 from django_recs.serving.request import ListRequest
@@ -21,6 +20,7 @@ from django_recs.serving.rules.book import RuleEffects
 from django_recs.serving.rules.limits import CategoryLimits
 from django_recs.serving.rules.ordering import in_rule_order
 from django_recs.serving.selections import add_left_out, whole_selection
+from django_recs.serving.shared_lists import build_rankers
 from django_recs.serving.state import ServingState
 from django_recs.serving.views_ranker import ViewsRanker
 from django_recs.serving.visibility import KeptItems, VisibleItems
@@ -72,7 +72,7 @@ class ListMaker:
         if list_type.ranks == "viewed products":
             return [ViewsRanker(one) for one in lists]
         if self._state.snapshot:
-            return model_rankers(lists, self._state)
+            return build_rankers(lists, self._state)
         if list_type.holds_own_products:
             return [FallbackReorderRanker(one) for one in lists]
         sales = LatestSales(self._shop, self._state.alias, of_categories=list_type.holds_categories)

@@ -12,8 +12,6 @@ from django_recs.serving.candidates import Candidate, KeyedReason
 from django_recs.serving.narrowing import Narrowing
 from django_recs.serving.resolving import ResolvedRequest
 from django_recs.serving.state import ServingState
-from django_recs.shop import clock
-from django_recs.storage.live import read_rows
 from django_recs.storage.parts import ItemKeys
 from django_recs.storage.snapshot import Snapshot
 
@@ -49,20 +47,22 @@ class ModelRanker:
         return why.shares, [(self._products[position], share) for position, share in why.sources]
 
 
-def model_rankers(lists: Sequence[ResolvedRequest], state: ServingState) -> list[ModelRanker]:
+def model_rankers(
+    lists: Sequence[ResolvedRequest], state: ServingState, now: int
+) -> list[ModelRanker]:
     """Reads the stored rows that all the lists need together."""
     assert state.snapshot
     assert state.alias
     snapshot, keys = state.snapshot, state.snapshot.keys
     within = _within(lists[0].narrowing, snapshot)
-    plans = [snapshot.ranker.plan(_query(one, keys, within)) for one in lists]
+    plans = [snapshot.ranker.plan(_query(one, keys, within, now)) for one in lists]
     needed = set().union(*(plan.rows_needed.tolist() for plan in plans))
     customers = [
         one.customer if plan.needs_customer_row else None
         for one, plan in zip(lists, plans, strict=True)
     ]
     products = [keys.products[position] for position in needed]
-    rows = read_rows(state.alias, snapshot.manifest, products, list(filter(None, customers)))
+    rows = snapshot.rows(state.alias, products, list(filter(None, customers)))
     by_position = {keys.product_positions[key]: row for key, row in rows.products.items()}
     # A customer's row holds what their neighbours bought, who may have been forgotten since.
     for customer, neighbours in rows.neighbours.items() if state.revision.forgotten else ():
@@ -86,7 +86,7 @@ def _within(narrowing: Narrowing, snapshot: Snapshot) -> Positions | None:
     return within
 
 
-def _query(resolved: ResolvedRequest, keys: ItemKeys, within: Positions | None) -> Query:
+def _query(resolved: ResolvedRequest, keys: ItemKeys, within: Positions | None, now: int) -> Query:
     """Products that are newer than the build are left out: it knows nothing of them."""
     activity, history = resolved.activity, None
     if activity.products:
@@ -102,7 +102,7 @@ def _query(resolved: ResolvedRequest, keys: ItemKeys, within: Positions | None) 
     anchors = _positions(resolved.anchors, keys.product_positions)
     return Query(
         list_type=resolved.list_type,
-        now=clock.now(),
+        now=now,
         history=history,
         anchors=anchors[anchors >= 0],
         within=within,

@@ -1,13 +1,22 @@
 """The live build, as a process keeps it. It grows with the catalogue, never with customers."""
 
 import threading
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from django_recs.db import tenants
 from django_recs.engine.data import Arrays, BuildOptions
 from django_recs.engine.ranking.ranker import Ranker
 from django_recs.storage import parts
+from django_recs.storage.live import SimilarityRows, read_rows
 from django_recs.storage.manifest import Manifest
+
+T = TypeVar("T")
+
+# A product's row takes up to 1.5 kB, and the start of a list about 3 kB.
+MAX_KEPT_ROWS = 10_000
+MAX_KEPT_LISTS = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +28,29 @@ class Snapshot:
     keys: parts.ItemKeys
     arrays: dict[str, Arrays]
     ranker: Ranker
+    # What requests have read or worked out that holds for every caller until the next build.
+    # Each starts afresh when it is full, which threads can do without a lock.
+    kept_rows: dict[str, bytes] = field(default_factory=dict)
+    kept_lists: dict[Hashable, Any] = field(default_factory=dict)
+
+    def rows(
+        self, alias: str, products: Collection[str], customers: Sequence[str]
+    ) -> SimilarityRows:
+        """Customers' rows are always read, as an erasure deletes them at once."""
+        kept = {key: row for key in products if (row := self.kept_rows.get(key)) is not None}
+        unread = [key for key in products if key not in kept]
+        rows = read_rows(alias, self.manifest, unread, customers)
+        if len(self.kept_rows) + len(unread) > MAX_KEPT_ROWS:
+            self.kept_rows.clear()
+        self.kept_rows.update((key, rows.products.get(key, b"")) for key in unread)
+        rows.products.update(kept)
+        return rows
+
+    def kept_list(self, key: Hashable, new: T) -> T:
+        """What is kept under the key; the first time, ``new``."""
+        if len(self.kept_lists) >= MAX_KEPT_LISTS and key not in self.kept_lists:
+            self.kept_lists.clear()
+        return self.kept_lists.setdefault(key, new)  # type: ignore[no-any-return]
 
 
 _loading = threading.Lock()

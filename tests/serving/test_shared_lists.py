@@ -1,0 +1,100 @@
+"""What a process keeps between requests must never change a list."""
+
+from datetime import timedelta
+from itertools import product as combinations
+from random import Random
+
+import pytest
+from django.utils import timezone
+
+from django_recs import history, recommend
+from django_recs.serving import shared_lists
+from django_recs.serving.state import read_state
+from django_recs.storage import snapshot
+from tests.shopping import customer, order, product, rebuild, titles, two_tastes
+from tests.store.models import Product
+
+pytestmark = pytest.mark.usefixtures("built")
+
+
+def live():
+    return read_state([], None, "default").snapshot
+
+
+def test_a_kept_ranking_gives_the_lists_of_a_fresh_one(monkeypatch):
+    two_tastes(size=45)
+    rebuild()
+    pan, seed = product("pan1"), product("seed1")
+    calls = [
+        (function, {"product": page, **options})
+        for function, page, options in combinations(
+            (recommend.also_bought, recommend.similar_products),
+            (pan, seed),
+            (
+                *({"limit": limit} for limit in (1, 10, 50)),
+                {"offset": 60},
+                {"fill": False},
+                {"variety": True},
+                {"category": seed.category},
+                {"exclude": [product("pan4"), product("seed4")]},
+                {"within": [product("pan4"), product("seed4")]},
+            ),
+        )
+    ]
+    calls = Random(0).sample(calls * 2, 2 * len(calls))
+
+    kept = [function(**options) for function, options in calls]
+
+    monkeypatch.setattr(shared_lists, "_is_shared", lambda resolved: False)
+    assert kept == [function(**options) for function, options in calls]
+
+
+def test_a_kept_ranking_reads_no_rows_but_obeys_rules_and_stock(rule, django_assert_num_queries):
+    pan = product("pan1")
+    first, second, *rest = titles(recommend.also_bought(pan))
+    with django_assert_num_queries(2):
+        recommend.also_bought(pan)
+
+    rule("block", product=product(first))
+    Product.objects.filter(title=second).delete()
+
+    assert titles(recommend.also_bought(pan, limit=8)) == rest
+
+
+def test_a_new_build_replaces_what_was_kept():
+    assert "lid" not in titles(recommend.also_bought(product("pan1")))
+    for number in range(10):
+        order(f"cook{number}", "pan1", "lid")
+    rebuild()
+
+    assert "lid" in titles(recommend.also_bought(product("pan1")))
+    assert "lid" in titles(recommend.customers_like_you(None, product("pan1")))
+
+
+def test_a_kept_list_stops_saying_selling_now(monkeypatch):
+    assert {one.reason for one in recommend.trending()} == {"trending"}
+    later = timezone.now() + timedelta(days=14)
+    monkeypatch.setattr(timezone, "now", lambda: later)
+
+    assert "trending" not in {one.reason for one in recommend.trending()}
+
+
+def test_nothing_of_a_caller_is_kept(rf):
+    request = rf.get("/")
+    request.session = {}
+    history.record(None, product("pan1"), request=request)
+
+    visitors = recommend.customers_like_you(None, request=request)
+    recommend.customers_like_you(customer("cook0"))
+
+    assert "because_you_viewed" in {one.reason for one in visitors}
+    assert not live().kept_lists
+
+
+def test_what_is_kept_is_bounded(monkeypatch):
+    monkeypatch.setattr(snapshot, "MAX_KEPT_ROWS", 3)
+    monkeypatch.setattr(snapshot, "MAX_KEPT_LISTS", 3)
+
+    assert all(map(recommend.also_bought, Product.objects.all()[:8]))
+    assert 0 < len(live().kept_rows) <= 3
+    assert 0 < len(live().kept_lists) <= 3
