@@ -81,7 +81,9 @@ def read_selection(
         found = list(within.order_by().values_list(*lookups)[: MAX_KEYS_READ + 1])
     except (TypeError, NotSupportedError):  # A slice or a union cannot be filtered.
         found, condition = list(within.values_list(*lookups)), Q()
-    products = {str(row[-1] if row[0] is None else row[0]) for row in found}
+    # A union's rows also hold the columns that it is ordered by.
+    chosen = (row[len(lookups) - 1] if row[0] is None else row[0] for row in found)
+    products = {str(key) for key in chosen if key is not None}
     return keys.natural_order(products), (len(found) > MAX_KEYS_READ and condition) or None
 
 

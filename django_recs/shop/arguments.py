@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 
 from django_recs.db.bulk import rows_in
 from django_recs.shop import keys
@@ -32,12 +32,24 @@ class Listed:
 
 def as_list(given: Any) -> list[Any]:
     """One item, many or none, as a list."""
+    if isinstance(given, QuerySet):
+        given = map(_only_value, given)
     is_many = isinstance(given, Iterable) and not isinstance(given, str | bytes | Model)
     return [
         one.item if isinstance(one, Listed) else one
         for one in (given if is_many else [given])
         if one is not None and one != ""
     ]
+
+
+def _only_value(row: Any) -> Any:
+    """As in Django's ``__in``, a queryset of one column stands for that column's values."""
+    values = list(row.values()) if isinstance(row, dict) else row
+    if not isinstance(values, list | tuple):
+        return row
+    if len(values) != 1:
+        raise BadArgument(f"A queryset of values must have one column, not {len(values)}.")
+    return values[0]
 
 
 def customer_key(schema: Schema, customer: Any) -> str | None:

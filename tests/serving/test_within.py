@@ -10,7 +10,7 @@ from django_recs import recommend
 from django_recs.models import State
 from django_recs.serving import making, narrowing
 from tests.shopping import customer, order, product, rebuild, titles
-from tests.store.models import Category, Product
+from tests.store.models import Category, OrderLine, Product
 from tests.store.recs import Store
 
 pytestmark = pytest.mark.usefixtures("built")
@@ -46,6 +46,22 @@ def test_a_small_selection_is_ranked_personally(form):
     for name, expected in (("cook0", FEW), ("gardener0", FEW[::-1])):
         found = recommend.customers_like_you(customer(name), within=form(named(*FEW)))
         assert titles(found) == expected
+
+
+def test_a_union_may_be_ordered_in_a_shop_with_variants(recs):
+    recs(SHOP="tests.store.recs.VariantStore")
+    within = named("pan0").union(named("seed0", "seed1")).order_by("title")[:2]
+    assert set(titles(recommend.trending(within=within))) == set(FEW)
+
+
+@pytest.mark.parametrize("method", ["values", "values_list"])
+def test_a_queryset_of_one_column_stands_for_its_keys(method):
+    columns = getattr(OrderLine.objects.filter(product__title__in=FEW), method)
+    assert set(titles(recommend.trending(within=columns("product")))) == set(FEW)
+    assert titles(recommend.rank(customer("cook0"), columns("product"))) == FEW
+    assert recommend.trending(within=named(*FEW), exclude=columns("product")) == []
+    with pytest.raises(ValueError, match="one column"):
+        recommend.trending(within=columns("product", "order"))
 
 
 def test_every_list_of_products_keeps_to_the_selection(rule):
