@@ -98,7 +98,7 @@ def prefetches_of(queryset: Any) -> tuple[Any, ...]:
 
 def sql_of(queryset: QuerySet[Any, Any]) -> tuple[str, Any]:
     """Its SELECT and the parameters, to wrap in SQL of ours. ``str(query)`` quotes nothing."""
-    return queryset.query.get_compiler(queryset.db).as_sql()
+    return queryset.query.get_compiler(queryset.db).as_sql()  # type: ignore[no-any-return]
 
 
 def unwrapped(request: Any) -> Any:

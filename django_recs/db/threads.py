@@ -1,4 +1,4 @@
-"""Work with the ORM in another thread, and so on another connection."""
+"""Hands work with the database to another thread."""
 
 import asyncio
 from collections.abc import Callable
@@ -36,23 +36,31 @@ def start_beside(work: Callable[[], R], alias: str) -> Future[R]:
         pool.shutdown(wait=False)
 
 
+def for_another_thread(work: Callable[[], R]) -> Callable[[], R]:
+    """The work, done for the current tenant. It then closes the connections that it opened."""
+
+    def run() -> R:
+        try:
+            return work()
+        finally:
+            connections.close_all()
+
+    return tenants.bound(run)
+
+
 def off_the_event_loop(function: Callable[P, R]) -> Callable[P, R]:
-    """The ORM refuses to run on an event loop's thread, so there the call waits for another."""
+    """Lets an async view call the function, or render a template that does.
+
+    The ORM refuses to run on an event loop's thread, so there the call waits for another.
+    """
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         if not _is_on_event_loop():
             return function(*args, **kwargs)
-
-        @tenants.bound
-        def in_thread() -> R:
-            try:
-                return function(*args, **kwargs)
-            finally:
-                connections.close_all()
-
+        work = for_another_thread(lambda: function(*args, **kwargs))
         with ThreadPoolExecutor(1) as pool:
-            return pool.submit(copy_context().run, in_thread).result()
+            return pool.submit(copy_context().run, work).result()
 
     return call
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from django.db import Error, connections
+from django.db import Error
 
 from django_recs.conf import conf
 from django_recs.db import tenants
-from django_recs.db.threads import off_the_event_loop
+from django_recs.db.threads import for_another_thread, off_the_event_loop
 from django_recs.internals import under_test
 from django_recs.request_memory import memory_of
 from django_recs.results.storing import PendingCounts, day_of, store
@@ -43,7 +43,7 @@ class _Buffer:
         with self.lock:
             yield self.counts
             if self.timer is None and not under_test() and not runners.in_memory():
-                timer = threading.Timer(FLUSH_SECONDS, tenants.bound(_flush_in_thread))
+                timer = threading.Timer(FLUSH_SECONDS, for_another_thread(_flush_in_thread))
                 timer.daemon = True
                 # If no thread can be started, the list is still served; the next one tries again.
                 with suppress(RuntimeError):
@@ -109,7 +109,6 @@ def flush() -> None:
 def _flush_in_thread() -> None:
     _buffer().timer = None  # First, so that whatever is counted from here on starts a new one.
     flush()
-    connections.close_all()
 
 
 @atexit.register

@@ -9,8 +9,8 @@ from django.db import connections, router
 from django.utils.translation import gettext_lazy as _
 
 from django_recs.conf import conf
-from django_recs.db import tenants
 from django_recs.db.columns import is_in_memory
+from django_recs.db.threads import for_another_thread
 from django_recs.internals import under_test
 from django_recs.models import State
 from django_recs.scheduling import celery_runner, local_runner
@@ -131,14 +131,12 @@ def other_threads_see_our_data() -> bool:
 
 
 def _start_thread(work: Callable[[], None], on_error: OnError, **options: Any) -> None:
-    @tenants.bound
+    @for_another_thread
     def run() -> None:
         try:
             work()
         except Exception as error:
             on_error(error)
-        finally:
-            connections.close_all()
 
     try:
         threading.Thread(target=run, **options).start()

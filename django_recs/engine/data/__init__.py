@@ -93,7 +93,7 @@ class Query:
     history: History | None = None
     # The page's product or the cart: they steer the list and are left out of it.
     anchors: Positions = field(default_factory=no_positions)
-    # Rank only these products (one category's); None for all.
+    # Rank only these products, as of one category or selection; None for all.
     within: Positions | None = None
     # Whether to fill the list up with items that have no evidence of its own kind.
     fill: bool = True
