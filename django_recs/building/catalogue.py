@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from django.db.models import QuerySet
 from django_recs.db.bulk import primary
 from django_recs.db.columns import in_chunks
 from django_recs.engine.data import Arrays, Positions
+from django_recs.engine.data.purchases import distinct_pairs
 from django_recs.mirror.codes import Codes, KeyEncoder, mix, text_hash
 from django_recs.shop.keys import natural_order
 from django_recs.shop.schema import Schema
@@ -36,8 +38,13 @@ class ShopProducts:
         return {**self.keys.to_arrays(), "fingerprints": self.fingerprints}
 
 
-def read_catalogue(schema: Schema, kept: ItemKeys | None = None) -> ShopProducts:
-    """``kept`` holds positions that must not move, as stored rows refer to them."""
+def read_catalogue(
+    schema: Schema, *, sold: Codes | None = None, kept: ItemKeys | None = None
+) -> ShopProducts:
+    """The keys in ``kept`` stay at their positions, as stored rows refer to them.
+
+    Otherwise the ``sold`` products come first, so that the embeddings need not cover the rest.
+    """
     products = schema.without_variants(primary(schema.product_model).order_by())
     texts: dict[str, str] = {str(key): "" for (key,) in _rows(products)}
     for path in schema.texts:
@@ -49,10 +56,12 @@ def read_catalogue(schema: Schema, kept: ItemKeys | None = None) -> ShopProducts
             if key in texts:
                 texts[key] = "\n".join([texts[key], *sorted(found)]).lstrip()
     rows = _rows(products, schema.category.key_lookup) if schema.category else ()
-    pairs = {(str(key), str(value)) for key, value in rows if value not in (None, "")}
-    return _positioned(
-        texts, [pair for pair in pairs if pair[0] in texts], kept or ItemKeys([], [])
-    )
+    pairs = [(str(key), str(value)) for key, value in rows if value not in (None, "")]
+    if kept is None:
+        keys = natural_order(texts)
+        is_sold = np.isin(KeyEncoder().encode(keys), () if sold is None else sold)
+        kept = ItemKeys(list(compress(keys, is_sold)), [])
+    return _positioned(texts, [pair for pair in pairs if pair[0] in texts], kept)
 
 
 def _positioned(
@@ -61,8 +70,9 @@ def _positioned(
     keys = ItemKeys(
         _extended(kept.products, texts), _extended(kept.categories, {pair[1] for pair in pairs})
     )
-    placed = sorted((keys.product_positions[p], keys.category_positions[c]) for p, c in pairs)
-    categories = np.array(placed, np.int32).reshape(-1, 2)
+    product_at, category_at = keys.product_positions, keys.category_positions
+    placed = [product_at[p] for p, _ in pairs], [category_at[c] for _, c in pairs]
+    categories = distinct_pairs(np.array(placed, np.int32).T)
     ordered = [texts.get(key, "") for key in keys.products]
     fingerprints = np.fromiter(map(text_hash, ordered), np.int64, len(ordered))
     np.add.at(fingerprints, categories[:, 0], mix(categories[:, 1] + 1))

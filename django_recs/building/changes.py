@@ -64,7 +64,7 @@ class Changes:
 def find_changes(shop: Shop, live: Manifest) -> Changes:
     last_purchase, removals = last_id(Purchase), list(primary(Removal))
     stored = parts.load({"keys": live.parts["keys"][0]})["keys"]
-    products = read_catalogue(shop.schema, parts.ItemKeys.from_arrays(stored))
+    products = read_catalogue(shop.schema, kept=parts.ItemKeys.from_arrays(stored))
     known = len(stored["fingerprints"])
     is_edited = np.ones(len(products.texts), np.bool_)
     is_edited[:known] = products.fingerprints[:known] != stored["fingerprints"]

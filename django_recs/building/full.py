@@ -47,7 +47,6 @@ def build_in_full(shop: Shop, writer: BuildWriter) -> Manifest:
         strategy=options.strategy,
         neighbours=options.neighbours,
         parts=writer.parts,
-        built_at=now,
         base_built_at=now,
         purchases=purchases,
         size=len(sources.dataset.lines.product) + products,

@@ -4,9 +4,10 @@ It updates the trends, and writes rows for the subjects of which the live build 
 new customers, and products whose sales have changed much. The others wait for the next full build.
 """
 
-import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 
 import numpy as np
 from django.db.models import Q
@@ -66,7 +67,6 @@ def build_on_live(shop: Shop, changes: Changes, last_line: int, writer: BuildWri
         live,
         build=writer.build.pk,
         parts=writer.parts,
-        built_at=time.time(),
         purchases=counts["purchases"],
         drift=live.drift + len(changes),
         last_purchase=changes.last_purchase,
@@ -127,7 +127,7 @@ def _rows_without_those_gone(changes: Changes) -> Iterator[SimilarityRow]:
     emptied = named.difference(rows_in(buyers, "customer", named), erased)
     holders: set[str] = set()
     for batch in batched(sorted(erased), _NAMES_PER_SEARCH):
-        naming = Q.create([("neighbours__contains", keys.pack([key])[1:-1]) for key in batch], Q.OR)
+        naming = reduce(or_, (Q(neighbours__contains=keys.pack([key])[1:-1]) for key in batch))
         holders.update(primary(Similarity).filter(naming).values_list("key", flat=True))
     for key, row in _live_rows(changes.live, CUSTOMER, sorted(holders)).items():
         neighbours = ["" if other in erased else other for other in keys.unpack(row.neighbours)]

@@ -42,7 +42,7 @@ class RowsToCompute:
     @classmethod
     def of(cls, sources: Sources, inputs: Arrays, encoder: KeyEncoder) -> Self:
         products = sources.products.keys.products
-        subjects = {
+        subjects: Arrays = {
             "customer.todo": sources.buying_customers,
             "customer.keys": parts.pack_texts(encoder.decode(sources.customers)),
             "product.todo": np.arange(len(products), dtype=np.int32),

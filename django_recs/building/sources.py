@@ -8,8 +8,9 @@ import numpy as np
 
 from django_recs.building.catalogue import ShopProducts, read_catalogue
 from django_recs.engine.data import Dataset, LineKind, Lines, Positions
+from django_recs.engine.data.arrays import run_starts
 from django_recs.mirror.arrays import PurchaseArrays, read_interests, read_other_sources
-from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix
+from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, positions_of
 from django_recs.privacy.buyers import count_erased_once
 from django_recs.shop import Shop, clock
 
@@ -56,7 +57,7 @@ def read_sources(shop: Shop, shops_own: PurchaseArrays, encoder: KeyEncoder) -> 
     """Adds all else to the shop's own lines: imports, views, carts and the catalogue."""
     purchases = kept_purchases(shop, [shops_own, *read_other_sources(encoder)], encoder)
     lines = PurchaseArrays.joined([purchases, *read_interests(encoder)])
-    return assemble(lines, read_catalogue(shop.schema))
+    return assemble(lines, read_catalogue(shop.schema, sold=lines.product))
 
 
 def assemble(purchases: PurchaseArrays, products: ShopProducts) -> Sources:
@@ -99,21 +100,6 @@ def _buyers(purchases: PurchaseArrays) -> tuple[Codes, Positions, int]:
 
 def _distinct(codes: Codes) -> tuple[Codes, Positions]:
     """The distinct codes in order, and the place of each line's. An order's lines run together."""
-    starts = np.flatnonzero(np.r_[True, codes[1:] != codes[:-1]][: len(codes)])
+    starts = run_starts(codes)
     distinct, places = np.unique(codes[starts], return_inverse=True)
     return distinct, np.repeat(places.astype(np.int32), np.diff(starts, append=len(codes)))
-
-
-def positions_of(codes: Codes, known: Codes) -> Positions:
-    """Where each code stands in ``known``, or -1."""
-    if not len(known):
-        return np.full(len(codes), -1, np.int32)
-    low, high = int(known.min()), int(known.max())
-    if high - low < 4_000_000:  # Serial keys: a table is several times faster than a search.
-        table = np.full(high - low + 3, -1, np.int32)
-        table[known - low + 1] = np.arange(len(known))
-        places: Positions = table.take(codes.clip(low - 1, high + 1) - (low - 1))
-        return places
-    by_code: Positions = np.argsort(known).astype(np.int32)
-    found = by_code[np.searchsorted(known[by_code], codes).clip(max=len(known) - 1)]
-    return np.where(known[found] == codes, found, np.int32(-1))

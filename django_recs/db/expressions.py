@@ -20,6 +20,10 @@ class Timestamp(Func):
 
     output_field = BigIntegerField()
 
+    def __init__(self, lookup: str, field: Any) -> None:
+        super().__init__(lookup)
+        self._is_aware = settings.USE_TZ and isinstance(field, DateTimeField)
+
     def correction(self, connection: Any) -> Callable[[int], int] | None:
         """For all but PostgreSQL, as they store the wall clock of the database's own time zone."""
         zone = connection.settings_dict["TIME_ZONE"]
@@ -47,10 +51,6 @@ class Timestamp(Func):
     def as_mysql(self, compiler: Any, connection: Any, **extra: Any) -> Any:
         template = "IFNULL(TIMESTAMPDIFF(SECOND, '1970-01-01', %(expressions)s), 0)"
         return self.as_sql(compiler, connection, template=template)
-
-    @property
-    def _is_aware(self) -> bool:
-        return settings.USE_TZ and isinstance(self.get_source_fields()[0], DateTimeField)
 
 
 class Thousandths(Func):

@@ -153,8 +153,9 @@ def _read(
 
 def _true_times(seconds: Codes, expression: Any, rows: QuerySet[Any]) -> Codes:
     """Does for a joined column what Django's converters do for a row."""
-    resolved = expression.resolve_expression(rows.all().query)
-    if isinstance(resolved, Timestamp) and (correct := resolved.correction(connections[rows.db])):
+    if isinstance(expression, Timestamp) and (
+        correct := expression.correction(connections[rows.db])
+    ):
         distinct, places = np.unique(seconds, return_inverse=True)
         return np.fromiter(map(correct, distinct.tolist()), np.int64)[places]
     return seconds

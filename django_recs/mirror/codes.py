@@ -34,13 +34,25 @@ def mix(*columns: NDArray[np.integer]) -> Codes:
     return mixed.view(np.int64)
 
 
-def look_up(wanted: Codes, keys: Codes, values: Codes, default: Codes | int) -> Codes:
+def positions_of(codes: Codes, known: Codes) -> NDArray[np.int32]:
+    """Where each code stands in ``known``, or -1."""
+    if not len(known):
+        return np.full(len(codes), -1, np.int32)
+    low, high = int(known.min()), int(known.max())
+    if high - low < 4_000_000:  # Serial keys: a table is several times faster than a search.
+        table = np.full(high - low + 3, -1, np.int32)
+        table[known - low + 1] = np.arange(len(known))
+        places: NDArray[np.int32] = table.take(codes.clip(low - 1, high + 1) - (low - 1))
+        return places
+    by_code: NDArray[np.int32] = np.argsort(known).astype(np.int32)
+    found = by_code[np.searchsorted(known[by_code], codes).clip(max=len(known) - 1)]
+    return np.where(known[found] == codes, found, np.int32(-1))
+
+
+def look_up(wanted: Codes, keys: Codes, values: Codes, default: Codes) -> Codes:
     """``dict(zip(keys, values)).get(code, default)`` for each wanted code."""
-    if not len(keys):
-        return np.zeros_like(wanted) + default
-    by_key = np.argsort(keys)
-    at = by_key.take(np.searchsorted(keys[by_key], wanted), mode="clip")
-    return np.where(keys[at] == wanted, values[at], default)
+    at = positions_of(wanted, keys)
+    return np.where(at >= 0, np.append(values, 0)[at], default)
 
 
 def text_hash(text: str | bytes) -> int:

@@ -95,6 +95,6 @@ def line_values(schema: Schema) -> dict[str, Any]:
         "customer": schema.customer.expression(),
         "guest": guest,
         "product": schema.product.expression(),
-        "timestamp": Timestamp(schema.date.lookup),
+        "timestamp": Timestamp(schema.date.lookup, schema.date.key_field),
         "quantity": Cast(schema.quantity.lookup, FloatField()) if schema.quantity else Value(1.0),
     }

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from django_recs.db.bulk import batched, filter_in, primary
 from django_recs.db.columns import is_shared
 from django_recs.db.threads import start_beside
+from django_recs.engine.data.arrays import run_starts
 from django_recs.engine.data.clock import DAY
 from django_recs.mirror.arrays import PurchaseArrays, read_mirror, read_shop
 from django_recs.mirror.codes import Codes, KeyEncoder, look_up
@@ -48,10 +49,11 @@ def reconcile(shop: Shop, encoder: KeyEncoder, progress: Callable[[str], None]) 
     progress("Comparing purchases with the shop's lines")
     first_purchase, first_removal = last_id(Purchase), last_id(Removal)
     # Most of the time goes in the database, so the two sides are read at once where they can be.
-    alias, ours = router.db_for_write(Purchase), partial(list, read_mirror(encoder))
+    alias = router.db_for_write(Purchase)
+    ours: Callable[[], list[PurchaseArrays]] = partial(list, read_mirror(encoder))
     read_ours = start_beside(ours, alias).result if is_shared(alias) else ours
     theirs = _order_hashes(shop_purchases(shop, encoder))
-    mirrored: list[PurchaseArrays] = read_ours()
+    mirrored = read_ours()
     orders = encoder.decode(_differing_orders(_order_hashes(mirrored), theirs))
     _sync(shop, orders, progress)
     last_purchase = last_id(Purchase)
@@ -87,7 +89,7 @@ def reconcile_recent(shop: Shop, after_line: int, progress: Callable[[str], None
     # From midnight, so that a shop which keeps only dates draws the line at the same moment.
     since = (newest // DAY - RECENT_DAYS) * DAY
     start: date = clock.to_datetime(since)
-    if not isinstance(schema.date.steps[-1], DateTimeField):
+    if not isinstance(schema.date.key_field, DateTimeField):
         start = clock.to_datetime(since).date()
     ours = _order_hashes(read_mirror(encoder, [primary(Purchase).filter(timestamp__gte=since)]))
     recent = lines.filter(**{f"{schema.date.lookup}__gte": start})
@@ -155,5 +157,5 @@ def _differing_orders(ours: list[tuple[Codes, Codes]], theirs: list[tuple[Codes,
 
 
 def _run_totals(orders: Codes, values: Codes) -> tuple[Codes, NDArray[np.int64]]:
-    starts = np.flatnonzero(np.r_[True, orders[1:] != orders[:-1]])
+    starts = run_starts(orders)
     return orders[starts], np.add.reduceat(values, starts)

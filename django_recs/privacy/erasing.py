@@ -64,7 +64,7 @@ def _forget_orders(schema: Schema, people: Collection[Person]) -> set[str]:
         found = set(rows.values_list("source", "order", "customer", "guest"))
         mirrored |= {o: by_buyer[c or g] for source, o, c, g in found if source == Purchase.SHOP}
         imported = [row[:2] for row in found if row[0] not in (Purchase.SHOP, Purchase.RECORDED)]
-        _mark([(*row, ForgottenOrder.UNKNOWN) for row in imported])
+        _mark([(source, order, ForgottenOrder.UNKNOWN) for source, order in imported])
     # Our copy may be behind: an order that the shop has moved to another account is not theirs.
     owners = primary(schema.line_model).values_list(
         schema.order.key_lookup, schema.customer.key_lookup

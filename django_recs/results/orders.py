@@ -28,7 +28,7 @@ def lines_of(shop: Shop, customers: Collection[str], since: int) -> Iterator[Pai
     schema = shop.schema
     values = line_values(schema)
     # An order dated only by its day may have been placed at the end of it.
-    late = 0 if isinstance(schema.date.steps[-1], DateTimeField) else DAY - 1
+    late = 0 if isinstance(schema.date.key_field, DateTimeField) else DAY - 1
     rows = (
         counted_lines(shop)
         .alias(recs_timestamp=values["timestamp"])

@@ -21,7 +21,6 @@ class Manifest:
     neighbours: int
     # For each part: the build that wrote it, and a digest of its bytes.
     parts: dict[str, tuple[int, str]]
-    built_at: float
     base_built_at: float
     # Its purchases, and all that the full build read: purchases, views, carts and products.
     purchases: int

@@ -1,12 +1,12 @@
 """Named sets of arrays, stored as ``.npz`` in ``Part`` rows. They are data, never pickles."""
 
 import io
-import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 from django.db.models import Q
@@ -14,6 +14,7 @@ from django.db.models import Q
 from django_recs.db.bulk import primary
 from django_recs.engine.data import Arrays
 from django_recs.models import Part
+from django_recs.shop import keys
 
 # Well under MariaDB's packet limit, and a short hold of SQLite's write lock.
 PIECE_BYTES = 2 << 20
@@ -24,8 +25,12 @@ class MissingPart(LookupError):
 
 
 def pack(arrays: Arrays, *, compress: bool = False) -> bytes:
+    """An ``.npz`` file. NumPy's own writer has no quick level of compression."""
     file = io.BytesIO()
-    (np.savez_compressed if compress else np.savez)(file, allow_pickle=False, **arrays)
+    with ZipFile(file, "w", ZIP_DEFLATED if compress else ZIP_STORED, compresslevel=1) as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
     return file.getvalue()
 
 
@@ -49,11 +54,11 @@ def load(builds: Mapping[str, int], alias: str | None = None) -> dict[str, Array
 
 
 def pack_texts(texts: Sequence[str]) -> "np.typing.NDArray[np.uint8]":
-    return np.frombuffer(json.dumps(texts, separators=(",", ":")).encode(), np.uint8)
+    return np.frombuffer(keys.pack(texts).encode(), np.uint8)
 
 
 def unpack_texts(array: "np.typing.NDArray[np.uint8]") -> list[str]:
-    return json.loads(array.tobytes())  # type: ignore[no-any-return]
+    return keys.unpack(array.tobytes().decode())
 
 
 @dataclass(frozen=True)

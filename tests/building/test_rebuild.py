@@ -15,9 +15,10 @@ from django_recs.building.rebuild import rebuild as build
 from django_recs.building.rows import RowsToCompute
 from django_recs.building.writer import BuildWriter
 from django_recs.models import Build, Part, Similarity, State
-from django_recs.storage import manifest
+from django_recs.storage import manifest, parts
 from django_recs.storage.manifest import Manifest
 from tests.shopping import customer, order, product, rebuild, titles, two_tastes
+from tests.store.models import Product
 
 pytestmark = pytest.mark.django_db
 
@@ -180,3 +181,11 @@ def test_a_block_that_two_workers_computed_is_stored_once(busy_shop, recs, monke
     monkeypatch.setattr(RowsToCompute, "compute", with_a_faster_helper)
     done = build(full=True)
     assert done.rows_written == Similarity.objects.filter(build=done.pk).count() == 84
+
+
+def test_the_embeddings_cover_only_the_products_that_have_sold():
+    Product.objects.bulk_create(Product(title=f"unsold{n}") for n in range(50))
+    two_tastes()
+    rebuild()
+    model = parts.load({"model": live().build})["model"]
+    assert len(model["products.svd.items"]) == 24

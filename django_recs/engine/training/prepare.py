@@ -41,7 +41,17 @@ def prepare(dataset: Dataset, options: BuildOptions) -> Prepared:
     """A full build."""
     tables = BuildTables(dataset, Clock.fit(purchase_times(dataset), dataset.now))
     strategy = STRATEGIES[options.strategy]
-    model = fit_model(*tables.pairs.values(), *tables.browsing.values(), strategy)
+    (products, categories), (browsing, by_category) = (
+        tables.pairs.values(),
+        tables.browsing.values(),
+    )
+    # The model ends at the last product that anyone bought or looked at, as it knows no other.
+    width = int(max(products.item.max(initial=-1), browsing.item.max(initial=-1))) + 1
+    products, browsing = (
+        replace(products, width=width),
+        replace(browsing, shape=(browsing.shape[0], width)),
+    )
+    model = fit_model(products, categories, browsing, by_category, strategy)
     prepared = tables.summarise({kind: Totals() for kind in KINDS}, options)
     ride_alongs = find_ride_alongs(tables.baskets, dataset.texts)
     trends = {**prepared.trends, "title_words": title_words(dataset.texts)}
@@ -52,7 +62,8 @@ def prepare(dataset: Dataset, options: BuildOptions) -> Prepared:
 
 
 def purchase_times(dataset: Dataset) -> Times:
-    return dataset.lines.time[_bought(dataset)]
+    times: Times = dataset.lines.time[_bought(dataset)]
+    return times
 
 
 def word_inputs(dataset: Dataset) -> Arrays:

@@ -79,10 +79,11 @@ class Update:
         read_rows: Callable[[list[int]], Mapping[int, bytes]],
     ) -> dict[int, bytes]:
         """The rows that change: each keeps its links in the graphs that are not computed again."""
-        text, bought = [Graph.SIMILAR_TEXT], [g for g in PRODUCT_GRAPHS if PURCHASE_GRAPHS[g]]
+        text: list[Graph] = [Graph.SIMILAR_TEXT]
+        bought: list[Graph] = [graph for graph in PRODUCT_GRAPHS if PURCHASE_GRAPHS[graph]]
         # Whatever is like an edited product may now link to it.
         alike = unpack_links(b"".join(builder.product_rows(edited, text)))[0]
-        fresh = [
+        fresh: list[tuple[list[Graph], NDArray[Any]]] = [
             (bought, np.flatnonzero(self._recounted["products"])),
             (text, np.union1d(edited, alike)),
         ]
