@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from django.utils.translation import gettext, gettext_noop
 
 from django_recs.engine.ranking import codes
-from django_recs.lists import ALSO_BOUGHT, SIMILAR_PRODUCTS, TRENDING, ListType
+from django_recs.lists import ALSO_BOUGHT, SIMILAR_PRODUCTS, TRENDING
 from django_recs.serving.recommendation import Recommendation
+from django_recs.serving.request import ListRequest
+from django_recs.shop.arguments import as_list
 
 # Each heading with the reasons that bear it out, the strongest claim first.
 HEADINGS: list[tuple[str, Iterable[str]]] = [
@@ -17,12 +19,16 @@ HEADINGS: list[tuple[str, Iterable[str]]] = [
 ]
 
 
-def heading_of(list_type: ListType, recommendations: Iterable[Recommendation]) -> str:
+def heading_of(asked: ListRequest, recommendations: Iterable[Recommendation]) -> str:
+    list_type = asked.list_type
     # A pinned item is where the merchant wants it, under any heading.
     reasons = {found.reason for found in recommendations} - {"featured"}
     if list_type.ranks != "products":
         return gettext(list_type.heading)
     is_personal = bool(reasons & codes.PERSONAL)
+    if list_type.is_personal and not as_list(asked.product):
+        # No product is on the page, so an item that is linked to one follows the caller's cart.
+        is_personal = bool(reasons & codes.own_reasons(list_type))
     # What is only alike, or was only looked at, is not what other customers bought.
     own = codes.own_reasons(list_type) - (
         {codes.SIMILAR, codes.RECENTLY_VIEWED} if is_personal else set()

@@ -14,14 +14,14 @@ def list_context(
     options: TagOptions, recommendations: list[Recommendation], *, is_shared: bool = False
 ) -> dict[str, Any]:
     """The shop's own cards may hold the caller's prices, so shared output has plain links."""
-    shop, list_type = get_shop(), options.asked.list_type
+    shop, list_type, title = get_shop(), options.asked.list_type, options.title
     return {
         "recs_card": None if is_shared else shop.card_template,
         "recs_classes": shop.css_classes,
         "recs_holds_categories": list_type.holds_categories,
         "recommendations": recommendations,
         "list_name": list_type.name,
-        "title": heading_of(list_type, recommendations) if options.title is None else options.title,
+        "title": heading_of(options.asked, recommendations) if title is None else title,
     }
 
 

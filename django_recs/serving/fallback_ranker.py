@@ -22,12 +22,27 @@ class FallbackRanker:
 
     def candidates(self, depth: int) -> Iterator[Candidate]:
         sales, wanted = self._sales, codes.own_reasons(self._resolved.list_type)
-        return _best_first(
-            {
-                item: linked + len(sales.buyers[item]) / (sales.buyer_count + 1)
-                for item, linked in self._linked.items()
-                if self._resolved.fill or self._reason(item)[0] in wanted
-            }
+        reasons = {item: self._reason(item)[0] for item in self._linked}
+        scores = {
+            item: linked + sales.popularity(item)
+            for item, linked in self._linked.items()
+            if self._resolved.fill or reasons[item] in wanted
+        }
+        for item in scores:
+            scores[item] += sales.buyer_count * (reasons[item] == codes.BOUGHT_TOGETHER)
+        may_lead = [item for item in scores if not self._rests_on_few(item)]
+        if may_lead:
+            leader, highest = max(may_lead, key=scores.__getitem__), max(scores.values())
+            scores[leader] = highest + (scores[leader] < highest)
+        return _best_first(scores)
+
+    def _rests_on_few(self, item: str) -> bool:
+        """Anyone can place two orders, so they must not win the first place on a product's page."""
+        buyers = self._sales.buyers
+        return bool(self._linked[item]) and any(
+            0 < len(buyers[item] & theirs) < codes.OFTEN_BUYERS
+            for anchor in self._resolved.anchors
+            if len(theirs := buyers.get(anchor, set())) >= codes.ESTABLISHED_BUYERS
         )
 
     def reasons(self, keys: Sequence[str]) -> list[KeyedReason]:

@@ -1,14 +1,18 @@
 """Counts in the shop's latest lines, for lists that have no build to go by."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
+import numpy as np
 from django.db import router
 
 from django_recs.db.bulk import rows_in
 from django_recs.engine.data import MIN_BUYERS
+from django_recs.engine.data.clock import DAY
+from django_recs.engine.data.ride_alongs import RideAlongs
 from django_recs.engine.ranking import codes
 from django_recs.mirror.lines import counted_lines, read_lines
 from django_recs.models import ForgottenOrder, Purchase
@@ -16,8 +20,8 @@ from django_recs.serving.categories import CategoryIndex
 from django_recs.shop import Shop, clock
 
 LATEST_LINES = 1000
-# A gift, a tip or postage is in this share of the orders, of which there are at least so many.
-RIDING_SHARE, RIDING_ORDERS = 1 / 3, 30
+# Best sellers are ranked by how many spells of SELLING_DAYS they have gone unsold, up to this.
+MAX_QUIET_SPELLS = 3
 
 
 class LatestSales:
@@ -37,12 +41,14 @@ class LatestSales:
                 self._orders[item].add((buyer, order))
                 self._last_sold[item] = max(self._last_sold[item], timestamp)
         self.buyer_count = len({line[0] for line in lines})
-        self._order_sizes = Counter(order for orders in self._orders.values() for order in orders)
+        self._order_count = len(set().union(*self._orders.values()))
+        self._newest = min(max(self._last_sold.values(), default=0), clock.now())
+        riding = set() if of_categories else _ride_alongs(self._orders)
         # Links to or from an item with one buyer would reveal what that buyer ordered.
         self.buyers = {
             item: people
             for item, people in buyers.items()
-            if len(people) >= MIN_BUYERS and not self._rides_along(item)
+            if len(people) >= MIN_BUYERS and item not in riding
         }
 
     def items_of(self, products: Iterable[str]) -> set[str]:
@@ -56,21 +62,33 @@ class LatestSales:
     def are_often_together(self, item: str, other: str) -> bool:
         orders, others = self._orders[item], self._orders[other]
         is_repeated = len({buyer for buyer, _ in orders & others}) >= codes.OFTEN_BUYERS
-        return is_repeated and _beats_chance(orders, others, len(self._order_sizes))
+        return is_repeated and _beats_chance(orders, others, self._order_count)
 
     def reason_by_sales(self, item: str) -> str:
-        if self._last_sold[item] >= clock.now() - codes.SELLING_DAYS * 86_400:
+        if self._last_sold[item] >= clock.now() - codes.SELLING_DAYS * DAY:
             return codes.TRENDING
         return codes.POPULAR if len(self.buyers[item]) > MIN_BUYERS else codes.SUGGESTED
 
-    def _rides_along(self, item: str) -> bool:
-        """Whether it joins many orders, hardly ever alone, and with nothing in particular."""
-        orders, all_orders = self._orders[item], len(self._order_sizes)
-        if self._index or all_orders < RIDING_ORDERS or len(orders) < RIDING_SHARE * all_orders:
-            return False
-        alone = sum(self._order_sizes[order] == 1 for order in orders)
-        shared = (len(orders & others) for key, others in self._orders.items() if key != item)
-        return alone < len(orders) / 20 and max(shared, default=0) < len(orders) / 4
+    def popularity(self, item: str) -> float:
+        """Between zero and one. What has stopped selling comes last, however well it once sold."""
+        quiet = max(self._newest - self._last_sold[item], 0) // (codes.SELLING_DAYS * DAY)
+        share = len(self.buyers[item]) / (self.buyer_count + 1)
+        return 1 - (min(quiet, MAX_QUIET_SPELLS) + 1 - share) / (MAX_QUIET_SPELLS + 1)
+
+
+def _ride_alongs(orders_of: dict[str, set[tuple[Any, str]]]) -> set[str]:
+    contents = defaultdict(list)
+    for position, orders in enumerate(orders_of.values()):
+        for order in orders:
+            contents[order].append(position)
+    numbers: dict[Any, int] = {}
+    found = RideAlongs(
+        np.cumsum([0, *map(len, contents.values())]),
+        np.fromiter(chain.from_iterable(contents.values()), np.intp),
+        np.array([numbers.setdefault(buyer, len(numbers)) for buyer, _ in contents], np.intp),
+        len(orders_of),
+    ).find(charges=np.empty(0, np.intp))
+    return set(map(list(orders_of).__getitem__, found.tolist()))
 
 
 def _read(shop: Shop, alias: str | None) -> list[tuple[Any, str, str, int]]:

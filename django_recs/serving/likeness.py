@@ -1,5 +1,6 @@
 """How alike products are by their titles and categories. This needs no sales, and no build."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -15,8 +16,8 @@ from django_recs.storage.snapshot import Snapshot
 
 # A shared category gives this much of a likeness of one, and the same title gives the rest.
 CATEGORY_SHARE = 0.5
-# From here on, two products may be called similar: a category, or a third of a title.
-SIMILAR = 0.16
+# From here on, two products may be called similar: a category, or a fifth of a title.
+SIMILAR = 0.1
 # So many of a caller's latest products are compared with, and so many lookalikes are found.
 MAX_OWN = 30
 MAX_LOOKALIKES = 200
@@ -75,7 +76,10 @@ class Likeness:
                 return []
             peers = self._schema.product_model._base_manager.order_by("pk").distinct()
             peers = peers.filter(**{f"{path.key_lookup}__in": names})
-            return [str(key) for key in peers.values_list("pk", flat=True)[:MAX_LOOKALIKES]]
+            first = [str(key) for key in peers.values_list("pk", flat=True)[:MAX_LOOKALIKES]]
+            # Each page starts at another place, so that equally alike products take turns.
+            start = zlib.crc32(product.encode()) % max(len(first), 1)
+            return first[start:] + first[:start]
         keys, catalogue = self.snapshot.keys, self.snapshot.ranker.catalogue
         known = [keys.category_positions[n] for n in names if n in keys.category_positions]
         members = [row for category in known for row in catalogue.memberships.members(category)]
@@ -123,8 +127,9 @@ class Likeness:
         words = title[title > 0]
         weights = np.ones(len(words))
         if self.snapshot and (rarity := self.snapshot.ranker.catalogue.rarity(words)).any():
-            # A word that the build has never seen counts as little as any.
-            weights = np.maximum(rarity, rarity[rarity > 0].min()) ** 2
+            # The words that the build has never seen count, all together, as little as any one.
+            unseen = rarity == 0
+            weights = rarity**2 + unseen * rarity[~unseen].min() ** 2 / max(unseen.sum(), 1)
         shared = (others == words[:, None, None]).any(axis=2)
         alike: NDArray[np.float64] = (1 - CATEGORY_SHARE) * (weights / weights.sum()) @ shared
         alike[np.array(in_its_category, np.intp)] += CATEGORY_SHARE

@@ -125,6 +125,15 @@ class TestHeadings:
         html = render(f"{{% recs {arguments} %}}", cook=customer("cook0"), **values)
         assert re.findall('"recs-title">(.*)</h2>', html) == [heading]
 
+    def test_a_cart_does_not_give_the_home_page_a_product_pages_heading(self, rf):
+        for number in range(4):
+            order(f"office{number}", "printer", "ink")
+        rebuild()
+        request = rf.get("/")
+        request.user, request.session = customer("new"), {"cart": [product("printer").pk]}
+        html = render('{% recs "customers_like_you" limit=1 %}', request=request)
+        assert re.findall('"recs-title">(.*)</h2>', html) == ["Customers like you bought"]
+
 
 class TestCustomer:
     def test_a_template_with_no_request_names_its_customer(self):

@@ -1,5 +1,7 @@
 """Lists with no build."""
 
+from random import Random
+
 import pytest
 
 from django_recs import history, recommend
@@ -74,3 +76,22 @@ def test_a_free_sample_is_left_out_and_a_best_seller_is_not():
             order(f"shopper{number}", "milk")
     found = titles(recommend.trending(limit=30))
     assert (found[0], len(found)) == ("milk", 21)
+
+
+def test_a_sample_in_a_fifth_of_long_orders_is_left_out():
+    for number in range(150):
+        wares = [f"ware{n}" for n in Random(number).sample(range(20), 4)]
+        order(f"buyer{number}", *wares, *(["sample"] if number % 5 == 0 else []))
+    assert len(recommend.trending(limit=30)) == 20
+
+
+def test_what_has_stopped_selling_comes_last(sold):
+    for number in range(9):
+        order(f"early{number}", "advent calendar", days_ago=45)
+    assert titles(recommend.trending()) == ["tea", "cups", "ointment", "advent calendar"]
+
+
+def test_two_orders_do_not_take_first_place(sold):
+    for number in range(7):
+        order(f"camper{number}", "tent", *(["junk"] if number < 2 else []))
+    assert titles(recommend.also_bought(product("tent")))[:2] == ["tea", "junk"]

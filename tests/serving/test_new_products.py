@@ -69,3 +69,15 @@ def test_a_rare_word_outweighs_common_ones(kettles):
     rebuild()
     found = recommend.similar_products(product("Green enamel kettle"), limit=3)
     assert set(titles(found)) == KETTLES
+
+
+def test_words_that_no_other_title_has_do_not_hide_the_one_that_is_shared(kettles):
+    found = recommend.similar_products(product("Brunnhilde cordless rapid boil kettle"), fill=False)
+    assert set(titles(found)) == KETTLES
+
+
+def test_with_no_build_alike_products_take_turns(db):
+    category = Category.objects.create(name="Posters")
+    posters = [product(f"Poster no{number}", category=category) for number in range(30)]
+    shown = {one.item for page in posters for one in recommend.similar_products(page, limit=4)}
+    assert len(shown) > 20

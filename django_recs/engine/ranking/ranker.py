@@ -67,10 +67,8 @@ class Plan:
             picks, reasons = blended(found, self._scorer), Reasons(caller, rows, self._liked(found))
         else:
             picks, reasons = NO_PICKS, Reasons(caller, {}, NO_ITEMS)
-        if anchor_rows and caller.list_type.finds_alternatives:
-            picks = sense.take_turns(picks, anchors[0])
-        elif anchor_rows and not len(caller.history.item):
-            picks = sense.evidence_first(picks, caller, anchor_rows.values())
+        if anchor_rows:
+            picks = sense.for_a_page(picks, caller, anchor_rows)
         # Where a score is the neighbours' exact sum, it is zero for the rest.
         return Ranking(
             caller, picks, reasons, rest_scores=not (scored and strategy.exact_neighbours)

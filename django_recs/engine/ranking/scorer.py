@@ -11,7 +11,11 @@ from django_recs.engine.features import families
 from django_recs.engine.features.declaring import FeatureSet
 from django_recs.engine.features.discovery import DISCOVERY
 from django_recs.engine.features.reorder import REORDER
+from django_recs.engine.features.sales import COUNT_FLOOR
 from django_recs.engine.tasks import Task
+
+# In the shares of a score: what a purchase is worth against none, as the logarithm of their odds.
+BOUGHT_AT_ALL = -np.log(COUNT_FLOOR)
 
 
 def features_of(task: Task) -> FeatureSet[Any]:
@@ -74,6 +78,9 @@ class Scorer:
         weakened = np.where(masks, features[:, [logits.argmin()]], features[:, [slot]])
         losses = (logits[slot] - self.logits(weakened)).astype(np.float64)
         losses[losses < 1e-4] = 0
+        if self.task.list_type.ranks == "own products":
+            # The worst was bought too, so no comparison shows what having been bought is worth.
+            losses[names.index(families.OWN_PURCHASES)] += BOUGHT_AT_ALL
         if not losses.any():
             return {families.SALES: 1.0}
         return {names[i]: float(losses[i] / losses.sum()) for i in np.argsort(-losses) if losses[i]}

@@ -11,12 +11,13 @@ from django_recs.engine.data.browsing import Browsing
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.data.packing import MAX_PRODUCTS
 from django_recs.engine.data.purchases import Baskets, CustomerItems, distinct_pairs
+from django_recs.engine.data.ride_alongs import RideAlongs
 from django_recs.engine.data.totals import BROWSING, Totals
 from django_recs.engine.data.words import title_words
 from django_recs.engine.features.sales import SALES, Buyers
 from django_recs.engine.strategies import STRATEGIES
+from django_recs.engine.training.charges import named_as_charges
 from django_recs.engine.training.model import fit_model
-from django_recs.engine.training.ride_alongs import find_ride_alongs
 from django_recs.engine.training.text import word_vectors
 
 # The two kinds of item, as they begin the names of stored arrays.
@@ -53,7 +54,10 @@ def prepare(dataset: Dataset, options: BuildOptions) -> Prepared:
     )
     model = fit_model(products, categories, browsing, by_category, strategy)
     prepared = tables.summarise({kind: Totals() for kind in KINDS}, options)
-    ride_alongs = find_ride_alongs(tables.baskets, dataset.texts)
+    baskets, charges = tables.baskets, named_as_charges(dataset.texts)
+    ride_alongs = RideAlongs(baskets.indptr, baskets.item, baskets.customer, baskets.width).find(
+        charges
+    )
     trends = {**prepared.trends, "title_words": title_words(dataset.texts)}
     inputs = {**prepared.inputs, **word_inputs(dataset)}
     return replace(

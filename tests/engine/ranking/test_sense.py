@@ -2,6 +2,7 @@
 
 import pytest
 
+from django_recs.engine.data import LineKind
 from django_recs.engine.data.clock import DAY
 from django_recs.engine.features.discovery import DISCOVERY
 from django_recs.engine.ranking.reasons import Reason
@@ -15,10 +16,13 @@ SOAP = 0
 
 def fashion():
     """Weights that care for nothing but what sells now."""
-    scorer = Scorer.default(TASKS["also_bought"])
-    scorer.linear[:] = 0
-    scorer.linear[DISCOVERY.names.index("trending")] = 5
-    return scorer.save()
+    weights = {}
+    for task in ("also_bought", "page", "cart"):
+        scorer = Scorer.default(TASKS[task])
+        scorer.linear[:] = 0
+        scorer.linear[DISCOVERY.names.index("trending")] = 5
+        weights |= scorer.save()
+    return weights
 
 
 def printer_orders():
@@ -49,6 +53,26 @@ def test_what_is_often_bought_with_a_product_leads_whatever_the_weights(weights)
     assert build.top("also_bought", anchors=[PRINTER], fill=False) == [INK, PAPER, CABLE]
 
 
+@pytest.mark.parametrize("name", ["customers_like_you", "also_bought"])
+def test_companions_lead_a_customers_list_too_but_for_their_own_products(name):
+    build = Build(shop([*background(), *printer_orders()]), weights=fashion())
+
+    for own in (history(Order(0, [5, 6], 9)), history(Order(0, [PRINTER], 0, LineKind.VIEW))):
+        listed = build.top(name, anchors=[PRINTER], history=own)
+        assert {*[item for item in listed if item not in own.product][:3]} == {INK, PAPER, CABLE}
+
+
+def test_the_page_of_a_product_with_no_links_starts_with_its_like():
+    lamp, kettle = 20, 21
+    texts = [*(f"thing{n}" for n in range(20)), "", "Steel kettle"]
+    texts[9] = "Glass kettle"
+    build = Build(shop(background(), texts=texts, categories=[(lamp, 0), (3, 0), (4, 0)]))
+
+    assert codes(build.rank("also_bought", anchors=[lamp]), 2) == {3: "similar", 4: "similar"}
+    assert build.top("also_bought", anchors=[kettle])[0] == 9
+    assert build.top("also_bought", anchors=[kettle], fill=False) == []
+
+
 def test_an_old_companion_is_not_crowded_out_by_hundreds_of_chance_ones():
     once = [Order(2000 + n, [PRINTER, 30 + n], n / 100) for n in range(400)]
     others = [Order(3000 + n, [30 + n % 400], n / 400) for n in range(1600)]
@@ -74,7 +98,8 @@ def test_best_sellers_that_meet_by_chance_are_not_often_bought_together():
 
 @pytest.mark.parametrize("companions", [[], [INK]])
 @pytest.mark.parametrize("other_buyers", [0, 4])
-def test_two_orders_do_not_take_first_place(companions, other_buyers):
+@pytest.mark.parametrize("count", [90, 540])
+def test_two_orders_do_not_take_first_place(companions, other_buyers, count):
     junk = 22
     orders = [
         *bought(5, [PRINTER, *companions], 60, over=90),
@@ -82,9 +107,12 @@ def test_two_orders_do_not_take_first_place(companions, other_buyers):
     ]
     orders += bought(other_buyers, [junk], 5, first=1200, over=100)
 
-    listed = Build(shop([*background(), *orders])).top("also_bought", anchors=[PRINTER])
+    build = Build(shop([*background(count), *orders]))
 
-    assert junk in listed[1:]
+    assert junk in build.top("also_bought", anchors=[PRINTER])[1:]
+    assert junk in build.top("customers_like_you", 1, anchors=[PRINTER], count=30)[1:]
+    if companions:
+        assert junk in build.top("similar_products", anchors=[PRINTER])[1:]
 
 
 @pytest.mark.parametrize(

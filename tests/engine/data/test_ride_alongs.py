@@ -31,6 +31,21 @@ def test_what_joins_any_order_rides_along(share, sizes):
     assert found(joined(background(200 * max(sizes), sizes), share)) == [EXTRA]
 
 
+@pytest.mark.parametrize("sizes", SIZES[:-1], ids=str)
+@pytest.mark.parametrize(("count", "share"), [(150, 0.5), (300, 0.2)])
+def test_a_few_hundred_orders_are_enough(count, share, sizes):
+    assert found(joined(background(count, sizes), share)) == [EXTRA]
+
+
+@pytest.mark.parametrize("customers", [1, 8])
+def test_a_staple_that_a_few_customers_add_to_every_order_does_not(customers):
+    regulars = [
+        order._replace(customer=900 + order.customer % customers) for order in background(60)
+    ]
+
+    assert found([*background(), *joined(regulars, 1)]) == []
+
+
 def test_a_gift_and_a_tip_are_both_found():
     assert found(joined(joined(background(), 0.5), 0.3, 21)) == [EXTRA, 21]
 
@@ -49,12 +64,16 @@ def test_a_best_seller_does_not(power, sizes):
 
 @pytest.mark.parametrize("devices", [1, 3, 7])
 @pytest.mark.parametrize("share", [0.4, 1])
-def test_an_accessory_that_is_never_bought_alone_does_not(share, devices):
-    assert found(joined(background(), share, when=lambda products: min(products) < devices)) == []
+@pytest.mark.parametrize("sizes", [(1, 2, 3), (2, 3, 4, 5, 6)], ids=str)
+def test_an_accessory_that_is_never_bought_alone_does_not(share, devices, sizes):
+    orders = background(1000, sizes)
+
+    assert found(joined(orders, share, when=lambda products: min(products) < devices)) == []
 
 
 def test_a_charge_is_known_by_its_title():
     charges = ["POSTAGE", "Airmail postage", "Tip\nThank you!", "Gift wrapping", "Shipping fee"]
+    charges += ["Versandkosten", "Frais de port", "ENVÍO", "送料"]
     goods = ["Postage stamp album", "Baby carriage", "Piping tip", "Lamp\nFree shipping"]
 
     assert found([], texts=[*charges, *goods]) == list(range(len(charges)))
