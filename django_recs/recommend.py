@@ -181,6 +181,8 @@ def _batches(
     from django_recs.serving.mailing import in_batches
     from django_recs.serving.serve import serve_many
 
+    if "products" in options:  # As also_bought calls it.
+        options["product"] = options.pop("products")
     # A request is the sender's, whose cart and views say nothing of the customers.
     asked = ListRequest(list_type=list_named(name), customer=None, own_request=False, **options)
     return in_batches(asked, customers, off_the_event_loop(serve_many))

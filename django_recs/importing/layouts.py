@@ -35,6 +35,8 @@ class Layout:
     not_products: Sequence[str] = ()
     # How the number of an order begins if it takes an earlier order back.
     cancellation_prefixes: tuple[str, ...] = ()
+    # Whether a line is followed by a row for the variant that was chosen, with the same SKU.
+    repeats_variants: bool = False
     # How to read 01/02/24 if no other date in the file settles it.
     date_order: str | None = None
     # Headers of a column that holds several items in each cell.
@@ -111,6 +113,7 @@ EXPORTERS = (
         },
         # An order is closed once it has been refunded in full.
         statuses={"closed": RETURNED},
+        repeats_variants=True,
         advice="Magento's order grid names no products: export the orders with their items.",
     ),
     Layout(

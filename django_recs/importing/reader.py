@@ -37,6 +37,7 @@ CACHE_SIZE = 65_536
 EXAMPLE_COUNT = 3
 MAX_QUANTITY = 10**9
 
+_PART = "part of another line"
 _ORDER_ROLES = ("date", "time", "zone", "order", "customer", "email")
 _NO_ORDER_CELLS = ("",) * len(_ORDER_ROLES)
 _NUMBER_ROLES = ("quantity", "returned", "price", "total")
@@ -117,6 +118,9 @@ class OrderReader:
         order: FileOrder | None = None
         order_cells: tuple[str, ...] = ()
         first_status, void, is_cancellation, line = "", "", False, 0
+        # With no column of parents, only its place tells a variant's row from a line.
+        by_place = self.columns.layout.repeats_variants and "parent" not in self.columns.positions
+        above: tuple[str, str] | None = None
         try:
             void_orders = self._void_orders()
             for line, cells in self.file.rows(*_ORDER_ROLES, *_LINE_ROLES):
@@ -139,6 +143,9 @@ class OrderReader:
                 # Where only an order's first row has its date, only that row has its status.
                 if own_cells[0]:
                     first_status = status
+                if by_place and order and not reason:
+                    here = (order.number, product)
+                    reason, above = (_PART, None) if here == above else ("", here)
                 if reason or void or not order:
                     if "".join(cells).strip():
                         self.skip(reason or (void if order else "no date"), line)
@@ -195,7 +202,7 @@ class OrderReader:
         """The product, and the reason to skip the row if there is one."""
         product = clean_id(sku)
         if not is_nobody(parent):
-            return product, "part of another line"
+            return product, _PART
         if self.columns.title_is_product and (is_blank(sku) or sku == title):
             product = clean_id(title)
             not_products = set(map(simplify, self.columns.layout.not_products))

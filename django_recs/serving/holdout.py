@@ -8,7 +8,7 @@ from django_recs.conf import conf
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import customer_key
 
-# The other lists are the same for everyone, or hold only the customer's own products.
+# A customer joins the comparison on first seeing one of these, which always differ by group.
 AFFECTED_LISTS = [name for name, one in lists.LISTS.items() if not one.may_repeat]
 # Each customer draws a lot below this number. Those below the share's part of it are held out.
 WHOLE = 10_000
@@ -16,7 +16,7 @@ WHOLE = 10_000
 
 def is_held_out(customer: Any) -> bool:
     """Whether this customer gets best sellers in place of personal lists."""
-    return applies(lists.CUSTOMERS_LIKE_YOU, customer_key(get_shop().schema, customer))
+    return includes(customer_key(get_shop().schema, customer))
 
 
 def share() -> int:
@@ -24,10 +24,9 @@ def share() -> int:
     return round(conf.holdout * WHOLE) if conf.results else 0
 
 
-def applies(list_type: lists.ListType, customer: str | None) -> bool:
-    if customer is None or list_type.name not in AFFECTED_LISTS or not (parts := share()):
-        return False
-    return lot(customer) < parts
+def includes(customer: str | None) -> bool:
+    """As ``is_held_out``, for a customer's key."""
+    return customer is not None and (parts := share()) > 0 and lot(customer) < parts
 
 
 def lot(customer: str) -> int:

@@ -104,12 +104,14 @@ class ListMaker:
 
 def _ranked_as(resolved: ResolvedRequest) -> ResolvedRequest:
     """The request that a ranker is given."""
-    if resolved.list_type.ranks == "given products":
-        return replace(resolved, list_type=CUSTOMERS_LIKE_YOU)
-    if not holdout.applies(resolved.list_type, resolved.customer):
+    list_type = resolved.list_type
+    if list_type.ranks == "given products":
+        resolved = replace(resolved, list_type=CUSTOMERS_LIKE_YOU)
+    if list_type.holds_own_products or not holdout.includes(resolved.customer):
         return resolved
-    # A customer who is held out gets a visitor's best sellers.
-    list_type = resolved.list_type if resolved.list_type.holds_categories else TRENDING
-    return replace(
-        resolved, list_type=list_type, customer=None, activity=Activity(), page_products=[], cart=[]
-    )
+    # A customer who is held out gets what anyone would: the cart's companions, or best sellers.
+    resolved = replace(resolved, customer=None, activity=Activity())
+    if list_type.completes_cart:
+        return resolved
+    list_type = list_type if list_type.holds_categories else TRENDING
+    return replace(resolved, list_type=list_type, page_products=[], cart=[])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Model, QuerySet
+from django.db.models import Manager, Model, QuerySet
 
 from django_recs.db.bulk import rows_in
 from django_recs.shop import keys
@@ -32,8 +32,8 @@ class Listed:
 
 def as_list(given: Any) -> list[Any]:
     """One item, many or none, as a list."""
-    if isinstance(given, QuerySet):
-        given = map(_only_value, given)
+    if isinstance(given, QuerySet | Manager):
+        given = map(_only_value, given.all() if isinstance(given, Manager) else given)
     is_many = isinstance(given, Iterable) and not isinstance(given, str | bytes | Model)
     return [
         one.item if isinstance(one, Listed) else one
@@ -58,7 +58,8 @@ def customer_key(schema: Schema, customer: Any) -> str | None:
         customer = customer.item
     # Lazy, and so not None, where a middleware found no customer.
     is_nobody = customer.__class__ is type(None) or getattr(customer, "is_anonymous", False)
-    if is_nobody and not isinstance(customer, Model):
+    # A template passes an empty string for a variable that is not set.
+    if not isinstance(customer, Model) and (is_nobody or customer == ""):
         return None
     if (model := schema.customer_model) is None:
         return _plain_customer_key(schema.customer, customer)

@@ -12,7 +12,8 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from django_recs.cache_protection import PersonalList, output_is_shared
-from django_recs.conf import conf
+from django_recs.conf import MAX_RANKED, conf
+from django_recs.db.bulk import batched
 from django_recs.db.threads import off_the_event_loop
 from django_recs.lists import RANK
 from django_recs.pages import clicks
@@ -22,7 +23,7 @@ from django_recs.pages.repeats import PageLists, ShownList, as_query, items_of
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
 from django_recs.shop import title_of
-from django_recs.shop.arguments import BadArgument
+from django_recs.shop.arguments import BadArgument, as_list
 from django_recs.shop.paths import ShopError
 
 logger = logging.getLogger("django_recs")
@@ -91,11 +92,13 @@ def rank_for_customer(context: Context, products: Any, **whom: Any) -> Sequence[
     if unknown := whom.keys() - {"customer"}:
         raise TemplateSyntaxError(f"rank_for_customer takes no {', '.join(unknown)}.")
     options = TagOptions(asked=ListRequest(list_type=RANK, **whom), names_customer=bool(whom))
-    request = _request(context)
+    request, given = _request(context), off_the_event_loop(as_list)(products)
 
     @off_the_event_loop
     def fetch(*, personal: bool) -> list[Recommendation]:
-        return reorder(options.for_caller(request, personal=personal), products)
+        asked = options.for_caller(request, personal=personal)
+        # A page must render however its category has grown, so too many are ranked in parts.
+        return [one for part in batched(given, MAX_RANKED) for one in reorder(asked, part)]
 
     if output_is_shared():
         return fetch(personal=False)

@@ -288,6 +288,16 @@ def test_the_held_out_get_best_sellers_that_they_have_not_bought(on, recs, rule)
     assert len(recommend.categories(buyer)) == 1
 
 
+def test_the_held_out_get_nothing_personal_in_the_cart_or_on_a_category_page(on, recs):
+    recs(HOLDOUT=0.5)
+    pan, shelf = product("pan1"), [one.item for one in recommend.trending(limit=24)]
+    for buyer in User.objects.filter(username__startswith="cook"):
+        is_held_out = results.is_held_out(buyer)
+        assert (titles(recommend.rank(buyer, shelf)) == list(map(str, shelf))) == is_held_out
+        assert (recommend.also_bought(pan, buyer) == recommend.also_bought(pan)) == is_held_out
+        assert recommend.buy_again(buyer)
+
+
 def simulate(rf, shoppers, uplift):
     """Each shopper is served a list, and buys more readily if it is a personal one."""
     chance, pan = random.Random(1), product("pan1")

@@ -91,6 +91,15 @@ item:qty_ordered,item:qty_refunded,address:city
 000013,closed,closed,6,cy@example.com,2024-03-06 10:00:00,,POT,1.0000,0.0000,
 ,,,,,,,TEA,1.0000,0.0000,
 """,
+    "magento with no parents": """\
+increment_id,state,customer_email,created_at,sku,qty_ordered
+000011,complete,ann@example.com,2024-03-04 10:00:00,MUG,1
+000011,complete,ann@example.com,2024-03-04 10:00:00,MUG,1
+,,,,TEA,2
+,,,,TEA,2
+000013,canceled,cy@example.com,2024-03-06 10:00:00,POT,1
+000012,new,bo@example.com,2024-03-05 10:00:00,POT,1
+""",
     "shopify": """\
 Name,Email,Financial Status,Created at,Lineitem quantity,Lineitem name,Lineitem sku,\
 Lineitem fulfillment status,Canceled at

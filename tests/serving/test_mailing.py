@@ -49,6 +49,12 @@ def test_exclude_may_differ_by_customer_and_other_arguments_last_for_all():
         assert not set(titles(found)) & set(titles(last_week[one]))
 
 
+def test_a_cart_is_named_as_in_a_single_call():
+    cook, cart = customer("cook0"), [product("pan1"), product("seed1")]
+    [(_, found)] = recommend.for_customers([cook], "also_bought", products=cart)
+    assert titles(found) == titles(recommend.also_bought(products=cart, customer=cook)) != []
+
+
 def test_queries_go_by_the_batch():
     recommend.trending()
     with CaptureQueriesContext(connection) as queries:

@@ -4,6 +4,7 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.db import DatabaseError, connection
 from django.db.models import Value
+from django.template import Context, Template
 from django.test.utils import CaptureQueriesContext
 
 from django_recs import recommend
@@ -233,6 +234,14 @@ class TestRank:
             recommend.rank(None, iter(range(10**12)))
         body = {"products": list(range(10_001))}
         assert client.post("/recs/rank/", body, "application/json").status_code == 400
+
+    def test_the_tag_takes_too_many_products_and_a_customer_that_is_not_set(self):
+        page = Template(
+            "{% load recs %}{% rank_for_customer given customer=order.user as ranked %}"
+            "{% for one in ranked %}{{ one.item }} {% endfor %}"
+        )
+        given = iter([product("seed0"), *range(10**6, 10**6 + 10_000), product("pan0")])
+        assert page.render(Context({"given": given})).split() == ["seed0", "pan0"]
 
     def test_rest_pages_through_the_callers_order(self, client):
         client.force_login(customer("cook0"))
