@@ -75,9 +75,7 @@ def add_views(per_purchase: int) -> None:
     """Before each purchase of the last 30 days, its buyer looks at products of that category."""
     random, since = np.random.default_rng(1), datetime.now(UTC) - timedelta(days=30)
     recent = OrderLine.objects.filter(order__placed_at__gt=since)
-    bought = (
-        recent.values_list("order__user", "product", "order__placed_at") if per_purchase else []
-    )
+    bought = recent.values_list("order__user", "product", "order__placed_at")
     for lines in batched(list(bought), 10_000):
         ranks = _long_tailed(random, PRODUCTS // CATEGORIES, len(lines) * per_purchase, offset=2)
         rows = [

@@ -28,23 +28,29 @@ from benchmarks.speed.harness import (
 )
 
 NEW_ORDERS = 200
+VIEWS = 10
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("lines", type=int)
-    parser.add_argument("--views", type=int, default=0, help="Views for each recent purchase.")
     add_database_argument(parser)
     arguments = parser.parse_args()
     with scratch_shop(arguments.database):
-        _apart(_fill, arguments.lines, arguments.views)
+        _apart(_fill, arguments.lines)
         _apart(_timed, "first build, with sync and learning", rebuild)
-        _apart(_timed, "full rebuild", partial(rebuild, full=True))
-        _apart(_add_orders)
-        _apart(_timed, f"routine rebuild, {NEW_ORDERS} new orders", rebuild_after_orders)
+        _rebuilds("")
         _apart(_erase_a_customer)
         _apart(_timed, "routine rebuild after an erasure", rebuild_after_orders)
         _apart(_serve)
+        _apart(_add_views)
+        _rebuilds(f", {VIEWS} views a purchase")
+
+
+def _rebuilds(case: str) -> None:
+    _apart(_timed, f"full rebuild{case}", partial(rebuild, full=True))
+    _apart(_add_orders)
+    _apart(_timed, f"routine rebuild, {NEW_ORDERS} new orders{case}", rebuild_after_orders)
 
 
 def _apart(step: Callable[..., None], *arguments: Any) -> None:
@@ -53,11 +59,16 @@ def _apart(step: Callable[..., None], *arguments: Any) -> None:
     analyse()
 
 
-def _fill(lines: int, views: int) -> None:
+def _fill(lines: int) -> None:
     from benchmarks.speed import generated
 
     generated.fill(lines)
-    generated.add_views(views)
+
+
+def _add_views() -> None:
+    from benchmarks.speed import generated
+
+    generated.add_views(VIEWS)
 
 
 def _add_orders() -> None:

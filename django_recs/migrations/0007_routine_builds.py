@@ -5,7 +5,7 @@ import django_recs.models.fields
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("django_recs", "0007_interest_events"),
+        ("django_recs", "0006_interest_events"),
     ]
 
     operations = [
@@ -30,10 +30,6 @@ class Migration(migrations.Migration):
         migrations.RemoveIndex(
             model_name="similarity",
             name="recs_similarity_build",
-        ),
-        migrations.RemoveField(
-            model_name="build",
-            name="last_purchase",
         ),
         migrations.RemoveField(
             model_name="similarity",

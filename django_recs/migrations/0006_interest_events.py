@@ -5,7 +5,7 @@ import django_recs.models.fields
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("django_recs", "0006_build_last_purchase"),
+        ("django_recs", "0005_erasures"),
     ]
 
     operations = [

@@ -1,0 +1,71 @@
+"""python -m benchmarks.speed.workers LINES: a full rebuild on one Celery worker, and on two.
+
+It starts a ``redis-server`` of its own on loopback.
+"""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from benchmarks.speed.harness import add_database_argument, analyse, rebuild, report, scratch_shop
+
+LONGEST_BUILD = 1800
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("lines", type=int)
+    add_database_argument(parser)
+    arguments = parser.parse_args()
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = str(probe.getsockname()[1])
+    os.environ["DEMO_BROKER_URL"] = f"redis://127.0.0.1:{port}"
+    redis = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""]
+    with scratch_shop(arguments.database), _running(redis):
+        from benchmarks.speed import generated
+
+        generated.fill(arguments.lines)
+        rebuild()
+        analyse()
+        for workers in (1, 2):
+            report(f"full rebuild, WORKERS = {workers}", f"{_full_rebuild(workers):.1f} s")
+
+
+def _full_rebuild(workers: int) -> float:
+    """The quicker of two, as the first also loads the workers' code."""
+    from django_recs.models import Build, State
+    from django_recs.scheduling import celery_runner
+
+    os.environ["BENCHMARK_WORKERS"] = str(workers)
+    worker = [sys.executable, "-m", "celery", "--app", "demo_shop", "worker", "--concurrency", "1"]
+    taken = []
+    with ExitStack() as stack:
+        for number in range(workers):
+            stack.enter_context(_running([*worker, "--hostname", f"worker{number}"]))
+        for _ in range(2):
+            live = Build.objects.filter(status="live", pk__gt=Build.objects.latest("pk").pk)
+            State.change(full_requested=True)
+            celery_runner.send("rebuild")
+            deadline = time.monotonic() + LONGEST_BUILD
+            while not live.exists() and time.monotonic() < deadline:
+                time.sleep(0.5)
+            taken.append(live.get().seconds)
+    return min(taken)
+
+
+@contextmanager
+def _running(command: list[str]) -> Iterator[None]:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield
+        finally:
+            process.terminate()
+
+
+if __name__ == "__main__":
+    main()
