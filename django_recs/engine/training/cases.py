@@ -83,20 +83,23 @@ class Split:
         ``varied`` is for learning, which must meet every kind of caller that its weights will
         serve. It asks several times of each order, and also for strangers and fuller contexts.
         """
-        found = self._orders(task, varied) if task.anchors else self._customers(task.list_type)
+        found = (
+            self._orders(task, varied) if task.anchors else self._customers(task.list_type, varied)
+        )
         return list(islice(found, sample))
 
-    def _customers(self, list_type: ListType) -> Iterator[Case]:
+    def _customers(self, list_type: ListType, varied: bool) -> Iterator[Case]:
         for customer, rows in _shuffled_groups(self.future.customer):
             history, had = self._known(customer)
-            if not had:
+            # Someone who has only looked so far is a case for learning, but is not scored.
+            if history is None or not (had or (varied and len(history.product))):
                 continue
             bought = set(self.future.product[rows].tolist())
             if list_type.holds_categories:
                 had, bought = self.categories_of(had), self.categories_of(bought)
             if answers := (bought & had if list_type.ranks == "own products" else bought - had):
                 query = Query(list_type=list_type, now=self.past.now, history=history)
-                yield Case(query, customer, np.array(sorted(answers), np.int32))
+                yield Case(query, customer if had else None, np.array(sorted(answers), np.int32))
 
     def _orders(self, task: Task, varied: bool) -> Iterator[Case]:
         """Part of an order stands for the page's product or the cart, and the rest is to find."""

@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 from django_recs.engine.data import Floats, Indices
 from django_recs.engine.ranking.scorer import Scorer
 
-# Candidates kept for each case: its right answers, and a sample of the wrong ones.
-SLOTS = 48
 MAX_ANSWERS = 12
 MIN_CASES = 100
 # Several small networks are fitted and averaged, so that the result owes less to chance.
@@ -29,16 +27,19 @@ ABSENT = -1e4
 
 
 class Examples:
-    """Cases to learn from, in a few large arrays that go back to the system when freed."""
+    """Cases to learn from, in a few large arrays that go back to the system when freed.
 
-    def __init__(self, capacity: int, feature_count: int) -> None:
+    Each case keeps ``slots`` of its candidates: its right answers, and a sample of the wrong ones.
+    """
+
+    def __init__(self, capacity: int, slots: int, feature_count: int) -> None:
         self.count = 0
-        self.features = np.zeros((capacity, SLOTS, feature_count), np.float32)
-        self.targets = np.zeros((capacity, SLOTS), np.float32)
+        self.features = np.zeros((capacity, slots, feature_count), np.float32)
+        self.targets = np.zeros((capacity, slots), np.float32)
         # The logarithm of how many candidates each slot stands for.
-        self.offsets = np.zeros((capacity, SLOTS), np.float32)
+        self.offsets = np.zeros((capacity, slots), np.float32)
         # Each slot's item and cutoff, as one number.
-        self.item_windows = np.zeros((capacity, SLOTS), np.intp)
+        self.item_windows = np.zeros((capacity, slots), np.intp)
         self.random = np.random.default_rng(0)
 
     def add(
@@ -49,9 +50,9 @@ class Examples:
         # As in NDCG, a case with many right answers is worth little more than a case with one.
         worth = len(hits) / answers**0.5
         hits = self.random.permutation(hits)[:MAX_ANSWERS]
-        sampled = self.random.permutation(misses)[: SLOTS - len(hits)]
+        slots = np.zeros(self.targets.shape[1], np.intp)
+        sampled = self.random.permutation(misses)[: len(slots) - len(hits)]
         used = len(hits) + len(sampled)
-        slots = np.zeros(SLOTS, np.intp)
         slots[: len(hits)], slots[len(hits) : used] = hits, sampled
         targets, offsets = self.targets[self.count], self.offsets[self.count]
         targets[: len(hits)] = worth / len(hits)
@@ -114,6 +115,8 @@ def fit(
         return default
     features, targets = examples.features[:count], examples.targets[:count]
     targets /= targets.sum() / count
+    # Cases with many right answers each tell more, and need less of it.
+    shrinkage *= count / np.count_nonzero(targets)
     offsets = examples.offsets[:count] + features @ default.linear
     features, mean, scale = _standardised(features)
     item_windows = np.unique(examples.item_windows[:count], return_inverse=True)[1].reshape(

@@ -21,18 +21,22 @@ from django_recs.lists import CUSTOMERS_LIKE_YOU
 
 # The past is built in full at the start of each of this many windows.
 WINDOWS = 5
-# Lists are served from fresh trends, so each window is cut into steps that get their own.
-STEPS = 3
+# Lists are served from fresh trends, so each window has this many cutoffs with their own.
+CUTOFFS = 3
 # A larger shop learns from its newest lines, in fewer windows.
 MAX_LINES = 2_000_000
 FEWEST_WINDOWS = 3
-# How many cases a task learns from, shared among the steps. To guess a customer's next new
+# How many cases a task learns from, shared among the cutoffs. To guess a customer's next new
 # product from their history alone is the hardest, and takes the most.
 USUAL_CASES = 3000
 CASES = {TASKS[CUSTOMERS_LIKE_YOU.name]: 7500}
+# The candidates that a case keeps. A small shop has few cases, and cannot waste what each tells.
+SLOTS = 48
+SMALL_SHOP_SLOTS = 128
+SMALL_SHOP_LINES = 10_000
 # The pull towards the default weights. Categories are few, and so are easily learnt by heart.
-SHRINKAGE = 10
-CATEGORY_SHRINKAGE = 200
+SHRINKAGE = 40
+CATEGORY_SHRINKAGE = 600
 HELD_OUT = 0.2
 # A window is lengthened until this many known customers come back in it.
 RETURNING = 150
@@ -53,13 +57,19 @@ def learn(dataset: Dataset, options: BuildOptions, progress: Progress) -> Arrays
 
 def _replay(dataset: Dataset, progress: Progress) -> dict[Task, Examples]:
     totals = {task: CASES.get(task, USUAL_CASES) for task in LEARNT}
-    examples = {task: Examples(totals[task], len(features_of(task).names)) for task in totals}
+    sold = dataset.lines.product[dated_purchases(dataset)]
+    slots = SLOTS
+    if len(sold) < SMALL_SHOP_LINES:
+        slots = min(max(len(np.unique(sold)), SLOTS), SMALL_SHOP_SLOTS)
+    examples = {
+        task: Examples(totals[task], slots, len(features_of(task).names)) for task in totals
+    }
     count, splits = _splits(dataset)
     replay = None
     for number, split in enumerate(splits):
         report = partial(progress, f"Replaying cutoff {number + 1} of {count}")
         report()
-        if number % STEPS == 0:
+        if number % CUTOFFS == 0:
             replay = None
         cases = {
             task: split.cases(task, total // count, varied=True) for task, total in totals.items()
@@ -119,8 +129,8 @@ def _splits(dataset: Dataset) -> tuple[int, Iterable[Split]]:
         hidden = dated & (np.random.default_rng(0).random(len(dated)) < HELD_OUT)
         past = replace(dataset, lines=select(lines, ~hidden))
         return 1, [Split(past, select(lines, hidden), dataset.product_categories)]
-    steps = STEPS * (WINDOWS if count < MAX_LINES else FEWEST_WINDOWS)
-    return steps, Split.windows(dataset, clock, window_days(dataset, clock) / STEPS, steps)
+    cutoffs = CUTOFFS * (WINDOWS if count < MAX_LINES else FEWEST_WINDOWS)
+    return cutoffs, Split.windows(dataset, clock, window_days(dataset, clock) / CUTOFFS, cutoffs)
 
 
 def window_days(dataset: Dataset, clock: Clock) -> float:
