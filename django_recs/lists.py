@@ -56,12 +56,7 @@ class ListType:
     @property
     def may_repeat(self) -> bool:
         """Whether it may hold what the customer has bought before, as a cart's staples."""
-        return not (self.is_personal and self.finds_new_items)
-
-    @property
-    def finds_new_items(self) -> bool:
-        """Whether it draws on the whole catalogue, less what the customer has bought."""
-        return self.ranks in ("products", "categories")
+        return not (self.is_personal and self.ranks in ("products", "categories"))
 
 
 CUSTOMERS_LIKE_YOU = ListType(

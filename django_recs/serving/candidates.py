@@ -31,6 +31,11 @@ class CandidateSource(Protocol):
     def reasons(self, keys: Sequence[str]) -> list[KeyedReason]: ...
 
 
+def best_first(scores: dict[str, float]) -> Iterator[Candidate]:
+    best = sorted(scores, key=lambda key: (-scores[key], len(key), key))
+    return (Candidate(key, scores[key]) for key in best)
+
+
 def give_reasons(candidates: Sequence[Candidate], ranker: CandidateSource) -> None:
     if lacking := [candidate for candidate in candidates if candidate.reason is None]:
         reasons = ranker.reasons([candidate.key for candidate in lacking])

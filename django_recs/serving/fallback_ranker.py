@@ -1,11 +1,10 @@
 """The best list there is without a build, or without our tables."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from django_recs.engine.data import MIN_BUYERS
 from django_recs.engine.ranking import codes
-from django_recs.serving.candidates import Candidate, KeyedReason
+from django_recs.serving.candidates import Candidate, KeyedReason, best_first
 from django_recs.serving.latest_sales import LatestSales
 from django_recs.serving.resolving import ResolvedRequest
 
@@ -34,7 +33,7 @@ class FallbackRanker:
         if may_lead:
             leader, highest = max(may_lead, key=scores.__getitem__), max(scores.values())
             scores[leader] = highest + (scores[leader] < highest)
-        return _best_first(scores)
+        return best_first(scores)
 
     def _rests_on_few(self, item: str) -> bool:
         """Anyone can place two orders, so they must not win the first place on a product's page."""
@@ -62,21 +61,3 @@ class FallbackRanker:
             if len(sales.buyers[item] & sales.buyers[anchor]) >= MIN_BUYERS:
                 return codes.SAME_BUYERS, anchor
         return codes.CUSTOMERS_LIKE_YOU if self._bought else sales.reason_by_sales(item), None
-
-
-class FallbackReorderRanker:
-    """The customer's own products, those bought most often first."""
-
-    def __init__(self, resolved: ResolvedRequest) -> None:
-        self._purchases = Counter(resolved.activity.bought())
-
-    def candidates(self, depth: int) -> Iterator[Candidate]:
-        return _best_first({key: float(count) for key, count in self._purchases.items()})
-
-    def reasons(self, keys: Sequence[str]) -> list[KeyedReason]:
-        return [(codes.BUY_AGAIN, None)] * len(keys)
-
-
-def _best_first(scores: dict[str, float]) -> Iterator[Candidate]:
-    best = sorted(scores, key=lambda key: (-scores[key], len(key), key))
-    return (Candidate(key, scores[key]) for key in best)

@@ -18,7 +18,7 @@ from django_recs.storage.snapshot import Snapshot
 CATEGORY_SHARE = 0.5
 # From here on, two products may be called similar: a category, or a fifth of a title.
 SIMILAR = 0.1
-# So many of a caller's latest products are compared with, and so many lookalikes are found.
+# At most this many of a caller's latest products are compared, and this many lookalikes found.
 MAX_OWN = 30
 MAX_LOOKALIKES = 200
 

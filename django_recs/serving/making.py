@@ -8,12 +8,13 @@ from django_recs.lists import CUSTOMERS_LIKE_YOU, TRENDING
 from django_recs.serving import holdout
 from django_recs.serving.candidates import CandidateSource
 from django_recs.serving.categories import CategoryIndex
-from django_recs.serving.fallback_ranker import FallbackRanker, FallbackReorderRanker
+from django_recs.serving.fallback_ranker import FallbackRanker
 from django_recs.serving.filling import Filling, ServedList, fill
 from django_recs.serving.latest_sales import LatestSales
 from django_recs.serving.likeness import Likeness
 from django_recs.serving.narrowing import narrowing_of
 from django_recs.serving.new_products import ask_for_a_rebuild, with_lookalikes
+from django_recs.serving.own_products import OwnProductsRanker
 from django_recs.serving.request import ListRequest
 from django_recs.serving.resolving import ResolvedRequest, resolve
 from django_recs.serving.rules.book import RuleEffects
@@ -22,7 +23,6 @@ from django_recs.serving.rules.ordering import in_rule_order
 from django_recs.serving.selections import add_left_out, whole_selection
 from django_recs.serving.shared_lists import build_rankers
 from django_recs.serving.state import ServingState
-from django_recs.serving.views_ranker import ViewsRanker
 from django_recs.serving.visibility import KeptItems, VisibleItems
 from django_recs.shop import Shop
 from django_recs.storage.live import Activity
@@ -70,11 +70,11 @@ class ListMaker:
     def _rankers(self, lists: list[ResolvedRequest]) -> Sequence[CandidateSource]:
         list_type = lists[0].list_type
         if list_type.ranks == "viewed products":
-            return [ViewsRanker(one) for one in lists]
+            return [OwnProductsRanker(one) for one in lists]
         if self._state.snapshot:
             return build_rankers(lists, self._state)
         if list_type.holds_own_products:
-            return [FallbackReorderRanker(one) for one in lists]
+            return [OwnProductsRanker(one) for one in lists]
         sales = LatestSales(self._shop, self._state.alias, of_categories=list_type.holds_categories)
         return [FallbackRanker(one, sales) for one in lists]
 
@@ -91,7 +91,7 @@ class ListMaker:
         candidates = with_lookalikes(candidates, ranked_for, self._likeness)
         if resolved.narrowing.selection is not None and resolved.takes_any_item:
             candidates = whole_selection(candidates, ranker, ranked_for, list_type, self._likeness)
-        if list_type.is_personal and list_type.finds_new_items:
+        if not list_type.may_repeat:
             # Pins, selections and a held-out customer's best sellers ignore what the customer has.
             had = {*resolved.activity.bought(), *resolved.anchors}
             if list_type.holds_categories:
