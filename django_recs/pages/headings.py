@@ -13,7 +13,9 @@ from django_recs.shop.arguments import as_list
 # Each heading with the reasons that bear it out, the strongest claim first.
 HEADINGS: list[tuple[str, Iterable[str]]] = [
     (gettext_noop("Picked by the shop"), set()),
-    *((one.heading, codes.own_reasons(one)) for one in (ALSO_BOUGHT, SIMILAR_PRODUCTS, TRENDING)),
+    (ALSO_BOUGHT.heading, {codes.BOUGHT_TOGETHER}),
+    (SIMILAR_PRODUCTS.heading, {codes.SIMILAR}),
+    (TRENDING.heading, {codes.TRENDING}),
     (gettext_noop("Customers also bought"), {codes.BOUGHT_TOGETHER, codes.SAME_BUYERS}),
     (gettext_noop("Popular in this shop"), {codes.TRENDING, codes.POPULAR}),
 ]
@@ -29,10 +31,10 @@ def heading_of(asked: ListRequest, recommendations: Iterable[Recommendation]) ->
     if list_type.is_personal and not as_list(asked.product):
         # No product is on the page, so an item that is linked to one follows the caller's cart.
         is_personal = bool(reasons & codes.own_reasons(list_type))
-    # What is only alike, or was only looked at, is not what other customers bought.
-    own = codes.own_reasons(list_type) - (
-        {codes.SIMILAR, codes.RECENTLY_VIEWED} if is_personal else set()
-    )
+    # What was only looked at is neither alike nor bought. Nor is what is only alike bought.
+    own = codes.own_reasons(list_type) - {codes.VIEWED_TOGETHER, codes.RECENTLY_VIEWED}
+    if is_personal:
+        own -= {codes.SIMILAR}
     if reasons and reasons <= own and is_personal == list_type.is_personal:
         return gettext(list_type.heading)
     for heading, bearing_out in HEADINGS if not is_personal else ():

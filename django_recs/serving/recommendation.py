@@ -17,6 +17,7 @@ REASONS = {
     "bought_together": _("Often bought together"),
     "same_buyers": _("Bought by the same customers"),
     "similar": _("Similar product"),
+    "viewed_together": _("Viewed by the same shoppers"),
     "buy_again": _("You bought this before"),
     "recently_viewed": _("You looked at this"),
     "trending": _("Selling now"),
@@ -31,6 +32,7 @@ _NAMING_A_PRODUCT = {
     "bought_together": _("Often bought with %(product)s"),
     "same_buyers": _("Buyers of %(product)s also bought this"),
     "similar": _("Similar to %(product)s"),
+    "viewed_together": _("Shoppers who viewed %(product)s also viewed this"),
 }
 
 

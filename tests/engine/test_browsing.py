@@ -58,10 +58,18 @@ def test_a_product_that_no_one_bought_is_never_said_to_be_bought():
     after_a_view = built.rank("customers_like_you", history=history(Order(0, [20], 0, VIEW)))
 
     assert on_the_page.top(1)[0][0] in TENTS
-    assert (
-        on_the_page.reasons([21]) == built.rank("trending").reasons([21]) == [Reason("suggested")]
-    )
+    assert on_the_page.reasons([21]) == [Reason("viewed_together", 20)]
+    assert built.rank("trending").reasons([21]) == [Reason("suggested")]
     assert after_a_view.reasons([21]) == [Reason("because_you_viewed", 20)]
+
+
+def test_embeddings_do_not_say_that_customers_bought_what_they_only_viewed():
+    built = build(*viewed(30, TENTS), strategy="svd")
+
+    ranking = built.rank("customers_like_you", history=history(Order(0, [20], 2, VIEW)))
+
+    assert 21 in ranking.top(4)[0]
+    assert ranking.reasons([21]) == [Reason("suggested")]
 
 
 def test_products_viewed_in_one_visit_are_alternatives():
@@ -70,6 +78,7 @@ def test_products_viewed_in_one_visit_are_alternatives():
     built = build(*viewed(5, [20, 21]), *on_other_days)
 
     assert built.top("similar_products", anchors=[20])[0] == 21
+    assert built.top("similar_products", anchors=[20], fill=False) == [21]
 
 
 def test_a_purchase_moves_the_trends_more_than_a_cart_and_a_cart_more_than_a_view():

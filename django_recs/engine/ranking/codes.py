@@ -13,6 +13,7 @@ SELLING_DAYS = 14
 BOUGHT_TOGETHER = "bought_together"
 SIMILAR = "similar"
 SAME_BUYERS = "same_buyers"
+VIEWED_TOGETHER = "viewed_together"
 # These come from the caller's history.
 BECAUSE_YOU_BOUGHT = "because_you_bought"
 BECAUSE_YOU_VIEWED = "because_you_viewed"
@@ -32,9 +33,7 @@ PERSONAL = frozenset(
 def own_reasons(list_type: ListType) -> frozenset[str]:
     """The reasons that are evidence of the list's own kind. Any other item only fills it up."""
     if list_type.finds_alternatives:
-        return frozenset({SIMILAR})
-    if list_type.product == "required":
-        return frozenset({BOUGHT_TOGETHER})
+        return frozenset({SIMILAR, VIEWED_TOGETHER})
     if list_type.is_personal:
-        return PERSONAL | {BOUGHT_TOGETHER, SIMILAR, SAME_BUYERS}
-    return frozenset({TRENDING})
+        return PERSONAL | {BOUGHT_TOGETHER, SIMILAR, SAME_BUYERS, VIEWED_TOGETHER}
+    return frozenset({BOUGHT_TOGETHER if list_type.product == "required" else TRENDING})

@@ -25,6 +25,7 @@ ALIKE = 0.2
 # By a link's tag: what it proves, and how much it adds to the case for its source.
 IS_TEXT = TAGS.graph == Graph.SIMILAR_TEXT
 IS_ALIKE = IS_TEXT & (TAGS.strength >= ALIKE)
+IS_VISIT = TAGS.graph == Graph.SAME_VISIT
 IS_PURCHASE = PURCHASE_GRAPHS[TAGS.graph]
 SUPPORT = TAGS.strength * np.where(IS_TEXT, 0.1 * IS_ALIKE, 1)
 CATEGORY_SUPPORT = 0.01
@@ -115,12 +116,14 @@ class Reasons:
         same_category = caller.catalogue.memberships.share_category(self._products, items) & anchor
         similar = {codes.SIMILAR: (total(IS_ALIKE) > 0) | same_category}
         same_buyers = {codes.SAME_BUYERS: total(IS_PURCHASE) > 0}
+        viewed = {codes.VIEWED_TOGETHER: total(IS_VISIT) > 0}
         if caller.list_type.finds_alternatives:
-            claims = similar | same_buyers
+            claims = similar | viewed | same_buyers
         else:
-            claims = {codes.BOUGHT_TOGETHER: total(TAGS.is_often) > 0} | same_buyers | similar
+            often = {codes.BOUGHT_TOGETHER: total(TAGS.is_often) > 0}
+            claims = often | same_buyers | similar | viewed
         support += CATEGORY_SUPPORT * same_category
-        support *= ~anchor | similar[codes.SIMILAR] | same_buyers[codes.SAME_BUYERS]
+        support *= ~anchor | np.any(list(claims.values()), axis=0)
         # An anchor that earns the list's best claim is named before any other source.
         best = next(iter(claims.values())) & anchor
         return support * (best | ~best.any(axis=0)), claims
@@ -143,7 +146,8 @@ class Reasons:
     def _unlinked(self, items: Indices) -> list[str]:
         caller = self._caller
         true_of = {
-            codes.CUSTOMERS_LIKE_YOU: set(self._liked.tolist()),
+            # Embeddings learn from views too, so they may like what nobody has bought.
+            codes.CUSTOMERS_LIKE_YOU: set(self._liked[caller.items.eligible[self._liked]].tolist()),
             codes.TRENDING: set(items[is_selling(caller, items)].tolist()),
             codes.POPULAR: set(items[caller.items.popular[items]].tolist()),
         }

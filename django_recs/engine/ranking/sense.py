@@ -10,7 +10,7 @@ from django_recs.engine.data import Floats, Indices
 from django_recs.engine.data.packing import LINK, POSITION_SHIFT, TAG_MASK, TAGS, Graph
 from django_recs.engine.features.caller import Caller
 from django_recs.engine.ranking.codes import ESTABLISHED_BUYERS
-from django_recs.engine.ranking.reasons import IS_ALIKE, IS_PURCHASE
+from django_recs.engine.ranking.reasons import IS_ALIKE, IS_PURCHASE, IS_VISIT
 from django_recs.engine.ranking.results import Picks
 
 # By a link's tag: whether it rests on the orders of one or two buyers.
@@ -53,7 +53,7 @@ def for_a_page(picks: Picks, caller: Caller, anchor_rows: Mapping[int, bytes]) -
     often, has_history = often[caller.allowed.allows(often)], not caller.profile.anchor.all()
     if len(often) and (len(often) <= FEW_COMPANIONS or not has_history):
         return _companions_first(picks, caller, links, often)
-    if not (has_history or links.lead_to(IS_PURCHASE).any()):
+    if not (has_history or links.lead_to(IS_PURCHASE | IS_VISIT).any()):
         return _lookalikes_first(picks, caller, links)
     return _no_lead_by_a_few_orders(picks, caller, links)
 
@@ -83,7 +83,7 @@ def _companions_first(picks: Picks, caller: Caller, links: AnchorLinks, often: I
 
 
 def _lookalikes_first(picks: Picks, caller: Caller, links: AnchorLinks) -> Picks:
-    """Where no purchase says anything of a product, its page starts with similar best sellers.
+    """Starts the page of a product that no purchase or visit links with similar best sellers.
 
     Otherwise every such page would show the same best sellers.
     """
@@ -113,7 +113,7 @@ def _no_lead_by_a_few_orders(picks: Picks, caller: Caller, links: AnchorLinks) -
     linked = (links.lead_to(RESTS_ON_FEW) & ~links.lead_to(TAGS.is_repeated))[items]
     linked &= ~_among(items, caller.profile.items, caller)
     if caller.list_type.finds_alternatives:
-        linked &= ~links.lead_to(IS_ALIKE)[items]
+        linked &= ~links.lead_to(IS_ALIKE | IS_VISIT)[items]
         linked &= ~caller.catalogue.memberships.share_category(anchors, items).any(axis=0)
     if not linked.any() or linked.all() or buyers[anchors].max() < ESTABLISHED_BUYERS:
         return picks
