@@ -4,11 +4,11 @@
 ``exclude`` take instances or keys, one or many. Functions that begin with "a" are for ``await``.
 """
 
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 from itertools import chain
 from typing import Any, TypedDict, Unpack
 
-from asgiref.sync import sync_to_async
+from asgiref.sync import async_to_sync, sync_to_async
 from django.http import HttpRequest
 
 from django_recs import lists
@@ -125,9 +125,13 @@ def for_customers(
 
 
 async def afor_customers(
-    customers: Iterable[Any], name: str = lists.CUSTOMERS_LIKE_YOU.name, **options: Any
+    customers: Iterable[Any] | AsyncIterable[Any],
+    name: str = lists.CUSTOMERS_LIKE_YOU.name,
+    **options: Any,
 ) -> AsyncIterator[tuple[Any, list[Recommendation]]]:
     """As ``for_customers``, for ``async for``."""
+    if isinstance(customers, AsyncIterable) and not isinstance(customers, Iterable):
+        customers = _in_a_thread(aiter(customers))
     batches = _batches(customers, name, options)
     while batch := await sync_to_async(lambda: next(batches, None))():
         for pair in batch:
@@ -186,3 +190,14 @@ def _batches(
     # A request is the sender's, whose cart and views say nothing of the customers.
     asked = ListRequest(list_type=list_named(name), customer=None, own_request=False, **options)
     return in_batches(asked, customers, off_the_event_loop(serve_many))
+
+
+def _in_a_thread(items: AsyncIterator[Any]) -> Iterator[Any]:
+    """An async iterator, for the thread that makes the lists."""
+    end = object()
+
+    @async_to_sync
+    async def take() -> Any:
+        return await anext(items, end)
+
+    return iter(take, end)

@@ -55,6 +55,15 @@ def test_a_cart_is_named_as_in_a_single_call():
     assert titles(found) == titles(recommend.also_bought(products=cart, customer=cook)) != []
 
 
+def test_the_async_twin_takes_an_async_iterator():
+    customers = User.objects.order_by("pk")
+
+    async def mail():
+        return [pair async for pair in recommend.afor_customers(customers.aiterator(chunk_size=7))]
+
+    assert async_to_sync(mail)() == list(recommend.for_customers(customers))
+
+
 def test_queries_go_by_the_batch():
     recommend.trending()
     with CaptureQueriesContext(connection) as queries:
