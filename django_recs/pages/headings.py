@@ -24,7 +24,7 @@ HEADINGS: list[tuple[str, Iterable[str]]] = [
 def heading_of(asked: ListRequest, recommendations: Iterable[Recommendation]) -> str:
     list_type = asked.list_type
     # A pinned item is where the merchant wants it, under any heading.
-    reasons = {found.reason for found in recommendations} - {"featured"}
+    reasons = {found.reason for found in recommendations} - {codes.FEATURED}
     if list_type.ranks != "products":
         return gettext(list_type.heading)
     is_personal = bool(reasons & codes.PERSONAL)

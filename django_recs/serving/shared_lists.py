@@ -15,7 +15,7 @@ from django_recs.serving.resolving import ResolvedRequest
 from django_recs.serving.state import ServingState
 from django_recs.shop import clock
 
-# So many of a ranking's first items are kept at most. A list that goes deeper is ranked again.
+# At most this many of a ranking's items are kept. A list that goes deeper is ranked again.
 KEPT_DEPTH = 64
 HOUR = 3600
 

@@ -24,6 +24,8 @@ RECENTLY_VIEWED = "recently_viewed"
 TRENDING = "trending"
 POPULAR = "popular"
 SUGGESTED = "suggested"
+# A rule pins it.
+FEATURED = "featured"
 
 PERSONAL = frozenset(
     {BECAUSE_YOU_BOUGHT, BECAUSE_YOU_VIEWED, CUSTOMERS_LIKE_YOU, BUY_AGAIN, RECENTLY_VIEWED}

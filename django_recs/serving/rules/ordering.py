@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from django_recs.engine.ranking import codes
 from django_recs.serving.candidates import Candidate
 from django_recs.serving.categories import CategoryIndex
 from django_recs.serving.resolving import ResolvedRequest
@@ -71,6 +72,6 @@ def _pinned_first(
     for key in chain.from_iterable(groups):
         if key not in pinned and (brings_new or key in listed):
             pinned.add(key)
-            reason = ("featured", None) if brings_new else listed[key].reason
+            reason = (codes.FEATURED, None) if brings_new else listed[key].reason
             yield Candidate(key, best[0].score if best else 1.0, reason, is_pinned=True)
     yield from (one for one in chain(best, candidates) if one.key not in pinned)
