@@ -8,7 +8,10 @@ import numpy as np
 from django_recs.engine import strategies
 from django_recs.engine.data import BuildOptions, Dataset, History, LineKind, Lines, Query
 from django_recs.engine.data.clock import DAY
+from django_recs.engine.features.discovery import DISCOVERY
 from django_recs.engine.ranking.ranker import Ranker
+from django_recs.engine.ranking.scorer import Scorer
+from django_recs.engine.tasks import TASKS
 from django_recs.engine.training.prepare import prepare
 from django_recs.engine.training.rows import RowBuilder
 from django_recs.lists import LISTS
@@ -147,3 +150,14 @@ def background(count=540, sizes=(1, 2, 3), products=20, chances=None, seed=0):
 def bought(count, products, days_ago=1, *, first=1000, over=0):
     """Each order has a customer of its own, numbered from ``first``."""
     return [Order(first + n, list(products), days_ago + over * n / count) for n in range(count)]
+
+
+def fashion():
+    """Weights that care for nothing but what sells now."""
+    weights = {}
+    for task in ("also_bought", "page", "cart", "customers_like_you"):
+        scorer = Scorer.default(TASKS[task])
+        scorer.linear[:] = 0
+        scorer.linear[DISCOVERY.names.index("trending")] = 5
+        weights |= scorer.save()
+    return weights

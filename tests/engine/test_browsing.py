@@ -11,7 +11,7 @@ from django_recs.engine.data.clock import Clock
 from django_recs.engine.ranking.reasons import Reason
 from django_recs.engine.training.graphs import SameVisit
 from django_recs.engine.training.learning import learn
-from tests.engine.shops import NOW, Build, Order, background, bought, history, shop
+from tests.engine.shops import NOW, Build, Order, background, bought, fashion, history, shop
 
 VIEW, CART = LineKind.VIEW, LineKind.CART
 PRODUCTS = 40
@@ -51,6 +51,13 @@ def test_what_others_viewed_together_is_offered_to_a_viewer(name, strategy):
             assert set(built.top(name, history=seen, count=4)) >= set(group[2:])
 
 
+@pytest.mark.parametrize("strategy", ["wals", "neural"])
+def test_a_lone_visitor_does_not_shift_an_embeddings_random_draws(strategy):
+    visited = build(*viewed(1, TENTS), strategy=strategy)
+
+    assert all_lists(visited) == all_lists(build(strategy=strategy))
+
+
 def test_a_product_that_no_one_bought_is_never_said_to_be_bought():
     built = build(*viewed(30, TENTS))
 
@@ -70,6 +77,14 @@ def test_embeddings_do_not_say_that_customers_bought_what_they_only_viewed():
 
     assert 21 in ranking.top(4)[0]
     assert ranking.reasons([21]) == [Reason("suggested")]
+
+
+def test_what_was_viewed_together_leads_where_no_purchase_says_more_whatever_the_weights():
+    dataset = shop([*background(), *viewed(5, [20, 21])])
+    built = Build(dataset, weights=fashion())
+
+    assert built.top("customers_like_you", anchors=[20])[0] == 21
+    assert 21 in built.top("customers_like_you", history=history(Order(0, [20], 0, VIEW)))[:2]
 
 
 def test_products_viewed_in_one_visit_are_alternatives():

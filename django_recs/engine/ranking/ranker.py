@@ -69,6 +69,8 @@ class Plan:
             picks, reasons = NO_PICKS, Reasons(caller, {}, NO_ITEMS)
         if anchor_rows:
             picks = sense.for_a_page(picks, caller, anchor_rows)
+        elif rows and not scored and not caller.profile.bought.any():
+            picks = sense.for_a_visit(picks, caller, rows)
         # Where a score is the neighbours' exact sum, it is zero for the rest.
         return Ranking(
             caller, picks, reasons, rest_scores=not (scored and strategy.exact_neighbours)

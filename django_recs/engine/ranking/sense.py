@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.engine.data import Floats, Indices
+from django_recs.engine.data.arrays import scaled
 from django_recs.engine.data.packing import LINK, POSITION_SHIFT, TAG_MASK, TAGS, Graph
 from django_recs.engine.features.caller import Caller
 from django_recs.engine.ranking.codes import ESTABLISHED_BUYERS
@@ -27,8 +28,8 @@ LOOKALIKES = 4
 STEPS_PER_DOUBLING = 4
 
 
-class AnchorLinks:
-    """The stored links from the page's product, or from those in the cart."""
+class StoredLinks:
+    """The stored links from some of the caller's products."""
 
     def __init__(self, caller: Caller, rows: Iterable[bytes]) -> None:
         links = np.frombuffer(b"".join(rows), LINK).astype(np.intp)
@@ -45,7 +46,7 @@ class AnchorLinks:
 
 def for_a_page(picks: Picks, caller: Caller, anchor_rows: Mapping[int, bytes]) -> Picks:
     """Applies the rules to a list that has a product or a cart."""
-    links = AnchorLinks(caller, anchor_rows.values())
+    links = StoredLinks(caller, anchor_rows.values())
     if caller.list_type.finds_alternatives:
         picks = _take_turns(picks, next(iter(anchor_rows)))
         return _no_lead_by_a_few_orders(picks, caller, links)
@@ -53,12 +54,20 @@ def for_a_page(picks: Picks, caller: Caller, anchor_rows: Mapping[int, bytes]) -
     often, has_history = often[caller.allowed.allows(often)], not caller.profile.anchor.all()
     if len(often) and (len(often) <= FEW_COMPANIONS or not has_history):
         return _companions_first(picks, caller, links, often)
-    if not (has_history or links.lead_to(IS_PURCHASE | IS_VISIT).any()):
+    if not (has_history or links.lead_to(IS_PURCHASE).any()):
         return _lookalikes_first(picks, caller, links)
     return _no_lead_by_a_few_orders(picks, caller, links)
 
 
-def _companions_first(picks: Picks, caller: Caller, links: AnchorLinks, often: Indices) -> Picks:
+def for_a_visit(picks: Picks, caller: Caller, rows: Mapping[int, bytes]) -> Picks:
+    """Applies the rules to the list of someone who has only looked at products."""
+    links = StoredLinks(caller, rows.values())
+    if links.lead_to(IS_PURCHASE).any() or not links.lead_to(IS_VISIT).any():
+        return picks
+    return _lookalikes_first(picks, caller, links)
+
+
+def _companions_first(picks: Picks, caller: Caller, links: StoredLinks, often: Indices) -> Picks:
     """Puts what is often bought with the page's products above what seldom or never was.
 
     A best seller that many bought with them, though no more than by chance, keeps its place. So
@@ -82,19 +91,24 @@ def _companions_first(picks: Picks, caller: Caller, links: AnchorLinks, often: I
     )
 
 
-def _lookalikes_first(picks: Picks, caller: Caller, links: AnchorLinks) -> Picks:
-    """Starts the page of a product that no purchase or visit links with similar best sellers.
+def _lookalikes_first(picks: Picks, caller: Caller, links: StoredLinks) -> Picks:
+    """Where no purchase links to anything: first what was viewed together, then what is similar.
 
-    Otherwise every such page would show the same best sellers.
+    Weights that were learnt from purchases would show the same best sellers every time.
     """
-    memberships, alike = caller.catalogue.memberships, links.lead_to(IS_ALIKE)
+    memberships, viewed = caller.catalogue.memberships, links.lead_to(IS_VISIT)
+    alike = viewed | links.lead_to(IS_ALIKE)
     for category in set(memberships.main[caller.profile.items].tolist()) - {memberships.none}:
         alike[memberships.members(category)] = True
+    alike[caller.profile.items] = False
     found = (alike & caller.items.known_to_many).nonzero()[0]
     found = found[caller.allowed.allows(found)]
-    found = found[caller.items.trend_rank[found].argsort()[:LOOKALIKES]]
+    found = found[np.lexsort((caller.items.trend_rank[found], ~viewed[found]))[:LOOKALIKES]]
     rest = ~_among(picks.items, found, caller)
-    scores = np.concatenate([np.linspace(1, 0.5, len(found), False), picks.scores[rest] / 2])
+    # What the caller has looked at keeps its place.
+    own = _among(picks.items, caller.profile.items, caller)
+    others = scaled(picks.scores) / np.where(own, 1, 2)
+    scores = np.concatenate([np.linspace(JUST_UNDER, 0.5, len(found), False), others[rest]])
     return replace(
         picks,
         items=np.concatenate([found, picks.items[rest]]),
@@ -102,7 +116,7 @@ def _lookalikes_first(picks: Picks, caller: Caller, links: AnchorLinks) -> Picks
     )
 
 
-def _no_lead_by_a_few_orders(picks: Picks, caller: Caller, links: AnchorLinks) -> Picks:
+def _no_lead_by_a_few_orders(picks: Picks, caller: Caller, links: StoredLinks) -> Picks:
     """Anyone can place two orders, so they must not win the first place on a product's page.
 
     A product that is linked by so few leads only if it is popular, and now sells as well as the

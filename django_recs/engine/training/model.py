@@ -72,6 +72,9 @@ def _user_items(pairs: CustomerItems, browsing: Browsing) -> Matrix:
 
 def _embed(user_items: Matrix, strategy: Strategy) -> Arrays:
     factors: Factors = {}
+    # An empty row would shift the random draws, so that a mere visitor changed everyone's list.
+    bounds = np.unique(user_items.indptr)
+    user_items = sparse.matrix(user_items.data, user_items.indices, bounds, user_items.shape[1])
     # The blend reads the SVD, and every strategy falls back on the blend.
     for name, embedding in {"svd": TruncatedSVD(), **strategy.embeddings()}.items():
         factors |= prefixed(name, embedding.fit(user_items, dimensions=DIMENSIONS))

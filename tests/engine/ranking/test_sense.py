@@ -4,25 +4,11 @@ import pytest
 
 from django_recs.engine.data import LineKind
 from django_recs.engine.data.clock import DAY
-from django_recs.engine.features.discovery import DISCOVERY
 from django_recs.engine.ranking.reasons import Reason
-from django_recs.engine.ranking.scorer import Scorer
-from django_recs.engine.tasks import TASKS
-from tests.engine.shops import NOW, Build, Order, background, bought, history, shop
+from tests.engine.shops import NOW, Build, Order, background, bought, fashion, history, shop
 
 PRINTER, INK, PAPER, CABLE = range(20, 24)
 SOAP = 0
-
-
-def fashion():
-    """Weights that care for nothing but what sells now."""
-    weights = {}
-    for task in ("also_bought", "page", "cart"):
-        scorer = Scorer.default(TASKS[task])
-        scorer.linear[:] = 0
-        scorer.linear[DISCOVERY.names.index("trending")] = 5
-        weights |= scorer.save()
-    return weights
 
 
 def printer_orders():
