@@ -18,16 +18,13 @@ R = TypeVar("R")
 def start_beside(work: Callable[[], R], alias: str) -> Future[R]:
     """Starts work in a thread. It connects outside the project's pool, which may have no more."""
 
-    @tenants.bound
+    @for_another_thread
     def in_thread() -> R:
         own = connections[alias]
         options = {**own.settings_dict["OPTIONS"]}
         options.pop("pool", None)
         own.settings_dict = {**own.settings_dict, "OPTIONS": options}
-        try:
-            return work()
-        finally:
-            connections.close_all()
+        return work()
 
     pool = ThreadPoolExecutor(1)
     try:
