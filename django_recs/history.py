@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import uuid4
 
+from asgiref.sync import sync_to_async
 from django.conf import settings
 from django.db import DatabaseError, router
 from django.db.models import QuerySet
@@ -25,7 +26,7 @@ from django_recs.serving import visit
 from django_recs.shop import clock, get_shop
 from django_recs.shop.arguments import BadArgument, as_list, customer_key, item_key, product_keys
 
-__all__ = ["export", "forget", "record", "sync_orders"]
+__all__ = ["arecord", "export", "forget", "record", "sync_orders"]
 
 logger = logging.getLogger("django_recs")
 
@@ -97,6 +98,9 @@ def record(
     if kind == "purchase":
         # No order to sync, but the same request for a rebuild: after the commit, and never failing.
         tenants.on_commit(lambda: sync_changes(alias, []), using=alias)
+
+
+arecord = sync_to_async(record)
 
 
 @off_the_event_loop

@@ -1,5 +1,9 @@
+from datetime import timedelta
+
 import pytest
 from asgiref.sync import async_to_sync
+from django.contrib.sessions.backends.db import SessionStore
+from django.utils import timezone
 
 from django_recs import history, recommend
 from django_recs.models import State
@@ -42,3 +46,14 @@ def test_a_visitors_views_come_from_their_session_alone(client):
     assert "no-store" in response["Cache-Control"]
     client.cookies.clear()
     assert client.get("/recs/recently-viewed/").json() == {"results": []}
+
+
+@pytest.mark.parametrize("name", ["cook0", None])
+def test_views_that_are_passed_on_later_stand_by_their_time(rf, name):
+    viewer, request = name and customer(name), rf.get("/")
+    request.session = SessionStore()
+    for title, hours in (("seed1", 2), ("seed2", 1), ("seed3", 3)):
+        at = timezone.now() - timedelta(hours=hours)
+        async_to_sync(history.arecord)(viewer, product(title), request=request, at=at)
+    found = async_to_sync(recommend.arecently_viewed)(viewer, request=request)
+    assert titles(found) == ["seed2", "seed1", "seed3"]
