@@ -60,8 +60,8 @@ def measure_lists() -> None:
     }
     _beside_the_peer({f"{name}, cold": _cold(call) for name, call in lists.items()}, customers)
     for call in lists.values():
-        for customer in customers:
-            call(customer)
+        # Serving logs a fault and returns an empty list, which would be quick.
+        assert sum(bool(call(customer)) for customer in customers) > len(customers) / 2
     _beside_the_peer({f"{name}, warm": call for name, call in lists.items()}, customers)
     _beside_the_peer(others, customers[:500])
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from django.db.models import QuerySet, Subquery
+from django.db.models import QuerySet, Subquery, prefetch_related_objects
 from django.http import HttpRequest
 from oscar.core.loading import get_class, get_model
 
@@ -47,16 +47,19 @@ class OscarShop(Shop):
         return lines
 
     def get_products(self, request: HttpRequest | None) -> QuerySet[Any]:
-        """With all that a card and the strategy read, so that neither queries for a product."""
+        """With what a card and the strategy read of any product, so that neither queries for it."""
         manager: Any = self.schema.product_model._default_manager
         products = manager.browsable().base_queryset()
         prefetches = [one for one in prefetches_of(products) if one not in _UNUSED_PREFETCHES]
-        children = manager.public().prefetch_related("stockrecords")
-        return (  # type: ignore[no-any-return]
-            products.prefetch_related(None)
-            .prefetch_related(*prefetches)
-            .prefetch_public_children(children)
-        )
+        return products.prefetch_related(None).prefetch_related(*prefetches)  # type: ignore[no-any-return]
+
+    def prefetch(self, products: list[Any], request: HttpRequest | None) -> None:
+        """A parent's price and stock are its variants'. A list with no parent reads none."""
+        if parents := [product for product in products if product.is_parent]:
+            manager: Any = self.schema.product_model._default_manager
+            children = manager.public().prefetch_related("stockrecords")
+            with_children = manager.prefetch_related(None).prefetch_public_children(children)
+            prefetch_related_objects(parents, *prefetches_of(with_children))
 
     def get_categories(self, request: HttpRequest | None) -> QuerySet[Any]:
         categories: Any = super().get_categories(request)

@@ -39,7 +39,10 @@ class VisibleItems:
             self.loaded = self._items
             return
         for batch in batched(list(new)):
-            for item in self._items.filter(pk__in=batch):
+            items = list(self._items.filter(pk__in=batch))
+            if not self._of_categories:
+                self._shop.prefetch(items, self._request)
+            for item in items:
                 self.loaded.setdefault(str(item.pk), item)  # A join may repeat it.
 
     def listable(self, key: str) -> Any:

@@ -57,6 +57,9 @@ class Shop:
         """What may be shown now. It filters serving, never training."""
         return self.schema.product_model._default_manager.all()
 
+    def prefetch(self, products: list[Any], request: HttpRequest | None) -> None:
+        """Loads what only some of these products need, as with ``prefetch_related_objects``."""
+
     def get_categories(self, request: HttpRequest | None) -> Iterable[Any]:
         """Categories that may be shown: by default, those with a product that may be."""
         category = self.schema.category

@@ -20,7 +20,8 @@ def section(prefix: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
 
 def run_starts(ordered: NDArray[Any]) -> Indices:
     """Where each run of equal values begins."""
-    changed = np.ones(len(ordered), np.bool_)
+    changed = np.empty(len(ordered), np.bool_)
+    changed[:1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=changed[1:])
     return changed.nonzero()[0]
 
@@ -32,10 +33,8 @@ def pointers(groups: NDArray[Any], size: int) -> Indices:
 
 def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> Indices:
     """Several ranges, end to end."""
-    indices: Indices = np.arange(lengths.sum()) + np.repeat(
-        starts - (np.cumsum(lengths) - lengths), lengths
-    )
-    return indices
+    indices: Indices = (starts - (lengths.cumsum() - lengths)).repeat(lengths)
+    return indices + np.arange(len(indices))
 
 
 def best(scores: NDArray[Any], count: int) -> Indices:

@@ -1,6 +1,7 @@
 """A query, read against one build: who asks, and what their list may hold."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ MAX_SOURCES = 32
 CONTEXT_WORTH = 20
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class AllowedItems:
     """The items that a list may hold."""
 
@@ -26,11 +27,15 @@ class AllowedItems:
     within: NDArray[np.bool_] | None
 
     def allows(self, candidates: Indices) -> NDArray[np.bool_]:
+        return self._flags[candidates]
+
+    @cached_property
+    def _flags(self) -> NDArray[np.bool_]:
         allowed = ~self.items.rides_along
         if self.within is not None:
             allowed &= self.within
         allowed[self.excluded] = False
-        return allowed[candidates]
+        return allowed
 
     def trending(self, count: int) -> Indices:
         ranked = self.items.by_trend

@@ -55,6 +55,8 @@ class Discovery:
         """What the caller has looked at or, where the list may repeat it, bought."""
         profile = self.profile
         own = self.caller.allowed.allows(profile.items).nonzero()[0]
+        if len(own) <= OWN_CANDIDATES:
+            return profile.items[own]
         trending = self.caller.items.trending[profile.items[own]]
         return profile.items[own[best(profile.familiarity[own] * trending**0.25, OWN_CANDIDATES)]]
 
@@ -75,11 +77,8 @@ class Discovery:
     def _context_categories(self) -> list[int]:
         if self.caller.list_type.holds_categories:
             return []
-        profile, sources, memberships = (
-            self.profile,
-            self.caller.sources,
-            self.catalogue.memberships,
-        )
+        profile, sources = self.profile, self.caller.sources
+        memberships = self.catalogue.memberships
         main = memberships.main[profile.items[sources[profile.present[sources] > 0]]]
         return sorted(set(main.tolist()) - {memberships.none})
 

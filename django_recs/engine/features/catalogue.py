@@ -94,7 +94,7 @@ class Memberships:
         categories, counts = self.of(others)
         rows, entries = (self.main[products, None] == categories).nonzero()
         shared = np.zeros((len(products), len(others)), np.bool_)
-        shared[rows, np.cumsum(counts).searchsorted(entries, "right")] = True
+        shared[rows, counts.cumsum().searchsorted(entries, "right")] = True
         return shared
 
     def members(self, category: int) -> Indices:

@@ -3,7 +3,7 @@
 Most features are logarithms, so a weight of one makes the score proportional to the feature.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
@@ -65,11 +65,11 @@ class FeatureSet(Generic[Subject]):
 
         return register
 
-    def compute(self, subject: Subject) -> Floats:
-        """Shape (features, items)."""
+    def compute(self, subject: Subject, needed: Sequence[bool] | None = None) -> Floats:
+        """Shape (features, items). A feature that is not ``needed`` may be left at zero."""
         values = np.empty((len(self.features), len(subject.items)), np.float32)
         for rows, function in self._functions:
-            values[rows] = function(subject)
+            values[rows] = function(subject) if needed is None or any(needed[rows]) else 0
         return values
 
 

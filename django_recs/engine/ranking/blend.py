@@ -12,7 +12,7 @@ from django_recs.engine.ranking.scorer import Scorer, features_of
 
 def blended(found: Discovery | Reorder, scorer: Scorer) -> Picks:
     """The scores are positive, and one for the best."""
-    features = features_of(scorer.task).compute(found)
+    features = features_of(scorer.task).compute(found, scorer.weighed)
     logits = scorer.logits(features)
 
     def shares(item: int) -> dict[str, float] | None:

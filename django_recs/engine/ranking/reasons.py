@@ -1,7 +1,8 @@
 """Says why an item is on a list. It reads the stored links, so no learnt weight can make it lie."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,8 +32,31 @@ SUPPORT = TAGS.strength * np.where(IS_TEXT, 0.1 * IS_ALIKE, 1)
 CATEGORY_SUPPORT = 0.01
 
 
-@dataclass(frozen=True, slots=True)
-class Reason:
+class Claims:
+    """What a list may say of an anchor and an item. A claim's rank is its place in ``codes``."""
+
+    def __init__(self, *weakest_first: str) -> None:
+        proofs = {
+            codes.VIEWED_TOGETHER: IS_VISIT,
+            codes.SIMILAR: IS_ALIKE,
+            codes.SAME_BUYERS: IS_PURCHASE,
+            codes.BOUGHT_TOGETHER: TAGS.is_often,
+        }
+        self.codes = ("", *weakest_first)
+        self.best, self.of_category = len(weakest_first), self.codes.index(codes.SIMILAR)
+        # By a link's tag: the rank of the best claim that it proves.
+        self.by_tag = np.zeros(TAG_MASK + 1, np.intp)
+        for rank, code in enumerate(weakest_first, 1):
+            self.by_tag[proofs[code]] = rank
+
+
+OF_COMPANIONS = Claims(
+    codes.VIEWED_TOGETHER, codes.SIMILAR, codes.SAME_BUYERS, codes.BOUGHT_TOGETHER
+)
+OF_ALTERNATIVES = Claims(codes.SAME_BUYERS, codes.VIEWED_TOGETHER, codes.SIMILAR)
+
+
+class Reason(NamedTuple):
     """Why an item is on a list, as a code that the shop turns into words."""
 
     code: str
@@ -50,6 +74,7 @@ class Reasons:
     def __init__(self, caller: Caller, rows: Mapping[int, bytes], liked: Indices) -> None:
         self._caller, self._rows, self._liked = caller, rows, liked
         self._products = np.fromiter(rows, np.intp, len(rows))
+        self._claims = OF_ALTERNATIVES if caller.list_type.finds_alternatives else OF_COMPANIONS
 
     def of(self, items: Indices) -> list[Reason]:
         """For each item, the strongest claim that is true."""
@@ -85,48 +110,40 @@ class Reasons:
 
     def _linked(self, items: Indices) -> dict[int, Reason]:
         items = np.sort(items)
-        support, claims = self._support(items)
+        support, ranks = self._support(items)
         profile, rows, found = self._caller.profile, support.argmax(axis=0), {}
-        entries = profile.items.searchsorted(self._products[rows])
-        anchor, bought = profile.anchor[entries].tolist(), profile.bought[entries].tolist()
-        for column in np.flatnonzero(support.any(axis=0)).tolist():
-            code = codes.BECAUSE_YOU_BOUGHT if bought[column] else codes.BECAUSE_YOU_VIEWED
-            if anchor[column]:
-                code = next(code for code, holds in claims.items() if holds[rows[column], column])
-            found[items.item(column)] = Reason(code, self._products.item(rows[column]))
+        named, cells = self._products[rows], (rows, np.arange(len(items)))
+        bought = profile.bought[profile.items.searchsorted(named)]
+        columns = [one.tolist() for one in (items, named, bought, support[cells], ranks[cells])]
+        for item, source, is_bought, strength, rank in zip(*columns, strict=True):
+            if strength:
+                own = codes.BECAUSE_YOU_BOUGHT if is_bought else codes.BECAUSE_YOU_VIEWED
+                found[item] = Reason(self._claims.codes[rank] or own, source)
         return found
 
-    def _support(self, items: Indices) -> tuple[NDArray[np.float64], dict[str, NDArray[np.bool_]]]:
-        """How strongly each source speaks for each item, and what may be said of an anchor.
+    def _support(self, items: Indices) -> tuple[NDArray[np.float64], Indices]:
+        """How strongly each source speaks for each item, and the rank of an anchor's claim to it.
 
-        Every array has the shape (sources, items). The claims come best first.
+        Both have the shape (sources, items).
         """
         caller, shape = self._caller, (len(self._products), len(items))
         entries = caller.profile.items.searchsorted(self._products)
-        anchor = caller.profile.anchor[entries, None]
+        anchor = caller.profile.anchor[entries][:, None]
         cells, tags = self._links_to(items)
-
-        def total(by_tag: NDArray[np.generic]) -> NDArray[np.float64]:
-            totals = np.bincount(cells, by_tag.take(tags), shape[0] * shape[1])
-            return totals.astype(np.float64, copy=False).reshape(shape)
-
-        support = total(SUPPORT) * (caller.profile.weights[entries, None] + anchor)
-        if not anchor.any():
-            return support, {}
+        links = np.bincount(cells, SUPPORT.take(tags), shape[0] * shape[1]).reshape(shape)
+        support = links * (caller.profile.weights[entries][:, None] + anchor)
+        ranks = np.zeros(shape, np.intp)
+        if not np.count_nonzero(anchor):
+            return support, ranks
         same_category = caller.catalogue.memberships.share_category(self._products, items) & anchor
-        similar = {codes.SIMILAR: (total(IS_ALIKE) > 0) | same_category}
-        same_buyers = {codes.SAME_BUYERS: total(IS_PURCHASE) > 0}
-        viewed = {codes.VIEWED_TOGETHER: total(IS_VISIT) > 0}
-        if caller.list_type.finds_alternatives:
-            claims = similar | viewed | same_buyers
-        else:
-            often = {codes.BOUGHT_TOGETHER: total(TAGS.is_often) > 0}
-            claims = often | same_buyers | similar | viewed
-        support += CATEGORY_SUPPORT * same_category
-        support *= ~anchor | np.any(list(claims.values()), axis=0)
+        ranks[same_category] = self._claims.of_category
+        np.maximum.at(ranks.ravel(), cells, self._claims.by_tag.take(tags))
+        ranks *= anchor
+        # An anchor is named only with a claim.
+        support = (support + CATEGORY_SUPPORT * same_category) * ((ranks > 0) | ~anchor)
         # An anchor that earns the list's best claim is named before any other source.
-        best = next(iter(claims.values())) & anchor
-        return support * (best | ~best.any(axis=0)), claims
+        best = ranks == self._claims.best
+        return support * (best | ~best.any(axis=0)), ranks
 
     def _links_to(self, items: Indices) -> tuple[Indices, Indices]:
         """Each link to one of the ascending items: its cell in (sources, items), and its tag."""
@@ -138,7 +155,8 @@ class Reasons:
         found = wanted.take(links >> POSITION_SHIFT, mode="clip").nonzero()[0]
         links = links[found].astype(np.intp)
         targets, tags = links >> POSITION_SHIFT, links & TAG_MASK
-        sources = np.cumsum([len(row) >> 2 for row in rows]).searchsorted(found, "right")
+        ends = np.array([*accumulate(map(len, rows))])
+        sources = ends.searchsorted(found * LINK.itemsize, "right")
         # No purchase may speak for a product with one buyer.
         usable = known.eligible[targets] | ~IS_PURCHASE[tags]
         return (sources * len(items) + items.searchsorted(targets))[usable], tags[usable]

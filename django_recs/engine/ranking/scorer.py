@@ -1,6 +1,7 @@
 """Features in, scores out: a weighted sum, plus one small hidden layer once it is learnt."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -22,7 +23,7 @@ def features_of(task: Task) -> FeatureSet[Any]:
     return REORDER if task.list_type.ranks == "own products" else DISCOVERY
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class Scorer:
     """The weights of one task."""
 
@@ -62,6 +63,11 @@ class Scorer:
         arrays = {name: getattr(self, name) for name in ("linear", "hidden", "bias", "output")}
         arrays["features"] = np.array(features_of(self.task).names)
         return prefixed(self.task.name, arrays)
+
+    @cached_property
+    def weighed(self) -> list[bool]:
+        """For each feature, whether it has any say in the score."""
+        return [*map(bool, (self.linear != 0) | self.hidden.any(axis=0))]
 
     def logits(self, features: Floats) -> Floats:
         """From shape (features, items) to (items,): the logarithms of the scores."""

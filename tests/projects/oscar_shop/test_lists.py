@@ -134,6 +134,16 @@ def test_cards_cost_no_query_each(client):
     assert len([sql for sql in statements if "SAVEPOINT" not in sql]) <= 7
 
 
+def test_a_list_with_no_parent_reads_no_variants():
+    pans = Product.objects.filter(title__startswith="pan")
+    with queries() as statements:
+        assert len(recommend.trending(within=list(pans))) == 6
+    assert not [sql for sql in statements if re.search(r"parent_id. IN", sql)]
+    with queries() as statements:
+        assert len(recommend.trending(limit=12)) == 12
+    assert len([sql for sql in statements if re.search(r"parent_id. IN", sql)]) == 1
+
+
 def test_a_cached_fragment_holds_no_callers_form(client):
     html, _ = render(client, '{% cache 60 list %}{% recs "trending" %}{% endcache %}')
     assert "csrfmiddlewaretoken" not in html
