@@ -62,7 +62,7 @@ class LatestSales:
     def are_often_together(self, item: str, other: str) -> bool:
         orders, others = self._orders[item], self._orders[other]
         is_repeated = len({buyer for buyer, _ in orders & others}) >= codes.OFTEN_BUYERS
-        return is_repeated and _beats_chance(orders, others, self._order_count)
+        return is_repeated and _beats_chance(orders, others, self._order_count, codes.BEYOND_CHANCE)
 
     def reason_by_sales(self, item: str) -> str:
         if self._last_sold[item] >= clock.now() - codes.SELLING_DAYS * DAY:
@@ -114,8 +114,8 @@ def _read(shop: Shop, alias: str | None) -> list[tuple[Any, str, str, int]]:
     return [line for line in found if kept[line[0], line[2]] > 0]
 
 
-def _beats_chance(some: set[Any], others: set[Any], among: int) -> bool:
+def _beats_chance(some: set[Any], others: set[Any], among: int, deviations: float = 1) -> bool:
     """Whether two sets share clearly more members than two drawn at random would."""
     expected = len(some) * len(others) / among
     spread = math.sqrt(expected * (1 - len(some) / among) * (1 - len(others) / among))
-    return len(some & others) > expected + spread
+    return len(some & others) > expected + deviations * spread

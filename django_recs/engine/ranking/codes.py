@@ -4,6 +4,8 @@ from django_recs.lists import ListType
 
 # "Often" takes this many different buyers, and more orders than chance would give.
 OFTEN_BUYERS = 3
+# Standard deviations above chance. Chance alone gets this far one time in twenty.
+BEYOND_CHANCE = 1.645
 # Among this many buyers of a product, one or two are an exception.
 ESTABLISHED_BUYERS = 5
 # "Selling now" takes a sale in this many days before the request.

@@ -129,8 +129,13 @@ def _no_lead_by_a_few_orders(picks: Picks, caller: Caller, links: StoredLinks) -
     if caller.list_type.finds_alternatives:
         linked &= ~links.lead_to(IS_ALIKE | IS_VISIT)[items]
         linked &= ~caller.catalogue.memberships.share_category(anchors, items).any(axis=0)
-    if not linked.any() or linked.all() or buyers[anchors].max() < ESTABLISHED_BUYERS:
+    if not linked.any() or buyers[anchors].max() < ESTABLISHED_BUYERS:
         return picks
+    if linked.all():
+        selling = caller.allowed.trending(len(items) + 1)
+        first = selling[~_among(selling, items, caller)][:1]
+        scores = np.concatenate([picks.scores.max(keepdims=True)[: len(first)], picks.scores])
+        return replace(picks, items=np.concatenate([first, items]), scores=scores)
     trending = caller.items.trending[items]
     sells = trending >= trending[(picks.scores * ~linked).argmax()]
     leader = (picks.scores * (~linked | sells & caller.items.popular[items])).argmax()

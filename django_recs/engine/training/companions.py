@@ -12,10 +12,8 @@ from django_recs.engine.data.arrays import run_starts
 from django_recs.engine.data.packing import Graph, SharedOrders
 from django_recs.engine.data.purchases import Baskets, CustomerItems
 from django_recs.engine.data.sparse import Matrix
-from django_recs.engine.ranking.codes import OFTEN_BUYERS
+from django_recs.engine.ranking.codes import BEYOND_CHANCE, OFTEN_BUYERS
 
-# Standard deviations above chance. Chance alone gets this far one time in twenty.
-BEYOND_CHANCE = 1.645
 # A longer order says nothing of any pair in it, and would cost its length squared.
 LONGEST_ORDER = 200
 # The most frequent companions stay in a row, however faint their links have become with age.

@@ -97,8 +97,7 @@ def test_two_orders_do_not_take_first_place(companions, other_buyers, count):
 
     assert junk in build.top("also_bought", anchors=[PRINTER])[1:]
     assert junk in build.top("customers_like_you", 1, anchors=[PRINTER], count=30)[1:]
-    if companions:
-        assert junk in build.top("similar_products", anchors=[PRINTER])[1:]
+    assert junk in build.top("similar_products", anchors=[PRINTER])[1:]
 
 
 @pytest.mark.parametrize(
