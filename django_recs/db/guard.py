@@ -36,7 +36,7 @@ def read_promptly(alias: str, tables: str, sql: str, params: Sequence[Any]) -> l
                     f"{lock}"
                     "SELECT set_config('lock_timeout', current_setting('django_recs.usual'), true);"
                 )
-            cursor.execute(lock + _composed(connection, sql, params))
+            cursor.execute(*_as_one_message(cursor, lock + sql, params))
             _skip_to_last_result(cursor)
         elif connection.vendor == "mysql":
             cursor.execute(mysql.prompt_read(connection, sql, LOCK_TIMEOUT_MS), params)
@@ -110,14 +110,19 @@ def _with_timeout(
     if connection.vendor == "mysql":
         return execute(mysql.time_limited(connection, sql, milliseconds), params, many, context)
     limit = f"SET LOCAL lock_timeout = {milliseconds}; "
-    result = execute(limit + _composed(connection, sql, params), None, many, context)
+    result = execute(*_as_one_message(context["cursor"], limit + sql, params), many, context)
     _skip_to_last_result(context["cursor"])
     return result
 
 
-def _composed(connection: Any, sql: str, params: Any) -> str:
-    """PostgreSQL takes two statements in one message only if it has no parameters to bind."""
-    return sql if params is None else str(connection.ops.compose_sql(sql, params))
+def _as_one_message(cursor: Any, sql: str, params: Any) -> tuple[str, Any]:
+    """PostgreSQL takes two statements in one message only if it has no parameters to bind.
+
+    Django's usual cursor puts them into the text itself, and so has ``mogrify``.
+    """
+    if params is None or hasattr(cursor, "mogrify"):
+        return sql, params
+    return cursor.db.ops.compose_sql(sql, params), None
 
 
 def _skip_to_last_result(cursor: Any) -> None:

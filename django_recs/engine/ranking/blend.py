@@ -13,14 +13,15 @@ from django_recs.engine.ranking.scorer import Scorer, features_of
 def blended(found: Discovery | Reorder, scorer: Scorer) -> Picks:
     """The scores are positive, and one for the best."""
     features = features_of(scorer.task).compute(found, scorer.weighed)
-    logits = scorer.logits(features)
+    # ``shares`` must not keep ``found`` alive: its links take far more memory than its items.
+    items, logits = found.items, scorer.logits(features)
 
     def shares(item: int) -> dict[str, float] | None:
-        slots = np.flatnonzero(found.items == item)
+        slots = np.flatnonzero(items == item)
         return scorer.shares(features, slots[0]) if len(slots) else None
 
     scores = np.exp(np.maximum(logits - logits.max(initial=-np.inf), -40))
-    return Picks(found.items, scores, shares)
+    return Picks(items, scores, shares)
 
 
 def steered(items: Indices, scores: Floats, found: Discovery) -> tuple[Indices, Floats]:
