@@ -70,12 +70,18 @@ class Split:
         return cls(past, select(lines, window), pairs)
 
     @classmethod
-    def windows(cls, dataset: Dataset, clock: Clock, days: float, count: int) -> Iterator[Self]:
-        """The last windows that have a past, oldest first."""
+    def windows(
+        cls, dataset: Dataset, clock: Clock, days: float, count: int, cutoffs: int = 1
+    ) -> Iterator[Self]:
+        """The last windows that have a past, oldest first.
+
+        Each gives a split at its start, and more at even steps. All of them run to its end.
+        """
         for back in reversed(range(count)):
             if (back + 1) * days < clock.span:
-                start, end = clock.time(-(back + 1) * days), clock.time(-back * days)
-                yield cls.at(dataset, start + 1, end + 1)
+                for left in range(cutoffs, 0, -1):
+                    start = clock.time(-(back + left / cutoffs) * days)
+                    yield cls.at(dataset, start + 1, clock.time(-back * days) + 1)
 
     def cases(self, task: Task, sample: int | None = None, *, varied: bool = False) -> list[Case]:
         """The cases with a right answer; at most ``sample`` of them, the same ones each time.

@@ -129,8 +129,9 @@ def _splits(dataset: Dataset) -> tuple[int, Iterable[Split]]:
         hidden = dated & (np.random.default_rng(0).random(len(dated)) < HELD_OUT)
         past = replace(dataset, lines=select(lines, ~hidden))
         return 1, [Split(past, select(lines, hidden), dataset.product_categories)]
-    cutoffs = CUTOFFS * (WINDOWS if count < MAX_LINES else FEWEST_WINDOWS)
-    return cutoffs, Split.windows(dataset, clock, window_days(dataset, clock) / CUTOFFS, cutoffs)
+    windows = WINDOWS if count < MAX_LINES else FEWEST_WINDOWS
+    days = window_days(dataset, clock)
+    return windows * CUTOFFS, Split.windows(dataset, clock, days, windows, CUTOFFS)
 
 
 def window_days(dataset: Dataset, clock: Clock) -> float:
