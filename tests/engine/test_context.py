@@ -69,15 +69,12 @@ def test_a_visitor_is_ranked_by_the_same_weights(gift_shop, query):
 
 
 def test_the_history_leads_where_a_product_says_nothing_of_its_order():
-    random = np.random.default_rng(0)
     # Each order has a product of its customer's taste, and one of eight that anyone buys.
+    baskets = [[own, 60 + other] for own in range(60) for other in range(8)] * 3
+    random = np.random.default_rng(0)
     orders = [
-        Order(
-            number % 300,
-            [number % 6 * 10 + random.integers(10), 60 + random.integers(8)],
-            number / 20,
-        )
-        for number in range(1400)
+        Order(basket[0] // 10 + 6 * random.integers(50), basket, random.uniform(0, 70))
+        for basket in baskets
     ]
     past = history(Order(0, [10], 5), Order(0, [11], 9), Order(0, [12], 20))
 
