@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from django_recs.engine.data import Arrays, Floats, Positions
+from django_recs.engine.data import Arrays, Floats, Indices, Positions
 from django_recs.engine.embeddings import Factors, UserItems
 
 OVERSAMPLING = 8
@@ -34,7 +34,7 @@ class TruncatedSVD:
         directions = _main_directions(matrix, dimensions, self.passes, seed)
         return {"items": directions * _inverse_power(scale, 1)[:, None], "scale": scale}
 
-    def embed(self, factors: Arrays, items: Positions, weights: Floats) -> Floats:
+    def embed(self, factors: Arrays, items: Positions | Indices, weights: Floats) -> Floats:
         # Once to damp the row, and once because the stored vectors are undamped.
         damped = weights * factors["scale"][items] ** 2
         return np.asarray(damped @ factors["items"][items], np.float32)

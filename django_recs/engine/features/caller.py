@@ -73,7 +73,7 @@ class Caller:
             # The entries of the profile whose rows are worth reading. The context comes first.
             self.sources = best(profile.lasting + profile.present * CONTEXT_WORTH, MAX_SOURCES)
             excluded = profile.items[profile.anchor | (profile.bought & (not list_type.may_repeat))]
-        context = np.count_nonzero(self.profile.present) if self.discovers else 0
+        context = int(np.count_nonzero(self.profile.present)) if self.discovers else 0
         self.task = task_of(list_type, has_history=bool(len(self.history.item)), context=context)
         within = None
         if query.within is not None:

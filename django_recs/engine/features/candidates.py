@@ -86,7 +86,7 @@ class Discovery:
         memberships = self.catalogue.memberships
         wanted = np.zeros(memberships.none + 1, np.bool_)
         wanted[self._categories] = True
-        return wanted[memberships.main[items]]
+        return wanted.take(memberships.main[items])
 
     def _shortlist(self, links: Floats, own: Indices) -> Indices:
         """The caller's own items, and the reached ones that are both well linked and selling."""
@@ -99,7 +99,7 @@ class Discovery:
         candidate_score = (strength + 0.1) * np.sqrt(items.trending[reached] * allowed)
         candidate_score[reached.searchsorted(own)] = np.inf
         chosen = best(candidate_score, CANDIDATES)
-        return chosen[candidate_score[chosen] > 0]
+        return chosen.compress(candidate_score[chosen] > 0)
 
     def _alternatives(self, links: Floats) -> Indices:
         """Every reached item. Its text and category are public, so it needs no buyers."""

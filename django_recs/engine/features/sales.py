@@ -78,7 +78,8 @@ class Buyers:
 
 def _decay(ages: Floats, half_life: float) -> Floats:
     # The bound keeps clear of subnormal numbers, which are slow.
-    return np.exp2(np.maximum(ages / -half_life, -60))
+    decayed: Floats = np.exp2(np.maximum(ages / -half_life, -60))
+    return decayed
 
 
 SALES: FeatureSet[Buyers] = FeatureSet()

@@ -121,7 +121,7 @@ class Reasons:
                 found[item] = Reason(self._claims.codes[rank] or own, source)
         return found
 
-    def _support(self, items: Indices) -> tuple[NDArray[np.float64], Indices]:
+    def _support(self, items: Indices) -> tuple[NDArray[np.floating], Indices]:
         """How strongly each source speaks for each item, and the rank of an anchor's claim to it.
 
         Both have the shape (sources, items).
