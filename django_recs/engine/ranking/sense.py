@@ -21,7 +21,7 @@ JUST_UNDER = 0.99
 # A product in this share of all orders meets every other again and again, which proves nothing.
 EVERYWHERE = 0.15
 # Of more companions than this none stands out, and a customer's own taste says more.
-FEW_COMPANIONS = 10
+FEW_COMPANIONS = 5
 # So many like products lead the page of one that no purchase links to anything.
 LOOKALIKES = 4
 # Alternatives whose scores differ by less than about a fifth count as equally good.
