@@ -27,7 +27,7 @@ Calls = dict[str, Callable[[Any], object]]
 
 def measure_lists() -> None:
     """Cold, the process has kept nothing of earlier lists. Warm, it has served these before."""
-    customers = sample_customers()
+    customers = sample_customers(1000)
     sold = Product.objects.filter(Exists(OrderLine.objects.filter(product=OuterRef("pk"))))
     products = random.Random(0).sample(list(sold.order_by("pk")), 500)
     carts = _carts(500)
