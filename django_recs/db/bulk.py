@@ -59,6 +59,14 @@ def delete_in_batches(
     return deleted
 
 
+def refresh_statistics(model: type[Model]) -> None:
+    """Until PostgreSQL has sampled a newly filled table, it may read all of it for one key."""
+    connection = connections[router.db_for_write(model)]
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE {connection.ops.quote_name(model._meta.db_table)}")
+
+
 def bulk_insert(
     model: type[Model],
     columns: Sequence[str],

@@ -50,8 +50,10 @@ def read_columns(rows: QuerySet[Any], **expressions: Any) -> tuple[int, dict[str
 def in_chunks(rows: QuerySet[Any]) -> Iterator[QuerySet[Any]]:
     """``rows`` cut into ranges of the primary key."""
     table_keys = rows.model._base_manager.using(rows.db).order_by("pk").values_list("pk", flat=True)
+    # A server blocks no writer, and may scan each joined table again for every statement.
+    size = ROWS_PER_READ * (1 if connections[rows.db].vendor == "sqlite" else 5)
     after: dict[str, Any] = {}
-    while last := table_keys.filter(**after)[ROWS_PER_READ - 1 : ROWS_PER_READ]:
+    while last := table_keys.filter(**after)[size - 1 : size]:
         yield rows.filter(**after, pk__lte=last[0])
         after = {"pk__gt": last[0]}
     yield rows.filter(**after)

@@ -31,6 +31,12 @@ class Migration(migrations.Migration):
             model_name="similarity",
             name="recs_similarity_build",
         ),
+        # The default lets the column come back when the app is migrated to zero.
+        migrations.AlterField(
+            model_name="similarity",
+            name="fingerprint",
+            field=models.BigIntegerField(default=0),
+        ),
         migrations.RemoveField(
             model_name="similarity",
             name="fingerprint",

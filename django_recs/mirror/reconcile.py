@@ -14,7 +14,7 @@ from django.db import router
 from django.db.models import DateTimeField, IntegerField, Model, QuerySet
 from numpy.typing import NDArray
 
-from django_recs.db.bulk import batched, filter_in, primary
+from django_recs.db.bulk import batched, filter_in, primary, refresh_statistics
 from django_recs.db.columns import is_shared
 from django_recs.db.threads import start_beside
 from django_recs.engine.data.arrays import run_starts
@@ -134,6 +134,8 @@ def _sync(shop: Shop, orders: list[str], progress: Callable[[str], None]) -> Non
     for number, batch in enumerate(batched(orders, ORDERS_PER_SYNC)):
         progress(f"Syncing orders: {number * ORDERS_PER_SYNC:,} of {len(orders):,}")
         sync_orders(shop, batch)
+        if number == 1:
+            refresh_statistics(Purchase)
         before, requested = requested, State.load().requested
         if requested != before:
             # An order was edited meanwhile; if it is one of these, we may have written old lines.

@@ -16,6 +16,7 @@ from django.utils import timezone
 
 from django_recs import history, recommend
 from django_recs.db import columns
+from django_recs.mirror import reconcile
 from django_recs.models import Purchase, State
 from django_recs.shop import keys
 from tests.shopping import customer, order, product, rebuild, titles, two_tastes
@@ -309,3 +310,14 @@ def test_any_sequence_of_writes_ends_with_purchases_equal_to_the_lines(seed, mon
             sync()
         assert mirrored() == shops_lines()
     assert sync().startswith("Synced 0 orders")
+
+
+def test_a_first_sync_tells_postgresql_what_the_new_table_holds(monkeypatch):
+    if connection.vendor != "postgresql":
+        pytest.skip("Only PostgreSQL misjudges a table that it has not sampled.")
+    monkeypatch.setattr(reconcile, "ORDERS_PER_SYNC", 5)
+    two_tastes()
+    sync()
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT reltuples FROM pg_class WHERE relname = 'django_recs_purchase'")
+        assert cursor.fetchone()[0] >= 80
