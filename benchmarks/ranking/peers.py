@@ -49,8 +49,10 @@ class Past:
         self.browsed = bool(self.lines.kind.any())
         self._categories = None
         if by_category:
-            pairs = dataset.product_categories
-            self._categories = _matrix(*pairs.T, (self.shape[1], dataset.category_count))
+            products, categories = dataset.product_categories.T
+            self._categories = _matrix(
+                products, categories, (self.shape[1], dataset.category_count)
+            )
         # Each is asked for again by every block of cases.
         for name in ("counts", "user_items", "trend", "co_purchases", "ease", "rp3beta"):
             setattr(self, name, cache(getattr(self, name)))
@@ -107,11 +109,11 @@ class Past:
     def rp3beta(self, alpha: float) -> Matrix:
         """Paudel et al., 2016: item → customer → item, before best sellers are damped."""
         user_items = self.user_items()
-        steps = [
+        steps: list[Any] = [
             csr_matrix(diags(1 / np.maximum(np.diff(step.indptr), 1), dtype=np.float32) @ step)
             for step in (csr_matrix(user_items.T), user_items)
         ]
-        return steps[0].power(alpha) @ steps[1].power(alpha)
+        return csr_matrix(steps[0].power(alpha) @ steps[1].power(alpha))
 
     @cached_property
     def implicit(self) -> tuple[Any, Any]:
@@ -179,8 +181,8 @@ def _collaborative(past: Past, customers: list[int]) -> Scores:
     for alpha in (0.5, 1):
         walked = (past.user_items()[customers] @ past.rp3beta(alpha)).toarray()
         for beta in (0, 0.2):
-            scores = walked / (past.trend(FOREVER) + 1e-6) ** beta
-            yield "RP3beta", f"alpha {alpha}, beta {beta}", _to_one(scores)
+            damped = walked / (past.trend(FOREVER) + 1e-6) ** beta
+            yield "RP3beta", f"alpha {alpha}, beta {beta}", _to_one(damped)
 
 
 def _own_frequency(past: Past, customers: list[int]) -> Scores:
