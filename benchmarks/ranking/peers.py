@@ -197,16 +197,19 @@ def _own_frequency(past: Past, customers: list[int]) -> Scores:
 
 def _mixes(past: Past, customers: list[int], anchors: Matrix, *, own: bool) -> Scores:
     taste = _to_one(past.ease(2, 300)(past.user_items(2)[customers]).clip(0))
-    staples = _to_one(past.counts(8)[customers].toarray() * np.sqrt(past.trend(1)))
+    counts = past.counts(8)[customers].toarray()
     for life in (FOREVER, 4):
         together = _to_one((anchors @ past.co_purchases(life)).toarray())
         yield "co-purchases", f"half-life {life}", together
         for weight in (0.1, 0.4):
             setting, mix = f"half-life {life}, EASE {weight}", together + weight * taste
             yield "co-purchases and EASE", setting, mix
-            for share in (0.3, 0.6, 1) if own else ():
-                name = "co-purchases, EASE and own purchases"
-                yield name, f"{setting}, own {share}", mix + share * staples
+        if own:
+            name, mix = "co-purchases, EASE and own purchases", together + 0.1 * taste
+            yield name, f"half-life {life}, plus own", mix + 0.6 * _to_one(counts)
+            for floor, weight in ((0.03, 3), (0.1, 1), (0.1, 3)):
+                setting = f"half-life {life}, floor {floor}, times own {weight}"
+                yield name, setting, (mix + floor) * (1 + weight * counts)
 
 
 def _own_views(past: Past, customers: list[int]) -> Scores:
