@@ -215,6 +215,11 @@ Rule.objects.create(action="block", product=Product.objects.get(title="oil").pk)
 
 def test_uninstalling_leaves_the_shops_orders_and_nothing_of_the_app(shop):
     drop, clean = recipe("uninstall")
+    shop.shell("""
+from django_recs.models import Interest
+for customer in ("1", "1", ""):
+    Interest.objects.create(customer=customer, product="1", kind=Interest.Kind.VIEW, timestamp=1)
+""")
 
     shop.follow([drop])
     shop.append("settings.py", 'INSTALLED_APPS.remove("django_recs")\ndel RECS\n')
