@@ -1,4 +1,4 @@
-"""One view for all lists, one for views and carts, and one for clicks."""
+"""One view for all lists, and one each for ranking a page, for views and carts, and for clicks."""
 
 from collections.abc import Callable, Collection
 from contextlib import suppress

@@ -37,7 +37,7 @@ def drop_replaced(lease: HeldLease, readable: Sequence[Manifest], since: int) ->
     rows = primary(Similarity)
     outdated = rows.filter(build__lt=oldest.base)
     if len(readable) > 1 and readable[-1].build != readable[-1].base:
-        # A routine build only begins on an earlier full one, which is as large as the shop.
+        # An earlier full build is as large as the shop, so a routine one deletes only some of it.
         outdated = rows.filter(pk__in=list(outdated.values_list("pk", flat=True)[:KEYS_PER_QUERY]))
     delete_in_batches(outdated, transaction=lease.writing)
     # Rows that later ones have replaced. Earlier clean-ups have seen to the builds before these.

@@ -15,7 +15,7 @@ class Command(ProgressCommand):
         parser.add_argument(
             "--if-due",
             action="store_true",
-            help="For cron: do nothing unless orders wait or the live build is over MAX_AGE.",
+            help="For cron: do nothing unless orders wait or the last full build is over MAX_AGE.",
         )
         parser.add_argument(
             "--full", action="store_true", help="Recompute also what new orders did not touch."
