@@ -62,7 +62,7 @@ def build_on_live(shop: Shop, changes: Changes, last_line: int, writer: BuildWri
 
     previous = primary(Build).values(*after.counts).get(pk=live.build)
     counts = {name: previous[name] + after.counts[name] - before.counts[name] for name in previous}
-    counts["purchases"] -= len(changes.removals)
+    counts["purchases"] -= sum(bool(removal.product) for removal in changes.removals)
     manifest = replace(
         live,
         build=writer.build.pk,

@@ -64,7 +64,10 @@ class Purchase(models.Model):
 
 
 class Removal(InternalModel):
-    """A purchase that was deleted, until the next build has taken that in."""
+    """A purchase that was deleted, until the next build has taken that in.
+
+    A row with no product names a customer who was erased.
+    """
 
     COLUMNS = ("source", "order", "customer", "product")
 

@@ -23,6 +23,7 @@ from django_recs.models import (
     Interest,
     Participant,
     Purchase,
+    Removal,
     Similarity,
     State,
 )
@@ -43,6 +44,7 @@ def erase(schema: Schema, people: Collection[Person]) -> None:
             held += filter_in(primary(model), "customer", customers)
         deleted = sum(map(remove, rows_of(Purchase, people)))
         deleted += sum(rows.delete()[0] for rows in held)
+        deleted += _detach_removals(customers)
         is_in_build = bool(deleted) or any(person.orders for person in people)
         _record(people, is_pending=is_in_build)
         if is_in_build:
@@ -84,6 +86,16 @@ def _forget_orders(schema: Schema, people: Collection[Person]) -> set[str]:
     storable = (order for order in theirs if len(order) <= keys.MAX_LENGTH)
     _mark([(Purchase.SHOP, order, pseudonyms[theirs[order]]) for order in storable])
     return moved
+
+
+def _detach_removals(customers: set[str]) -> int:
+    """The next build needs to know who went and what went, but not who had bought what."""
+    named: set[str] = set()
+    for removals in filter_in(primary(Removal), "customer", customers):
+        named.update(removals.values_list("customer", flat=True))
+        removals.update(customer="")
+    bulk_insert(Removal, Removal.COLUMNS, [(Purchase.RECORDED, "", key, "") for key in named])
+    return len(named)
 
 
 def _mark(orders: list[tuple[str, str, str]]) -> None:

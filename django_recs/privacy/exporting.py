@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
+from django.db.models import Q
+
 from django_recs.db.bulk import primary
-from django_recs.models import Click, Interest, Participant, Purchase, Similarity
+from django_recs.models import Click, Interest, Participant, Purchase, Removal, Similarity
 from django_recs.privacy.people import Person, rows_of
 from django_recs.results import counting
 from django_recs.serving import holdout
@@ -33,6 +35,12 @@ def export(person: Person) -> dict[str, Any]:
             }
             for purchase in in_order(rows_of(Purchase, [person]))
         ],
+        "deleted_purchases": list(
+            primary(Removal)
+            .filter(customer=person.customer)
+            .exclude(Q(customer="") | Q(product=""))
+            .values("order", "product")
+        ),
         "interests": [
             {"product": row.product, "kind": row.Kind(row.kind).name.lower(), "date": _date(row)}
             for row in in_order(rows_of(Interest, [person]))

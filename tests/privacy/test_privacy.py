@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django_recs import history, recommend
 from django_recs.conf import INTEREST_LIFETIME
 from django_recs.engine.strategies import STRATEGIES
-from django_recs.models import Interest, Purchase, Similarity
+from django_recs.models import Interest, Purchase, Removal, Similarity
 from django_recs.shop import clock
 from django_recs.shop.keys import guest_key, unpack
 from tests.shopping import customer, order, product, rebuild, titles, two_tastes
@@ -140,6 +140,23 @@ def test_export_holds_all_that_is_stored_and_names_nobody_else(built):
     assert not {str(other.pk) for other in neighbours} & set(values_in(held))
     history.forget(cook)
     assert not any(value for name, value in history.export(cook).items() if name != "customer")
+
+
+def test_a_deleted_purchase_is_exported_until_a_build_and_is_nobodys_after_an_erasure(
+    built, committed
+):
+    cook = customer("cook0")
+    with committed():
+        placed = order("cook0", "seed1")
+    held = [{"order": str(placed.pk), "product": str(product("seed1").pk)}]
+    with committed():
+        placed.delete()
+    assert history.export(cook)["deleted_purchases"] == held
+    history.forget(cook)
+    theirs = Removal.objects.filter(customer=cook.pk)
+    assert list(theirs.values_list("order", "product")) == [("", "")]
+    rebuild()
+    assert not theirs.exists()
 
 
 def test_a_visitor_cannot_be_forgotten_or_exported():
