@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,8 @@ def unpack(path, folder):
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory, django_db_blocker):
     """What the shop showed after each step. Its own code stays that of the release throughout."""
+    if not find_spec("sparse_dot_topn"):
+        absent("The first release needs sparse-dot-topn, which is not installed.")
     folder = tmp_path_factory.mktemp("upgrade")
     project, release = folder / "project", folder / "release"
     unpack("tests", project)

@@ -49,11 +49,14 @@ def test_a_kept_ranking_gives_the_lists_of_a_fresh_one(monkeypatch):
     assert kept == [function(**options) for function, options in calls]
 
 
-def test_a_kept_ranking_reads_no_rows_but_obeys_rules_and_stock(rule, django_assert_num_queries):
+def test_a_kept_ranking_reads_no_rows_but_obeys_rules_and_stock(
+    rule, django_assert_max_num_queries
+):
     pan = product("pan1")
     first, second, *rest = titles(recommend.also_bought(pan))
-    with django_assert_num_queries(2):
+    with django_assert_max_num_queries(4) as queries:
         recommend.also_bought(pan)
+    assert sum("SAVEPOINT" not in query["sql"] for query in queries) == 2
 
     rule("block", product=product(first))
     Product.objects.filter(title=second).delete()
