@@ -35,7 +35,7 @@ BLOCK = 500
 FOREVER = np.inf
 
 Matrix: TypeAlias = "csr_matrix[np.float32]"
-Scores: TypeAlias = Iterator[tuple[str, str, Floats]]
+Scores: TypeAlias = Iterator[tuple[str, str, NDArray[Any]]]
 
 
 class Past:

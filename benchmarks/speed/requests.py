@@ -93,8 +93,8 @@ def _cold(call: Callable[[User], object]) -> Callable[[User], object]:
 
 def _carts(count: int) -> list[list[Product]]:
     """Up to five products of each of the latest orders."""
-    orders = Order.objects.order_by("-placed_at", "pk").prefetch_related("lines__product")
-    return [[line.product for line in order.lines.all()[:5]] for order in orders[:count]]
+    orders = Order.objects.order_by("-placed_at", "pk")[:count]
+    return [[line.product for line in o.lines.select_related("product")[:5]] for o in orders]
 
 
 def measure_checkout() -> None:

@@ -60,7 +60,7 @@ def test_a_killed_child_is_reported_and_replaced(new_site):
     gate = site.gate(READING_CATALOGUE)
     site.checkout()
     os.kill(gate.reached(), signal.SIGKILL)
-    assert "ended with -9" in until(lambda: site.state("runner_error"))
+    until(lambda: site.logged("ended with -9"))
 
     site.let_time_pass(15)
 
