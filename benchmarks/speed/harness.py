@@ -104,11 +104,11 @@ def latencies(
 
 
 def sample_customers(count: int = 2000) -> list[Any]:
-    """Drawn evenly: keys count up from one in a freshly filled shop."""
+    """Drawn evenly: keys count up from one in a freshly filled shop, but for the erased."""
     users = get_user_model().objects
     chosen = random.Random(0).choices(range(1, users.latest("pk").pk + 1), k=count)
     found = users.in_bulk(chosen)
-    return [found[key] for key in chosen]
+    return [found[key] for key in chosen if key in found]
 
 
 def report(what: str, value: str) -> None:
