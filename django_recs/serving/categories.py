@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from django_recs.db.bulk import batched
+from django_recs.db.bulk import rows_in
 from django_recs.shop import Shop
 from django_recs.storage.snapshot import Snapshot
 
@@ -29,10 +29,9 @@ class CategoryIndex:
                 found[product] = tuple(islice(names, count))
         elif path := self._schema.category:
             pairs = self._schema.product_model._base_manager.values_list("pk", path.key_lookup)
-            for batch in batched(products):
-                for product, category in pairs.filter(pk__in=batch).distinct():
-                    if category not in (None, ""):
-                        found[str(product)] += (str(category),)
+            for product, category in rows_in(pairs.distinct(), "pk", products):
+                if category not in (None, ""):
+                    found[str(product)] += (str(category),)
         return found
 
     def of_any(self, products: Iterable[str]) -> set[str]:

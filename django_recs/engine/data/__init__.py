@@ -59,6 +59,12 @@ class Lines:
     quantity: Floats
     kind: NDArray[np.int8]
 
+    @property
+    def is_purchase(self) -> NDArray[np.bool_]:
+        """Neither a view, a cart nor a return."""
+        bought: NDArray[np.bool_] = (self.kind == LineKind.PURCHASE) & (self.quantity > 0)
+        return bought
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Dataset:

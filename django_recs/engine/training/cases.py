@@ -26,9 +26,7 @@ def select(lines: Lines, chosen: NDArray[Any]) -> Lines:
 
 
 def dated_purchases(dataset: Dataset) -> NDArray[np.bool_]:
-    lines = dataset.lines
-    bought: NDArray[np.bool_] = (lines.kind == LineKind.PURCHASE) & (lines.quantity > 0)
-    return bought & (lines.time <= dataset.now + TOLERANCE)
+    return dataset.lines.is_purchase & (dataset.lines.time <= dataset.now + TOLERANCE)
 
 
 @dataclass(frozen=True, slots=True)

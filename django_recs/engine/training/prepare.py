@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from django_recs.engine.data import MIN_BUYERS, Arrays, BuildOptions, Dataset, LineKind, Times
+from django_recs.engine.data import MIN_BUYERS, Arrays, BuildOptions, Dataset, Times
 from django_recs.engine.data.arrays import prefixed
 from django_recs.engine.data.browsing import Browsing
 from django_recs.engine.data.clock import Clock
@@ -77,7 +77,7 @@ def word_inputs(dataset: Dataset) -> Arrays:
 
 
 def _bought(dataset: Dataset) -> Any:
-    bought = (dataset.lines.kind == LineKind.PURCHASE) & (dataset.lines.quantity > 0)
+    bought = dataset.lines.is_purchase
     return slice(None) if bought.all() else bought
 
 
