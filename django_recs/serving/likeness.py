@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.db.bulk import rows_in
-from django_recs.engine.data.arrays import best
+from django_recs.engine.data.arrays import best, matmul
 from django_recs.engine.data.words import TITLE_WORDS, title_words
 from django_recs.serving.categories import CategoryIndex
 from django_recs.shop import Shop
@@ -131,6 +131,6 @@ class Likeness:
             unseen = rarity == 0
             weights = rarity**2 + unseen * rarity[~unseen].min() ** 2 / max(unseen.sum(), 1)
         shared = (others == words[:, None, None]).any(axis=2)
-        alike: NDArray[np.float64] = (1 - CATEGORY_SHARE) * (weights / weights.sum()) @ shared
+        alike = matmul((1 - CATEGORY_SHARE) * (weights / weights.sum()), shared)
         alike[np.array(in_its_category, np.intp)] += CATEGORY_SHARE
         return alike

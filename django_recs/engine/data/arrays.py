@@ -7,6 +7,29 @@ from numpy.typing import NDArray
 
 from django_recs.engine.data import Arrays, Floats, Indices
 
+# OpenBLAS keeps a product of up to this many multiplications on the caller's thread.
+ONE_THREAD_WORK = 262_144
+
+
+def matmul(left: NDArray[Any], right: NDArray[Any]) -> NDArray[Any]:
+    """``left @ right`` for a request, in blocks so small that BLAS wakes none of its threads.
+
+    Once woken, they spin for a tenth of a second on cores that the shop's other requests need.
+    """
+    columns = right.shape[1] if right.ndim == 2 else 1
+    work = left.size * columns
+    if work <= ONE_THREAD_WORK:
+        return np.asarray(left @ right)
+    rows = left.size // len(right)
+    longest = max(rows, len(right), columns)
+    size = max(longest * ONE_THREAD_WORK // work, 1)
+    blocks = [slice(start, start + size) for start in range(0, longest, size)]
+    if longest == rows:
+        return np.concatenate([left[block] @ right for block in blocks])
+    if longest == columns:
+        return np.concatenate([left @ right[:, block] for block in blocks], axis=-1)
+    return np.asarray(sum(left[..., block] @ right[block] for block in blocks))
+
 
 def prefixed(prefix: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
     return {f"{prefix}.{name}": array for name, array in arrays.items()}

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.engine.data import Arrays, Floats, Positions
+from django_recs.engine.data.arrays import matmul
 from django_recs.engine.embeddings import Factors, UserItems
 
 BATCH_PAIRS = 262_144
@@ -92,11 +93,11 @@ class Neural:
         vectors, biases = factors["items"][rows], factors["biases"][rows]
         bias = self._neutral_bias
         for _ in range(FOLD_IN_STEPS):
-            chances = _sigmoid(vectors @ vector + biases + bias)
+            chances = _sigmoid(matmul(vectors, vector) + biases + bias)
             pull = weights * (observed - chances)
             # At the minimum the vector points along its pull. Going halfway avoids oscillating.
-            vector = _unit(vector + _unit(pull @ vectors))
-            newton_step = pull.sum() / (weights @ (chances * (1 - chances)) + TINY)
+            vector = _unit(vector + _unit(matmul(pull, vectors)))
+            newton_step = pull.sum() / ((weights * chances * (1 - chances)).sum() + TINY)
             bias += min(max(float(newton_step), -1.0), 1.0)
         return vector
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from django_recs.engine.data import Arrays, Floats, Indices, Positions
+from django_recs.engine.data.arrays import matmul
 from django_recs.engine.embeddings import Factors, UserItems
 
 OVERSAMPLING = 8
@@ -37,7 +38,7 @@ class TruncatedSVD:
     def embed(self, factors: Arrays, items: Positions | Indices, weights: Floats) -> Floats:
         # Once to damp the row, and once because the stored vectors are undamped.
         damped = weights * factors["scale"][items] ** 2
-        return np.asarray(damped @ factors["items"][items], np.float32)
+        return np.asarray(matmul(damped, factors["items"][items]), np.float32)
 
 
 def _inverse_power(values: Floats, exponent: float) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from django_recs.engine.data import Arrays, Floats, Positions
+from django_recs.engine.data.arrays import matmul
 from django_recs.engine.embeddings import Factors, UserItems
 
 
@@ -44,8 +45,8 @@ class WeightedALS:
         observed = weights > 0
         vectors = factors["items"][items[observed]]
         confidences = self._confidences(weights[observed])
-        gram = factors["gram"] + (vectors.T * (confidences - 1)) @ vectors
-        return np.linalg.solve(gram, confidences @ vectors).astype(np.float32)
+        gram = factors["gram"] + matmul(vectors.T * (confidences - 1), vectors)
+        return np.linalg.solve(gram, matmul(confidences, vectors)).astype(np.float32)
 
     def _confidences(self, weights: Floats) -> Floats:
         return (1 + self.confidence * weights).astype(np.float32)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.engine.data import Floats, Indices
-from django_recs.engine.data.arrays import best, scaled
+from django_recs.engine.data.arrays import best, matmul, scaled
 from django_recs.engine.data.packing import PURCHASE_GRAPHS, Graph
 from django_recs.engine.features.caller import Caller
 from django_recs.engine.features.evidence import Evidence
@@ -93,7 +93,7 @@ class Discovery:
         reached, items = self.evidence.items, self.caller.items
         allowed = self.caller.allowed.allows(reached) & items.known_to_many[reached]
         worth = LINK_WORTH / (links * allowed).max(axis=2, initial=1e-30)
-        strength = worth.ravel() @ links.reshape(worth.size, len(reached)) * allowed
+        strength = matmul(worth.ravel(), links.reshape(worth.size, len(reached))) * allowed
         if self._categories:
             strength += self._in_categories(reached)
         candidate_score = (strength + 0.1) * np.sqrt(items.trending[reached] * allowed)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.engine.data import MIN_BUYERS, Arrays, Floats, Indices, Positions
-from django_recs.engine.data.arrays import padded, pointers, ranges, section
+from django_recs.engine.data.arrays import matmul, padded, pointers, ranges, section
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.features.sales import SALES
 from django_recs.engine.features.vocabulary import Vocabulary
@@ -62,7 +62,7 @@ class BuiltItems:
         """Shape (vectors, items): dot products with the items' rows in the model's array."""
         if not self.fitted:
             return np.zeros((len(vectors), len(items)), np.float32)
-        products: Floats = vectors @ self.model[name].take(items, axis=0, mode="clip").T
+        products: Floats = matmul(vectors, self.model[name].take(items, axis=0, mode="clip").T)
         if self.fitted < self.size:
             products *= items < self.fitted
         return products

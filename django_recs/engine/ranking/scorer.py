@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from django_recs.engine.data import Arrays, Floats
-from django_recs.engine.data.arrays import prefixed, section
+from django_recs.engine.data.arrays import matmul, prefixed, section
 from django_recs.engine.features import families
 from django_recs.engine.features.declaring import FeatureSet
 from django_recs.engine.features.discovery import DISCOVERY
@@ -71,9 +71,10 @@ class Scorer:
 
     def logits(self, features: Floats) -> Floats:
         """From shape (features, items) to (items,): the logarithms of the scores."""
-        units = self.hidden @ features
+        units = matmul(self.hidden, features)
         units += self.bias
-        logits: Floats = self.linear @ features + self.output @ np.maximum(units, 0, out=units)
+        np.maximum(units, 0, out=units)
+        logits: Floats = matmul(self.linear, features) + matmul(self.output, units)
         return logits
 
     def shares(self, features: Floats, slot: int) -> dict[str, float]:

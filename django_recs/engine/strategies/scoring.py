@@ -3,7 +3,7 @@
 import numpy as np
 
 from django_recs.engine.data import Floats, Indices
-from django_recs.engine.data.arrays import section
+from django_recs.engine.data.arrays import matmul, section
 from django_recs.engine.data.packing import CustomerData
 from django_recs.engine.embeddings import Embedding
 from django_recs.engine.features.caller import Caller
@@ -28,7 +28,7 @@ def by_embedding(caller: Caller, name: str, embedding: Embedding) -> tuple[Indic
     if not known.any():
         return None
     own = profile.items[known].astype(np.int32)
-    scores = factors["items"] @ embedding.embed(factors, own, profile.weights[known])
+    scores = matmul(factors["items"], embedding.embed(factors, own, profile.weights[known]))
     # Below this, a score is rounding noise.
     items = (scores > np.abs(scores).max() * 1e-5).nonzero()[0]
     items = items[caller.allowed.allows(items) & caller.items.known_to_many[items]]

@@ -7,7 +7,7 @@ import pytest
 from scipy.sparse import csr_matrix
 
 from django_recs.engine.data import sparse
-from django_recs.engine.data.arrays import best
+from django_recs.engine.data.arrays import best, matmul
 from django_recs.engine.data.packing import (
     MAX_PRODUCTS,
     Graph,
@@ -88,3 +88,22 @@ def test_the_best_scores_break_ties_by_index():
 
     for count in (0, 1, 13, 39, 40, 99):
         assert best(scores, count).tolist() == sorted(np.argsort(-scores, kind="stable")[:count])
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ((9000, 64), (64,)),
+        ((9000,), (9000, 64)),
+        ((70,), (70, 9000)),
+        ((16, 70), (70, 500)),
+        ((64, 500), (500, 64)),
+        ((0, 70), (70, 9000)),
+        ((3, 0), (0, 64)),
+    ],
+)
+def test_a_product_in_blocks_equals_the_whole(left, right):
+    random = np.random.default_rng(0)
+    left, right = random.random(left, np.float32), random.random(right, np.float32)
+
+    np.testing.assert_allclose(matmul(left, right), left @ right, rtol=1e-4, strict=True)
