@@ -18,7 +18,7 @@ def rebuild_when_due(woken_at: float) -> float | None:
     schedule.record_pick_up()
     wait = schedule.seconds_until_due()
     if wait == 0:
-        wait = rebuild_now(wake_next=False, compare_all=False)
+        wait = _rebuild(automatic=True)
         if wait is None and State.load().due_at is not None:
             wait = schedule.seconds_until_due()
     if wait is None:
@@ -41,12 +41,20 @@ def compute_blocks(build: int) -> float | None:
     return BUSY_WAIT if Lease.is_held() else rebuild_now()
 
 
-def rebuild_now(*, wake_next: bool = True, compare_all: bool = True) -> float | None:
+def rebuild_now() -> float | None:
+    wait = _rebuild(automatic=False)
+    if wait is None and State.load().due_at is not None:
+        schedule.wake_runner()
+    return wait
+
+
+def _rebuild(*, automatic: bool) -> float | None:
     from django_recs.building.lease import Busy
+    from django_recs.building.plan import Mode
     from django_recs.building.rebuild import rebuild
 
     try:
-        rebuild(skip_unchanged=True, wake_next=wake_next, compare_all=compare_all)
+        rebuild(Mode.AUTOMATIC if automatic else Mode.IF_CHANGED)
     except Busy:
         return BUSY_WAIT  # The other builder may die before it publishes.
     return None

@@ -1,5 +1,7 @@
 """Decides how much a rebuild has to do."""
 
+from enum import Enum, auto
+
 from django_recs.conf import conf
 from django_recs.engine.strategies import STRATEGIES
 from django_recs.storage.manifest import Manifest, age
@@ -11,6 +13,18 @@ MAX_DRIFT = 0.05
 # The weights are learnt again after this long, or when the purchases have changed by this factor.
 RELEARN_AFTER = 14 * 86_400
 RELEARN_GROWTH = 1.25
+
+
+class Mode(Enum):
+    """What the caller of a rebuild asks for. Any of them builds in full where that is needed."""
+
+    # Compares the recent lines, and builds if a rebuild is due or anything has changed.
+    AUTOMATIC = auto()
+    # The same, but compares every line.
+    IF_CHANGED = auto()
+    # Compares every line, and builds.
+    ALWAYS = auto()
+    FULL = auto()
 
 
 def can_build_on(live: Manifest, changes: int = 0) -> bool:

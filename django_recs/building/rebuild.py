@@ -11,6 +11,7 @@ from django_recs.building import cleanup, plan
 from django_recs.building.changes import find_changes
 from django_recs.building.full import build_in_full
 from django_recs.building.lease import HeldLease, LeaseLost
+from django_recs.building.plan import Mode
 from django_recs.building.routine import build_on_live
 from django_recs.building.writer import BuildWriter
 from django_recs.db.bulk import filter_in, primary
@@ -28,19 +29,13 @@ logger = logging.getLogger("django_recs")
 READERS_GRACE = 0.5
 
 
-def rebuild(
-    *,
-    full: bool = False,
-    compare_all: bool = True,
-    skip_unchanged: bool = False,
-    wake_next: bool = True,
-    progress: Callable[[str], None] = lambda stage: None,
-) -> Build | None:
-    """Returns the published build. Raises ``Busy`` if another builder holds the lease.
+def rebuild(mode: Mode, progress: Callable[[str], None] = lambda stage: None) -> Build | None:
+    """Returns the published build, if any. Raises ``Busy`` if another builder holds the lease.
 
-    Without ``compare_all``, a routine build looks for silent changes in recent orders only.
-    Without ``wake_next``, the caller sees to orders that come during the rebuild.
+    Orders that come meanwhile leave another rebuild due, which the caller must see to.
     """
+    full, compare_all = mode is Mode.FULL, mode is not Mode.AUTOMATIC
+    skip_unchanged = mode in (Mode.AUTOMATIC, Mode.IF_CHANGED)
     with HeldLease() as lease:
         writer = BuildWriter(lease, progress, full=full)
         try:
@@ -62,8 +57,6 @@ def rebuild(
         except (DatabaseError, LeaseLost):
             logger.exception("Old builds could not be deleted; the next rebuild will do it.")
     build_finished.send_robust(Build, build=writer.build)
-    if wake_next and State.load().due_at is not None:
-        schedule.wake_runner()
     return writer.build
 
 

@@ -11,7 +11,7 @@ from django.db.models.functions import Length
 
 from django_recs import recommend, scheduling
 from django_recs.building import blocks, plan
-from django_recs.building.rebuild import rebuild as build
+from django_recs.building.rebuild import rebuild as rebuild_in
 from django_recs.building.rows import RowsToCompute
 from django_recs.building.writer import BuildWriter
 from django_recs.models import Build, Part, Similarity, State
@@ -21,6 +21,10 @@ from tests.shopping import customer, order, product, rebuild, titles, two_tastes
 from tests.store.models import Product
 
 pytestmark = pytest.mark.django_db
+
+
+def build(full=False, **options):
+    return rebuild_in(plan.Mode.FULL if full else plan.Mode.ALWAYS, **options)
 
 
 def live():

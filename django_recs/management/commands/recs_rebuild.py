@@ -5,7 +5,8 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from django_recs.management.base import ProgressCommand
-from django_recs.scheduling import seconds_until_due
+from django_recs.models import State
+from django_recs.scheduling import schedule
 
 
 class Command(ProgressCommand):
@@ -23,13 +24,15 @@ class Command(ProgressCommand):
 
     def handle(self, *args: Any, if_due: bool, full: bool, **options: Any) -> None:
         from django_recs.building.lease import Busy
+        from django_recs.building.plan import Mode
         from django_recs.building.rebuild import rebuild
 
+        mode = Mode.FULL if full else Mode.AUTOMATIC if if_due else Mode.ALWAYS
         while True:
             try:
-                if if_due and seconds_until_due() is None:
-                    break
-                build = rebuild(full=full, compare_all=not if_due, progress=self.progress)
+                is_wanted = not if_due or schedule.seconds_until_due() is not None
+                build = rebuild(mode, self.progress) if is_wanted else None
+                break
             except Busy:
                 if if_due:
                     self.say("Another rebuild is running.")
@@ -38,12 +41,13 @@ class Command(ProgressCommand):
                 time.sleep(0.5)
             except Exception as error:
                 raise CommandError(f"The rebuild failed: {error}") from error
-            else:
-                assert build is not None
-                self.say(
-                    f"{build} is live: {build.purchases:,} purchases, {build.customers:,} customers"
-                    f" and {build.products:,} products; {build.rows_written:,} rows written"
-                    f" in {build.seconds:.1f} s."
-                )
-                return
-        self.say("No rebuild is due.")
+        if build is None:
+            self.say("No rebuild is due.")
+            return
+        if State.load().due_at is not None:  # Orders came meanwhile.
+            schedule.wake_runner()
+        self.say(
+            f"{build} is live: {build.purchases:,} purchases, {build.customers:,} customers"
+            f" and {build.products:,} products; {build.rows_written:,} rows written"
+            f" in {build.seconds:.1f} s."
+        )
