@@ -13,7 +13,7 @@ class Erasure(InternalModel):
     digest = models.CharField(max_length=32, db_index=True)
     timestamp = models.BigIntegerField(db_index=True)
     # The live build still holds them, so lists must leave them out until the next.
-    is_pending = models.BooleanField(default=False, db_index=True)
+    is_pending = models.BooleanField(db_default=False, db_index=True)
 
 
 class ForgottenOrder(InternalModel):

@@ -74,7 +74,12 @@ class Removal(InternalModel):
     source = models.CharField(max_length=64, blank=True)
     order = KeyField(max_length=keys.MAX_LENGTH)
     customer = KeyField(max_length=keys.MAX_LENGTH, blank=True)
+    guest = models.CharField(max_length=32, blank=True, db_default="")
     product = KeyField(max_length=keys.MAX_LENGTH)
+    timestamp = models.BigIntegerField(db_default=0)
+    quantity = models.FloatField(db_default=0)
+    # The id that the purchase had.
+    purchase = models.BigIntegerField(db_default=0)
 
 
 class InterestRow(NamedTuple):
