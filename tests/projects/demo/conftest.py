@@ -1,8 +1,10 @@
 from io import StringIO
 
 import pytest
+from django.apps import apps
 from django.contrib.auth.models import User
 from django.core.management import call_command
+from django.db import transaction
 from django.db.models import Count
 from django.utils import timezone
 
@@ -30,10 +32,29 @@ def customer(db):
     return user
 
 
+@pytest.fixture(scope="session")
+def generated_rows(django_db_setup, django_db_blocker):
+    """Every row of a small generated shop and of its build, whose weights take seconds to learn."""
+    models = [
+        model
+        for model in apps.get_models()
+        if model is User or model._meta.app_label in ("demo_shop", "django_recs")
+        if not model._meta.proxy
+    ]
+    with django_db_blocker.unblock(), transaction.atomic():
+        write(generate(seed=1, now=timezone.now(), customers=60))
+        Source.objects.create(name="seed 1", is_generated=True)
+        call_command("recs_rebuild", stdout=StringIO())
+        rows = {model: list(model.objects.values()) for model in models}
+        transaction.set_rollback(True)
+    return rows
+
+
 @pytest.fixture
-def regular(db):
+def regular(generated_rows, db):
     """The most frequent customer of a small generated shop whose lists are built."""
-    write(generate(seed=1, now=timezone.now(), customers=60))
-    Source.objects.create(name="seed 1", is_generated=True)
-    call_command("recs_rebuild", stdout=StringIO())
+    with transaction.atomic():
+        for model, rows in generated_rows.items():
+            model.objects.all().delete()  # Migrating has filled the tables of one row.
+            model.objects.bulk_create(model(**row) for row in rows)
     return User.objects.annotate(count=Count("orders")).latest("count", "pk")
