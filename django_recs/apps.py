@@ -30,13 +30,13 @@ class RecsConfig(AppConfig):
         # These import models, which Django allows only once all apps are loaded.
         from django_recs import listeners
         from django_recs.checks import check_setup
-        from django_recs.results import attribution_run, counting
+        from django_recs.results import attribution, counting
         from django_recs.scheduling import celery_runner
         from django_recs.serving import visit
 
         checks.register(check_setup)
         post_migrate.connect(_prepare_tables, sender=self)
-        build_finished.connect(attribution_run.run_if_due)
+        build_finished.connect(attribution.run_if_due)
         list_served.connect(counting.on_list_served)
         user_logged_in.connect(visit.forget_token)
         listeners.connect()

@@ -12,7 +12,7 @@ from django_recs.conf import conf
 from django_recs.db.columns import is_in_memory
 from django_recs.engine.strategies import STRATEGIES
 from django_recs.models import State
-from django_recs.scaffold.products import what_else_it_is
+from django_recs.scaffold.guessing import what_else_it_is
 from django_recs.scheduling import celery_runner
 from django_recs.scheduling.runners import RUNNERS, get_runner
 from django_recs.shop import Shop, get_shop

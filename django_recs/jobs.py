@@ -5,7 +5,7 @@ The builder is imported only when it is called, so that a web process never load
 
 from django_recs.db.bulk import primary
 from django_recs.models import Build, Lease, State
-from django_recs.results import attribution_run
+from django_recs.results import attribution
 from django_recs.scheduling import schedule
 
 # A waiting job looks again this often: the admin's button or a command may have done its work.
@@ -61,7 +61,7 @@ def _rebuild(*, automatic: bool) -> float | None:
 
 
 def count_results() -> None:
-    attribution_run.run()
+    attribution.run()
 
 
 def evaluate() -> None:

@@ -1,5 +1,5 @@
 """The app's pages in the Django admin. Importing a module registers its page."""
 
-from django_recs.admin import builds, overview, preview, purchases, results, rules, similarities
+from django_recs.admin import data_tables, overview, preview, results_page, rule_pages
 
-__all__ = ["builds", "overview", "preview", "purchases", "results", "rules", "similarities"]
+__all__ = ["data_tables", "overview", "preview", "results_page", "rule_pages"]

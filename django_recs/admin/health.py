@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 from django.db import router
 from django.utils import timezone
@@ -12,14 +13,18 @@ from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
 
 from django_recs import scheduling
-from django_recs.admin import live_build
+from django_recs.admin.searching import PRODUCTS_READ, newest
 from django_recs.conf import conf
-from django_recs.db.bulk import primary
+from django_recs.db.bulk import primary, rows_in
 from django_recs.db.guard import savepoint
-from django_recs.mirror.lines import counted_lines, read_lines
-from django_recs.models import Build, State
-from django_recs.shop import get_shop
+from django_recs.mirror.lines import counted_lines, line_values, read_lines
+from django_recs.models import Build, Purchase, State
+from django_recs.shop import clock, get_shop
 from django_recs.storage.manifest import Manifest
+
+if TYPE_CHECKING:
+    from django_recs.storage.snapshot import Snapshot
+
 
 logger = logging.getLogger("django_recs")
 
@@ -27,6 +32,9 @@ logger = logging.getLogger("django_recs")
 PICK_UP_PATIENCE = 20
 LINES_TRIED = 1000
 MIN_REPEAT_CUSTOMERS = 30
+
+# Of the order lines, this many of the newest are read.
+LINES_READ = 10_000
 
 
 @dataclass(frozen=True)
@@ -80,10 +88,10 @@ class Health:
         """Counts what is waiting, and diagnoses the orders."""
         try:
             with savepoint(router.db_for_write(get_shop().schema.line_model)):
-                self.orders_waiting, self.has_more_orders = live_build.orders_waiting(
+                self.orders_waiting, self.has_more_orders = _count_orders_waiting(
                     self.live, self._manifest
                 )
-                self.products_waiting = live_build.products_waiting()
+                self.products_waiting = _count_products_waiting()
                 return list(self._of_orders())
         except Exception as error:  # This page must open when the shop's own code is what fails.
             logger.exception("The shop could not be read for the overview.")
@@ -191,3 +199,45 @@ class Health:
         if self.runner.automatic:
             return _("Rebuild now, or run manage.py recs_rebuild.")
         return _("Run manage.py recs_rebuild, or have cron run it with --if-due.")
+
+
+def _count_orders_waiting(live: Build | None, manifest: Manifest | None) -> tuple[int, bool]:
+    """How many orders came or changed after the build read them, and whether there may be more."""
+    copied = (
+        primary(Purchase).filter(pk__gt=manifest.last_purchase if manifest else 0).order_by("-pk")
+    )
+    copies = list(copied.values_list("source", "order")[:LINES_READ])
+    orders = set(copies)
+    # An order that was saved with no signal is copied only by the next rebuild.
+    shop, since = get_shop(), clock.to_timestamp(live.started_at) if live else 0
+    lines = counted_lines(shop).alias(recs_timestamp=line_values(shop.schema)["timestamp"])
+    late = newest(lines, LINES_READ).filter(recs_timestamp__range=(since, clock.now()))
+    placed = {line.order for line in read_lines(shop.schema, late.order_by())}
+    of_shop = primary(Purchase).filter(source=Purchase.SHOP).values_list("order", flat=True)
+    orders |= {(Purchase.SHOP, key) for key in placed.difference(rows_in(of_shop, "order", placed))}
+    return len(orders), len(copies) == LINES_READ
+
+
+def _count_products_waiting() -> int:
+    """Products that were added after the build had read the catalogue."""
+    if (snapshot := _snapshot()) is None:
+        return 0
+    schema = get_shop().schema
+    products = schema.without_variants(primary(schema.product_model).order_by("-pk"))
+    keys = products.values_list("pk", flat=True)[:PRODUCTS_READ]
+    return sum(str(key) not in snapshot.keys.product_positions for key in keys)
+
+
+def ride_alongs() -> list[str]:
+    """The keys of products that were taken for gifts, tips or postage, and are not recommended."""
+    snapshot = _snapshot()
+    return [snapshot.keys.products[at] for at in snapshot.ranker.ride_alongs] if snapshot else []
+
+
+def _snapshot() -> "Snapshot | None":
+    from django_recs.storage.snapshot import snapshot_of  # It loads NumPy.
+
+    try:
+        return snapshot_of(State.load().manifest, State.row().db)
+    except LookupError:  # A newer build has just replaced it.
+        return None

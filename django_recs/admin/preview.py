@@ -1,27 +1,39 @@
-"""Each list for one customer or product, as the shop would show it."""
+"""Each list for one customer or product, as the shop would show it, and why each item is there."""
 
+import logging
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth import get_user_model
 from django.core.exceptions import PermissionDenied
+from django.db import router
 from django.db.models import Model
 from django.http import Http404, HttpRequest
+from django.utils.translation import gettext
 
 from django_recs import recommend, results
 from django_recs.admin import searching
-from django_recs.admin.base import PageAdmin, has_perm
+from django_recs.admin.read_only import PageAdmin, has_perm
 from django_recs.admin.searching import FOUND
 from django_recs.db.bulk import primary
+from django_recs.db.guard import savepoint
 from django_recs.lists import LISTS
-from django_recs.models import Preview, Purchase
+from django_recs.models import Preview, Purchase, State
 from django_recs.serving.caller import on_behalf
+from django_recs.serving.candidates import Candidate
+from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
 from django_recs.shop import get_shop, title_of
 from django_recs.shop.arguments import customer_key
 from django_recs.shop.titles import load, model_of, titles
 
 PURCHASES_SHOWN = 10
+
+logger = logging.getLogger("django_recs")
+
+# Of the evidence for an item, and of the products behind it, this many are shown.
+SHOWN = 3
 
 
 @admin.register(Preview)
@@ -69,8 +81,6 @@ def _chosen(request: HttpRequest, kind: str) -> Any:
 
 
 def _lists(request: HttpRequest, customer: Any, product: Any) -> list[Any]:
-    from django_recs.admin.explaining import explain  # It loads NumPy.
-
     if product:
         shown = [one for one in LISTS.values() if one.product != "no"]
         shown.sort(key=lambda one: one.is_personal)
@@ -83,7 +93,9 @@ def _lists(request: HttpRequest, customer: Any, product: Any) -> list[Any]:
     given: dict[str, Any] = {"product": product, "request": request, "own_request": False}
     # Given a customer, "also bought" would be the list of their cart, and not of the page.
     return [
-        explain(ListRequest(list_type=one, customer=customer if one.is_personal else None, **given))
+        _explain(
+            ListRequest(list_type=one, customer=customer if one.is_personal else None, **given)
+        )
         for one in shown
         if not one.holds_categories or get_shop().schema.category
     ]
@@ -114,3 +126,51 @@ def _about(customer: Any) -> dict[str, Any]:
             (*_named(one.item), one.score) for one in recommend.similar_customers(customer)
         ],
     }
+
+
+@dataclass(kw_only=True)
+class ExplainedItem:
+    """One item of a list, with what the rules did to it and what its score is made of."""
+
+    recommendation: Recommendation
+    candidate: Candidate
+    title: str
+    # Kinds of evidence, and titles of products, each with its percentage.
+    shares: list[tuple[str, int]] = field(default_factory=list)
+    sources: list[tuple[str, int]] = field(default_factory=list)
+
+
+def _explain(asked: ListRequest) -> dict[str, Any]:
+    """The list's type, and either its ``entries`` or the ``error`` that stopped it."""
+    try:
+        with savepoint(router.db_for_read(State)):
+            return {"type": asked.list_type, "entries": _entries(asked)}
+    except Exception as error:  # Most likely in the shop's own hooks, and what staff came to see.
+        logger.exception("The list %s could not be previewed.", asked.list_type.name)
+        return {"type": asked.list_type, "error": f"{type(error).__name__}: {error}"}
+
+
+def _entries(asked: ListRequest) -> list[ExplainedItem]:
+    # These load NumPy.
+    from django_recs.serving.model_ranker import ModelRanker
+    from django_recs.serving.serve import make_lists
+    from django_recs.serving.shared_lists import SharedRanker
+
+    (served,) = make_lists([asked])
+    entries = []
+    for found, candidate in zip(served.recommendations, served.candidates, strict=True):
+        entry = ExplainedItem(recommendation=found, candidate=candidate, title=title_of(found.item))
+        if isinstance(served.ranker, ModelRanker | SharedRanker) and not candidate.is_pinned:
+            shares, sources = served.ranker.explain(candidate.key)
+            entry.shares = _largest([(gettext(family), share) for family, share in shares.items()])
+            entry.sources = _largest([one for one in sources[:SHOWN] if one[0] != candidate.key])
+        entries.append(entry)
+    names = titles("product", [key for entry in entries for key, _share in entry.sources])
+    for entry in entries:
+        entry.sources = [(names[key], share) for key, share in entry.sources]
+    return entries
+
+
+def _largest(shares: list[tuple[str, float]]) -> list[tuple[str, int]]:
+    largest = sorted(shares, key=lambda pair: -pair[1])[:SHOWN]
+    return [(name, round(share * 100)) for name, share in largest if share >= 0.01]

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from django_recs.admin.live_build import ride_alongs
+from django_recs.admin.health import ride_alongs
 from django_recs.db.bulk import primary
 from django_recs.db.guard import savepoint
 from django_recs.lists import LISTS, TRENDING

@@ -1,4 +1,4 @@
-"""A search for the shop's products, categories and customers."""
+"""Finds the shop's products, categories and customers by search, and gives their keys titles."""
 
 from collections.abc import Collection
 from functools import reduce
@@ -11,6 +11,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from django_recs.db.bulk import KEYS_PER_QUERY, primary
+from django_recs.mirror.customers import find_customers
 from django_recs.models import Interest, Purchase
 from django_recs.shop import get_shop, keys, title_of
 from django_recs.shop.paths import key_field
@@ -126,3 +127,17 @@ def _plain_categories(text: str, limit: int) -> dict[str, str]:
     values = products.filter(matching).order_by(lookup)
     found = values.values_list(lookup, flat=True).distinct()[: limit + 1]
     return {str(value): title_of(value) for value in found if value not in (None, "")}
+
+
+def row_titles(kind: str, wanted: Collection[str]) -> dict[str, str]:
+    if kind != "customer" or model_of(kind):
+        return titles(kind, wanted)
+    found = find_customers(get_shop().schema, set(wanted))
+    return {key: str(found.get(key) or _("(an address on no order in the shop)")) for key in wanted}
+
+
+def attach_titles(rows: Collection[Any], **kinds: str) -> None:
+    """Gives each row ``titles``: for each named field, the title of the key that it holds."""
+    found = {name: row_titles(kinds[name], [getattr(row, name) for row in rows]) for name in kinds}
+    for row in rows:
+        row.titles = {name: (key := getattr(row, name)) and found[name][key] for name in kinds}

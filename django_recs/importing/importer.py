@@ -1,26 +1,30 @@
-"""Turns a file's rows into purchases, returns, views and carts."""
+"""Stores a file's rows as purchases, returns, views and carts, all or nothing."""
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+import secrets
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from django.db import connections, reset_queries, router, transaction
 from django.db.models import CharField, TextField
 
+from django_recs import scheduling
 from django_recs.conf import INTEREST_LIFETIME
-from django_recs.importing import records
+from django_recs.db.bulk import bulk_insert, delete_in_batches, primary
+from django_recs.importing.cell_values import simplify, ungrouped
 from django_recs.importing.duplicates import LEEWAY, Duplicates, EventValues, PurchaseValues
+from django_recs.importing.layouts import CART, VIEW
 from django_recs.importing.matching import Matcher, customer_matcher, product_matcher
-from django_recs.importing.options import ImportRefused
+from django_recs.importing.read_options import ImportRefused
 from django_recs.importing.reader import CACHE_SIZE, OrderReader
-from django_recs.importing.statuses import CART, VIEW
-from django_recs.importing.values import simplify, ungrouped
-from django_recs.models import Import, Interest
+from django_recs.models import Import, Interest, InterestRow, Purchase, PurchaseRow
 from django_recs.privacy.imports import ErasedHistory
 from django_recs.shop import Shop, clock, keys
 
@@ -31,6 +35,10 @@ UNKNOWN_PRODUCT = "no such product"
 ERASED = "order of a forgotten customer"
 _EVENT_KINDS = {VIEW: Interest.Kind.VIEW.value, CART: Interest.Kind.CART.value}
 _ORDER_NUMBER = re.compile(r"[\w#./-]{1,64}")
+
+# SQLite has no queue of writers: a waiting checkout only tries again every tenth of a second.
+SQLITE_PAUSE = 0.11
+SQLITE_CACHE_KB = 32_768
 
 
 @dataclass
@@ -71,7 +79,7 @@ class Importer:
 
     def run(self, progress: Callable[[str], None]) -> Import | None:
         """The record of the import, or None if the file held nothing new."""
-        with records.writing(self._reader.file.path.name, self._digest) as writer:
+        with writing(self._reader.file.path.name, self._digest) as writer:
             for purchases, events in self._new_rows(writer.record.source, progress):
                 writer.write(purchases, events)
         ErasedHistory().delete_imported()
@@ -199,3 +207,85 @@ def _order_key(order: str) -> str:
         return order
     order = ungrouped(order)
     return order if _ORDER_NUMBER.fullmatch(order) else keys.guest_key(order)
+
+
+class ImportWriter:
+    """Stores one import's rows, and leaves room between batches for the shop's own writes."""
+
+    def __init__(self, record: Import) -> None:
+        self.record = record
+        self._resume_at = 0.0
+
+    def write(
+        self, purchases: Sequence[PurchaseValues], events: Sequence[EventValues] = ()
+    ) -> None:
+        rows = self.record.rows + len(purchases) + len(events)
+        if _connection().vendor == "sqlite":
+            time.sleep(max(0, self._resume_at - time.monotonic()))
+        with transaction.atomic(using=_connection().alias, savepoint=False):
+            self.update(rows=rows)
+            bulk_insert(Purchase, PurchaseRow._fields, purchases)
+            bulk_insert(Interest, InterestRow._fields, events)
+        self.record.rows = rows
+        self._resume_at = time.monotonic() + SQLITE_PAUSE
+        # With DEBUG on, Django would keep a copy of all that was written.
+        reset_queries()
+
+    def update(self, **values: Any) -> None:
+        running = primary(Import).filter(pk=self.record.pk, status=Import.Status.RUNNING)
+        if not running.update(**values):
+            raise ImportRefused("Another recs_import stopped this one. Run one at a time.")
+
+
+@contextmanager
+def writing(name: str, digest: str) -> Iterator[ImportWriter]:
+    """What the block writes counts only once the block has ended well."""
+    source = Import.SOURCE_PREFIX + secrets.token_hex(4)
+    record = primary(Import).create(source=source, name=name[:255], digest=digest)
+    writer = ImportWriter(record)
+    try:
+        # A killed import cannot be told from a running one, so the newer one wins.
+        for older in primary(Import).filter(pk__lt=record.pk):
+            if older.status != Import.Status.FINISHED:
+                discard(older)
+        # One long transaction stops no checkout on a database server; on SQLite it stops all.
+        is_sqlite = _connection().vendor == "sqlite"
+        with _large_cache() if is_sqlite else transaction.atomic(using=_connection().alias):
+            yield writer
+            writer.update(status=Import.Status.FINISHED)
+    except BaseException:
+        discard(record)
+        raise
+    if record.rows:
+        scheduling.request_rebuild(at_once=True, full=True)
+    else:
+        record.delete()
+
+
+def discard(record: Import) -> int:
+    """Deletes an import, unless its status has changed meanwhile. Returns the number of rows."""
+    stored = primary(Import).filter(pk=record.pk)
+    if not stored.filter(status=record.status).update(status=Import.Status.DISCARDED):
+        return 0
+    deleted = delete_in_batches(primary(Purchase).filter(source=record.source))
+    deleted += delete_in_batches(primary(Interest).filter(source=record.source))
+    stored.delete()
+    if deleted:
+        scheduling.request_rebuild(at_once=True, full=True)
+    return deleted
+
+
+@contextmanager
+def _large_cache() -> Iterator[None]:
+    """A batch that outgrows SQLite's cache is slow, and locks readers out until it commits."""
+    with _connection().cursor() as cursor:
+        (usual,) = cursor.execute("PRAGMA cache_size").fetchone()
+        cursor.execute(f"PRAGMA cache_size = -{SQLITE_CACHE_KB}")
+        try:
+            yield
+        finally:
+            cursor.execute(f"PRAGMA cache_size = {usual}")
+
+
+def _connection() -> Any:
+    return connections[router.db_for_write(Purchase)]

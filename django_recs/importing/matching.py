@@ -8,8 +8,8 @@ from django.db.models import CharField, EmailField, TextField
 
 from django_recs.db.bulk import primary
 from django_recs.db.columns import in_chunks
-from django_recs.importing.options import ImportRefused
-from django_recs.importing.values import clean_id, ungrouped
+from django_recs.importing.cell_values import clean_id, ungrouped
+from django_recs.importing.read_options import ImportRefused
 from django_recs.shop import keys
 from django_recs.shop.customers import is_address
 from django_recs.shop.paths import AnyField, FieldPath, ModelClass, ShopError, follow

@@ -10,10 +10,17 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+from django_recs.importing.cell_values import (
+    Convention,
+    DateReader,
+    clean_id,
+    is_blank,
+    is_nobody,
+    number_readings,
+    simplify,
+)
 from django_recs.importing.csvfile import CsvFile
-from django_recs.importing.dates import DateReader
-from django_recs.importing.options import ImportRefused, ReadOptions
-from django_recs.importing.statuses import (
+from django_recs.importing.layouts import (
     CANCELLATION,
     CANCELLED,
     EVENTS,
@@ -24,14 +31,7 @@ from django_recs.importing.statuses import (
     Statuses,
     kind_of,
 )
-from django_recs.importing.values import (
-    Convention,
-    clean_id,
-    is_blank,
-    is_nobody,
-    number_readings,
-    simplify,
-)
+from django_recs.importing.read_options import ImportRefused, ReadOptions
 
 CACHE_SIZE = 65_536
 EXAMPLE_COUNT = 3

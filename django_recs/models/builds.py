@@ -4,8 +4,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from django_recs.models.base import InternalModel
-from django_recs.models.fields import KeyField
+from django_recs.models.fields import InternalModel, KeyField
 from django_recs.models.state import Lease
 from django_recs.shop import keys
 
@@ -96,3 +95,22 @@ class Part(InternalModel):
 
     class Meta(InternalModel.Meta):
         constraints = [models.UniqueConstraint(fields=["build", "name", "piece"], name="recs_part")]
+
+
+# The admin lists only models, so these two stand for pages of the console in its menus.
+class Overview(Build):
+    """The page that shows the app's health and its latest evaluation."""
+
+    class Meta:
+        proxy = True
+        verbose_name = verbose_name_plural = _("overview")
+        default_permissions = ()
+
+
+class Preview(Build):
+    """The page that shows each list as a customer would get it."""
+
+    class Meta:
+        proxy = True
+        verbose_name = verbose_name_plural = _("preview")
+        default_permissions = ("view",)

@@ -1,3 +1,5 @@
+"""What the app's tables share: the field for a shop's key, and the base of an internal table."""
+
 from typing import TYPE_CHECKING, Any
 
 from django.db import models
@@ -18,3 +20,11 @@ class KeyField(_CharField):
         if connection.vendor == "mysql":
             return {**parameters, "collation": mysql.exact_collation(connection)}
         return parameters
+
+
+class InternalModel(models.Model):
+    """A table that only the app reads. The admin never shows it, so it has no permissions."""
+
+    class Meta:
+        abstract = True
+        default_permissions = ()

@@ -7,7 +7,7 @@ from uuid import uuid4
 from django.db import models, router
 
 from django_recs import request_memory
-from django_recs.models.base import InternalModel
+from django_recs.models.fields import InternalModel
 
 
 class Singleton(InternalModel):

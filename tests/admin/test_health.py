@@ -154,7 +154,7 @@ def test_the_overview_opens_when_the_shops_own_code_fails(overview, monkeypatch,
 
 
 def test_orders_beyond_those_read_are_marked_with_a_plus(overview, monkeypatch, committed):
-    monkeypatch.setattr("django_recs.admin.live_build.LINES_READ", 2)
+    monkeypatch.setattr("django_recs.admin.health.LINES_READ", 2)
     with committed():
         for _ in range(3):
             order("cook0", "pan0")

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from django_recs import recommend
 from django_recs.admin import searching
-from django_recs.admin.purchases import PurchaseAdmin
+from django_recs.admin.data_tables import PurchaseAdmin
 from django_recs.models import Build, Purchase, Rule, Similarity, State, Tally
 from django_recs.results import counting
 from django_recs.scheduling import celery_runner, runners

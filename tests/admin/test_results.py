@@ -17,9 +17,8 @@ from django.utils import timezone
 from django_recs import history, recommend, results
 from django_recs.checks import check_setup
 from django_recs.models import AttributionRun, Click, Earning, Participant, Tally
-from django_recs.results import attribution_run, counting
-from django_recs.results.comparison import Comparison, GroupSums
-from django_recs.results.totals import PeriodTotals
+from django_recs.results import attribution, counting
+from django_recs.results.figures import Comparison, GroupSums, PeriodTotals
 from django_recs.shop import clock
 from tests.shopping import customer, order, product, rebuild, titles
 from tests.store.models import Order, OrderLine
@@ -159,8 +158,8 @@ def test_the_last_click_of_the_week_before_earns_the_line(on):
     click("gardener1", "pan9", "trending", days_ago=2)
     pay("cook0", days_ago=1, pan0=1, pan3=2, pan6=4, pan9=8)
 
-    attribution_run.run()
-    attribution_run.run()
+    attribution.run()
+    attribution.run()
 
     assert earned() == (
         {"also_bought": (1, {"GBP": 1}), "trending": (1, {"GBP": 2})},
@@ -179,7 +178,7 @@ def test_a_click_earns_one_order_and_a_new_click_another(on):
     pay("cook1", days_ago=32, pan0=16)
     pay("cook1", days_ago=28, pan0=32)
 
-    attribution_run.run()
+    attribution.run()
 
     assert earned()[0] == {"also_bought": (1, {"GBP": 1}), "buy_again": (1, {"GBP": 4})}
 
@@ -201,9 +200,9 @@ def test_currencies_stay_apart_and_cancelled_orders_drop_out(on, admin_client):
     click("cook0", "pan6", "trending")
     pay("cook0", "JPY", pan3=2000)
     cancelled = pay("cook0", "EUR", pan6=5)
-    attribution_run.run()
+    attribution.run()
     Order.objects.filter(pk=cancelled.pk).update(status="cancelled")
-    attribution_run.run()
+    attribution.run()
 
     html = admin_client.get("/admin/django_recs/tally/").text
     assert earned()[1] == (2, {"GBP": Decimal("10.10"), "JPY": 2000})
@@ -220,7 +219,7 @@ def test_old_rows_are_deleted_and_closed_days_kept(on):
         Earning.objects.create(day=day, list_name="trending", orders=1, revenue=1)
     Participant.objects.create(customer="1", share=500, timestamp=0)
 
-    attribution_run.run()
+    attribution.run()
 
     counts = [model.objects.count() for model in (Click, Tally, Earning, Participant)]
     assert counts == [1, 1, 1, 0]
@@ -309,7 +308,7 @@ def simulate(rf, shoppers, uplift):
         user.buys = chance.random() < 0.2 + uplift * (shown.reason != "trending")
     orders = Order.objects.bulk_create(Order(user=user) for user in users if user.buys)
     OrderLine.objects.bulk_create(OrderLine(order=one, product=pan, amount=10) for one in orders)
-    attribution_run.run()
+    attribution.run()
     return [Comparison.from_dict(measure) for measure in AttributionRun.load().measures]
 
 

@@ -7,7 +7,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from django_recs import history, recommend
-from django_recs.importing import importer, read_orders, records
+from django_recs.importing import importer, read_orders
 from django_recs.models import Import, Interest, Purchase, PurchaseRow, State
 from django_recs.shop import get_shop, keys
 from tests import shopping
@@ -26,7 +26,7 @@ BY_FIELDS = ("--product-field", "sku", "--customer-field", "email")
 def shop(db, monkeypatch):
     # Every file takes several batches.
     monkeypatch.setattr(importer, "BATCH_ROWS", 2)
-    monkeypatch.setattr(records, "SQLITE_PAUSE", 0)
+    monkeypatch.setattr(importer, "SQLITE_PAUSE", 0)
     for pk, (sku, name) in enumerate([("MUG", "ann"), ("CUP", "bob"), ("POT", "cat")], 1):
         Product.objects.create(pk=pk, title=sku.title(), sku=sku)
         User.objects.create(pk=pk, username=name, email=f"{name}@example.com")
@@ -194,7 +194,7 @@ def test_a_bad_row_at_the_end_leaves_nothing(load):
 
 def test_an_interrupted_import_leaves_nothing(path):
     def interrupt():
-        with records.writing(path.name, "") as writer:
+        with importer.writing(path.name, "") as writer:
             writer.write([(writer.record.source, "1", "2", "1", "", "1", 0, 1.0)])
             raise KeyboardInterrupt
 
@@ -225,7 +225,7 @@ def test_what_a_killed_import_left_does_not_count(load):
 
 
 def test_of_two_imports_at_once_the_older_stops(load):
-    with pytest.raises(CommandError, match="one at a time"), records.writing("other.csv", ""):
+    with pytest.raises(CommandError, match="one at a time"), importer.writing("other.csv", ""):
         load(MARCH)
     assert not Import.objects.filter(name="other.csv").exists()
 

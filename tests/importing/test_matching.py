@@ -2,8 +2,8 @@ from uuid import UUID
 
 from django.db import models
 
+from django_recs.importing.cell_values import clean_id
 from django_recs.importing.matching import Matcher
-from django_recs.importing.values import clean_id
 
 
 def test_a_uuid_matches_in_any_spelling():

@@ -10,10 +10,8 @@ from django.core.management import CommandError
 from django.db import models
 from django.test.utils import isolate_apps
 
-from django_recs.scaffold.paths import guess
-from django_recs.scaffold.products import what_else_it_is
-from django_recs.scaffold.source import write_class
-from django_recs.scaffold.statuses import find_status_field
+from django_recs.scaffold.class_source import find_status_field, write_class
+from django_recs.scaffold.guessing import guess, what_else_it_is
 from tests import shopping
 from tests.real_shops import paths, printed_shop, run, synced
 from tests.store.recs import VariantStore

@@ -8,8 +8,7 @@ from django.core.management.base import CommandError
 from django_recs.db.bulk import primary
 from django_recs.engine.strategies import STRATEGIES
 from django_recs.evaluating import charts, report
-from django_recs.evaluating.outcomes import outcomes
-from django_recs.management.base import ProgressCommand
+from django_recs.management.progress import ProgressCommand
 from django_recs.models import Evaluation
 
 LENGTHS = range(1, 21)
@@ -63,7 +62,7 @@ class Command(ProgressCommand):
             result = {name: getattr(evaluation, name) for name in fields}
             self.stdout.write(json.dumps({"lengths": list(LENGTHS), **result}))
         elif evaluation.scores:
-            for outcome in outcomes(evaluation):
+            for outcome in report.outcomes(evaluation):
                 self.stdout.write(outcome.sentence)
             self.stdout.write("\n".join(report.table(evaluation.scores, options["lengths"])))
         else:

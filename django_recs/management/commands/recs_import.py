@@ -4,9 +4,9 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 
 from django_recs.db.bulk import primary
-from django_recs.importing import OrderReader, ReadOptions, read_orders, records
-from django_recs.importing.importer import Importer, file_digest
-from django_recs.management.base import ProgressCommand
+from django_recs.importing import OrderReader, ReadOptions, read_orders
+from django_recs.importing.importer import Importer, discard, file_digest
+from django_recs.management.progress import ProgressCommand
 from django_recs.models import Import
 from django_recs.shop import get_shop
 
@@ -99,4 +99,4 @@ class Command(ProgressCommand):
             if dry_run:
                 self.say(f"Would take back {record}: {record.rows:,} rows.")
             else:
-                self.say(f"Took back {record}: {records.discard(record):,} rows.")
+                self.say(f"Took back {record}: {discard(record):,} rows.")

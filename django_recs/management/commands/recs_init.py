@@ -5,9 +5,9 @@ from typing import Any
 from django.apps import apps
 from django.core.management.base import BaseCommand, CommandError
 
-from django_recs.scaffold.paths import Guess, guess, guess_all
-from django_recs.scaffold.report import write_module
-from django_recs.scaffold.source import write_attributes
+from django_recs.scaffold.class_source import write_attributes
+from django_recs.scaffold.commentary import write_module
+from django_recs.scaffold.guessing import Guess, guess, guess_all
 
 _PARTS = {
     "product_field": "the path to the product; to a SKU or a generic key, with product_model",

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from django_recs.management.base import ProgressCommand
+from django_recs.management.progress import ProgressCommand
 from django_recs.models import State
 from django_recs.scheduling import schedule
 

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django_recs import privacy
-from django_recs.management.base import ProgressCommand
+from django_recs.management.progress import ProgressCommand
 from django_recs.scheduling import request_rebuild
 from django_recs.shop import get_shop
 

@@ -1,6 +1,6 @@
 from django_recs import recommend, results
 from django_recs.models import Earning, Rule
-from django_recs.results import attribution_run
+from django_recs.results import attribution
 from tests.projects.headless.shopping import customer, names, order, product
 
 
@@ -20,6 +20,6 @@ def test_a_click_earns_an_order_with_uuid_keys(built, settings):
     results.record_click(customer("cook0"), product("shoe1"), "trending")
     order(customer("cook0"), "shoe1")
 
-    attribution_run.run()
+    attribution.run()
 
     assert Earning.objects.get(list_name="trending").orders == 1

@@ -1,7 +1,7 @@
 from django_recs import recommend, results
 from django_recs.admin import searching
 from django_recs.models import Earning, Rule
-from django_recs.results import attribution_run
+from django_recs.results import attribution
 from tests.projects.oscar_shop.shopping import customer, place_order, product, variant
 
 
@@ -18,7 +18,7 @@ def test_a_click_on_a_parent_earns_its_variants_line(built, settings):
     results.record_click(customer("cook0"), product("shoe1"), "trending")
     order = place_order(customer("cook0"), [variant("shoe1"), variant("pan0")])
 
-    attribution_run.run()
+    attribution.run()
 
     earned = Earning.objects.get(list_name="trending")
     assert (earned.orders, earned.revenue, earned.currency) == (1, 12, order.currency)

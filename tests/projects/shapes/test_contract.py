@@ -9,7 +9,7 @@ from django.template import Context, Template
 from django_recs import checks, history, recommend, results
 from django_recs.mirror.reconcile import last_id, reconcile_recent
 from django_recs.models import Build, Earning, Purchase, Similarity
-from django_recs.results import attribution_run
+from django_recs.results import attribution
 from django_recs.shop import get_shop
 from tests.projects.shapes.conftest import TASTES
 from tests.real_shops import paths, printed_shop, queries, run, synced, titles
@@ -143,7 +143,7 @@ def test_every_page_of_the_console(built, till, admin_client, recs, committed):
     results.record_click(ann, till.product("wok"), "trending")
     with committed():
         till.order("ann", "wok")
-    attribution_run.run()
+    attribution.run()
     assert Earning.objects.get(list_name="trending").orders == 1
 
     assert not [

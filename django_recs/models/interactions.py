@@ -1,13 +1,15 @@
-"""What customers did. Keys are text, so that these tables fit any shop's models."""
+"""What customers bought and viewed, the imports that added to it, and what was erased from it.
+
+Keys are text, so that these tables fit any shop's models.
+"""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from django_recs.models.base import InternalModel
-from django_recs.models.fields import KeyField
+from django_recs.models.fields import InternalModel, KeyField
 from django_recs.shop import clock, keys
 
 
@@ -111,3 +113,56 @@ class Interest(InternalModel):
 
     class Meta(InternalModel.Meta):
         indexes = [models.Index(fields=["customer", "guest"], name="recs_interest_caller")]
+
+
+class Import(InternalModel):
+    """A file of past orders. Its purchases carry its ``source``."""
+
+    SOURCE_PREFIX = "import:"
+
+    class Status(models.TextChoices):
+        RUNNING = "running"
+        FINISHED = "finished"
+        # Failed, replaced or taken back: its purchases are being deleted.
+        DISCARDED = "discarded"
+
+    source = models.CharField(max_length=64, unique=True)
+    name = models.CharField(max_length=255)
+    # SHA-256 of the file.
+    digest = models.CharField(max_length=64)
+    status = models.CharField(max_length=16, choices=Status, default=Status.RUNNING)
+    rows = models.BigIntegerField(default=0)
+    started_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"import {self.pk} ({self.name})"
+
+    @classmethod
+    def unfinished_sources(cls) -> models.QuerySet[Any, Any]:
+        """Purchases from these sources do not count."""
+        return cls.objects.exclude(status=cls.Status.FINISHED).values_list("source", flat=True)
+
+
+class Erasure(InternalModel):
+    """A keyed hash of an erased person's key or address. Nothing older is stored for them again."""
+
+    digest = models.CharField(max_length=32, db_index=True)
+    timestamp = models.BigIntegerField(db_index=True)
+    # The live build still holds them, so lists must leave them out until the next.
+    is_pending = models.BooleanField(db_default=False, db_index=True)
+
+
+class ForgottenOrder(InternalModel):
+    """An order that must never be linked to its buyer again."""
+
+    # Begins every pseudonym. By itself, it stands for an erased buyer whose other orders are
+    # not known.
+    UNKNOWN = "forgotten"
+
+    source = models.CharField(max_length=64, blank=True)
+    order = KeyField(max_length=keys.MAX_LENGTH)
+    # The guest that the order counts for: a random pseudonym, the same for one person's orders.
+    guest = models.CharField(max_length=32, default=UNKNOWN)
+
+    class Meta(InternalModel.Meta):
+        constraints = [models.UniqueConstraint(fields=["source", "order"], name="recs_forgotten")]

@@ -1,4 +1,4 @@
-"""What the console's pages share: their permissions, their buttons and their paging."""
+"""The bases of the console's read-only pages: their permissions, their buttons and their paging."""
 
 from collections.abc import Callable
 from typing import Any

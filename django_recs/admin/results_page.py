@@ -9,14 +9,13 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
 from django_recs import scheduling
-from django_recs.admin.base import PageAdmin
+from django_recs.admin.read_only import PageAdmin
 from django_recs.conf import conf
 from django_recs.evaluating.charts import Chart, Series
 from django_recs.models import AttributionRun, Tally
 from django_recs.models.rules import LIST_NAMES
 from django_recs.results import counting
-from django_recs.results.comparison import MIN_GROUP_BUYERS, Comparison
-from django_recs.results.totals import PeriodTotals
+from django_recs.results.figures import MIN_GROUP_BUYERS, Comparison, PeriodTotals
 from django_recs.serving import holdout
 from django_recs.shop import clock, get_shop
 

@@ -1,4 +1,4 @@
-"""The merchant's rules. Products and categories are picked by search."""
+"""The list and the form of the merchant's rules. Products and categories are picked by search."""
 
 from collections.abc import Collection
 from datetime import time
@@ -16,7 +16,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
 from django_recs.admin import searching
-from django_recs.admin.naming import attach_titles
+from django_recs.admin.searching import attach_titles
 from django_recs.db.bulk import batched
 from django_recs.models import Rule
 from django_recs.models.rules import LIST_NAMES

@@ -1,4 +1,4 @@
-"""A module that can be saved as it is: what the class would count, the class, what it means."""
+"""Surrounds the class with comments on what it would count, so that a wrong guess shows at once."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,15 +9,24 @@ from django.db import DatabaseError, router
 
 from django_recs.db.bulk import primary
 from django_recs.db.guard import savepoint
-from django_recs.mirror.lines import counted_lines
-from django_recs.scaffold.meaning import describe
-from django_recs.scaffold.paths import Guess
-from django_recs.scaffold.source import CLASS_NAME, write_class
-from django_recs.scaffold.statuses import StatusField, find_status_field
-from django_recs.shop import Shop
+from django_recs.mirror.lines import Line, counted_lines, read_lines
+from django_recs.scaffold.class_source import (
+    CLASS_NAME,
+    StatusField,
+    find_status_field,
+    write_class,
+)
+from django_recs.scaffold.guessing import Guess
+from django_recs.shop import Shop, clock, title_of
 from django_recs.shop.paths import ModelClass
+from django_recs.shop.titles import load
 
 MAX_STATUSES_SHOWN = 30
+
+PRODUCTS_SHOWN = 3
+LINES_SHOWN = 5
+# The sample order is the latest among this many lines.
+_LINES_READ = 200
 
 
 def write_module(guess: Guess, others: Sequence[Guess] = ()) -> str:
@@ -90,3 +99,37 @@ def _counts(shop: Shop, status: StatusField | None, seen: dict[Any, int]) -> Ite
 
 def _lines(count: int) -> str:
     return f"{count:,} line{'' if count == 1 else 's'}"
+
+
+def describe(shop: Shop) -> Iterator[str]:
+    """It names no customer, as the text is saved with the class."""
+    schema = shop.schema
+    products = schema.without_variants(shop.get_products(None))
+    samples = ", ".join(map(_quoted, products[:PRODUCTS_SHOWN]))
+    label = schema.product_model._meta.label
+    yield f"Products are {label}" + (
+        f", such as {samples}." if samples else ". There are none yet."
+    )
+    if not (latest := read_lines(schema, counted_lines(shop).order_by("-pk")[:_LINES_READ])):
+        yield "No order counts yet."
+        return
+    lines = [line for line in reversed(latest) if line.order == latest[0].order]
+    date = clock.to_datetime(lines[0].timestamp).date()
+    yield f"A sample order: {lines[0].order!r}, placed on {date} by {_buyer(shop, lines[0])}."
+    found = load(schema.product_model, [line.product for line in lines])
+    for line in lines[:LINES_SHOWN]:
+        yield f"  {line.quantity:g} x {_quoted(found.get(line.product, line.product))}"
+    if len(lines) > LINES_SHOWN:
+        yield "  and more."
+
+
+def _buyer(shop: Shop, line: Line) -> str:
+    if not line.customer:
+        return "a guest"
+    path = shop.schema.customer
+    return f"a customer ({path.model._meta.label if path.model else path.lookup})"
+
+
+def _quoted(item: Any) -> str:
+    # As a literal, so that no title can break out of a comment.
+    return repr(title_of(item)[:60])
