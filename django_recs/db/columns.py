@@ -20,12 +20,9 @@ ROWS_PER_READ = 100_000
 
 def joined_sql(vendor: str, column: str, *, nullable: bool = True) -> str:
     """An aggregate of a column's values with ``SEPARATOR`` between them. NULL is empty."""
-    # As text first: on MariaDB, the empty string as a UUID would be NULL again.
-    text = {"postgresql": f"{column}::text", "mysql": f"CONCAT({column})"}.get(vendor, column)
-    if nullable:
-        text = f"COALESCE({text}, '')"
+    text = _as_text(vendor, column, nullable=nullable)
     if vendor == "mysql":
-        return f"GROUP_CONCAT({text} SEPARATOR '{SEPARATOR}')"
+        return mysql.whole_group_concat(text, SEPARATOR)
     return f"{'STRING_AGG' if vendor == 'postgresql' else 'GROUP_CONCAT'}({text}, '{SEPARATOR}')"
 
 
@@ -37,21 +34,33 @@ def read_columns(rows: QuerySet[Any], **expressions: Any) -> tuple[int, dict[str
     except EmptyResultSet:
         return 0, {}
     connection = connections[rows.db]
-    columns = ", ".join(joined_sql(connection.vendor, alias) for alias in aliased)
-    sql = f"SELECT COUNT(*), {columns} FROM ({sql}) recs_rows"
-    if connection.vendor == "mysql":
-        sql = mysql.untruncated(connection, sql)
     with connection.cursor() as cursor:
-        cursor.execute(sql, params)
-        count, *texts = cursor.fetchone()
+        if connection.vendor == "mysql":
+            # A whole column may not fit a packet, so the server joins each row instead.
+            columns = ", ".join(_as_text("mysql", alias) for alias in aliased)
+            cursor.execute(f"SELECT CONCAT_WS('{SEPARATOR}', {columns}) FROM ({sql}) r", params)
+            found, width = cursor.fetchall(), len(aliased)
+            values = SEPARATOR.join([row for (row,) in found]).split(SEPARATOR)
+            count, texts = len(found), [SEPARATOR.join(values[at::width]) for at in range(width)]
+        else:
+            columns = ", ".join(joined_sql(connection.vendor, alias) for alias in aliased)
+            cursor.execute(f"SELECT COUNT(*), {columns} FROM ({sql}) r", params)
+            count, *texts = cursor.fetchone()
     return count, {name: text or "" for name, text in zip(expressions, texts, strict=True)}
+
+
+def _as_text(vendor: str, column: str, *, nullable: bool = True) -> str:
+    # As text first: on MariaDB, the empty string as a UUID would be NULL again.
+    casts = {"postgresql": f"{column}::text", "mysql": f"CAST({column} AS CHAR)"}
+    text = casts.get(vendor, column)
+    return f"COALESCE({text}, '')" if nullable else text
 
 
 def in_chunks(rows: QuerySet[Any]) -> Iterator[QuerySet[Any]]:
     """``rows`` cut into ranges of the primary key."""
     table_keys = rows.model._base_manager.using(rows.db).order_by("pk").values_list("pk", flat=True)
-    # A server blocks no writer, and may scan each joined table again for every statement.
-    size = ROWS_PER_READ * (1 if connections[rows.db].vendor == "sqlite" else 5)
+    # PostgreSQL blocks no writer, and may scan each joined table again for every statement.
+    size = ROWS_PER_READ * (5 if connections[rows.db].vendor == "postgresql" else 1)
     after: dict[str, Any] = {}
     while last := table_keys.filter(**after)[size - 1 : size]:
         yield rows.filter(**after, pk__lte=last[0])

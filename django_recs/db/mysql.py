@@ -13,15 +13,20 @@ def exact_collation(connection: Any) -> str:
     return "utf8mb4_nopad_bin" if connection.mysql_is_mariadb else "utf8mb4_0900_bin"
 
 
-def untruncated(connection: Any, select: str) -> str:
-    """A SELECT whose ``GROUP_CONCAT`` may have any length."""
-    if connection.mysql_is_mariadb:
-        return f"SET STATEMENT {_NO_TRUNCATION} FOR {select}"
-    return _hinted(select, f"SET_VAR({_NO_TRUNCATION})")
+def whole_group_concat(text: str, separator: str) -> str:
+    """A ``GROUP_CONCAT`` that fails its statement where the server would silently cut it short.
+
+    An expression cannot raise an error as such, so it asks for one value from two rows.
+    """
+    limit = "LEAST(@@group_concat_max_len, @@max_allowed_packet)"
+    return (
+        f"IF(SUM(LENGTH({text}) + {len(separator)}) > {limit}, (SELECT '' UNION ALL SELECT ''),"
+        f" GROUP_CONCAT({text} SEPARATOR '{separator}'))"
+    )
 
 
 def untruncated_column(connection: Any, column: str) -> str:
-    """The same for the only column of a subquery. MariaDB's default, a megabyte, is enough."""
+    """Lifts the limit for a subquery's only column. MariaDB's default, a megabyte, is enough."""
     return column if connection.mysql_is_mariadb else f"/*+ SET_VAR({_NO_TRUNCATION}) */ {column}"
 
 
