@@ -1,16 +1,28 @@
-"""Celery tasks: thin adapters over ``django_recs.jobs``."""
+"""The jobs that runners run, each of which is also a Celery task.
+
+A job returns the seconds after which to call it again, or None when it is done. The builder is
+imported only when it is called, so that a web process never loads SciPy.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
 from celery import Task, shared_task
 
-from django_recs import jobs
 from django_recs.db import tenants
-from django_recs.scheduling import celery_runner
+from django_recs.db.bulk import primary
+from django_recs.models import Build, Lease, State
+from django_recs.results import attribution
+from django_recs.scheduling import celery_runner, schedule
+
+Job = Callable[..., float | None]
+JOBS: dict[str, Job] = {}
+
+# Seconds between looks at another builder, which may die before it publishes.
+BUSY_WAIT = 3
 
 
-class _Job(Task):  # type: ignore[type-arg]
+class _Task(Task):  # type: ignore[type-arg]
     """The project's task class, limits and annotations are made for its tasks, not a rebuild."""
 
     ignore_result = True
@@ -25,19 +37,78 @@ class _Job(Task):  # type: ignore[type-arg]
         """Celery applies ``task_annotations`` here."""
 
 
-def _task(name: str, job: Callable[..., float | None]) -> Any:
-    @shared_task(base=_Job, name=f"{__name__}.{name}")
+def _job(job: Job) -> Any:
+    """Lists a job for the local runner, and returns its Celery task."""
+    JOBS[job.__name__] = job
+
+    @shared_task(base=_Task, name=f"{__name__}.{job.__name__}")
     def task(*args: Any, tenant: tenants.Tenant = ()) -> None:
         with tenants.switched_to(tenant):
-            if (wait := job(*args)) is not None and celery_runner.project_app():
-                celery_runner.send(name, *args, countdown=wait)
+            wait = job(*args)
+            if wait is None or not celery_runner.project_app():
+                return
+            try:
+                celery_runner.send(job.__name__, *args, countdown=wait)
+            except Exception as error:
+                schedule.record_runner_error(error)
+                raise
 
     return task
 
 
-# The public one: it reconciles, and builds unless the live build already holds everything.
-rebuild = _task("rebuild", jobs.rebuild_now)
-rebuild_when_due = _task("rebuild_when_due", jobs.rebuild_when_due)
-compute_blocks = _task("compute_blocks", jobs.compute_blocks)
-evaluate = _task("evaluate", jobs.evaluate)
-count_results = _task("count_results", jobs.count_results)
+@_job
+def rebuild() -> float | None:
+    """The public task. It compares every line, and builds if anything has changed."""
+    if not _build(automatic=False):
+        return BUSY_WAIT
+    if State.load().due_at is not None:
+        schedule.wake_runner()
+    return None
+
+
+@_job
+def rebuild_when_due(woken_at: float) -> float | None:
+    """Waits until a rebuild is due, builds, and stays for orders that came meanwhile."""
+    schedule.record_pick_up()
+    wait = schedule.seconds_until_due()
+    if wait == 0:
+        if not _build(automatic=True):
+            return schedule.next_look(woken_at, BUSY_WAIT)
+        wait = None if State.load().due_at is None else schedule.seconds_until_due()
+    return schedule.next_look(woken_at, wait)
+
+
+@_job
+def compute_blocks(build: int) -> float | None:
+    """Takes a share of a rebuild that another worker leads, and takes over if that one dies."""
+    from django_recs.building.blocks import help_with
+
+    help_with(build)
+    if not primary(Build).filter(pk=build, status=Build.Status.RUNNING).exists():
+        return None
+    return BUSY_WAIT if Lease.is_held() else JOBS["rebuild"]()
+
+
+@_job
+def count_results() -> None:
+    attribution.run()
+
+
+@_job
+def evaluate() -> None:
+    from django_recs.evaluating import replaying
+
+    replaying.run_requested()
+
+
+def _build(*, automatic: bool) -> bool:
+    """Returns False if another builder holds the lease."""
+    from django_recs.building.lease import Busy
+    from django_recs.building.plan import Mode
+    from django_recs.building.rebuild import rebuild
+
+    try:
+        rebuild(Mode.AUTOMATIC if automatic else Mode.IF_CHANGED)
+    except Busy:
+        return False
+    return True

@@ -1,17 +1,19 @@
-"""The local runner's child process: does one job of ``django_recs.jobs``, and exits."""
+"""The local runner's child process: does one job of ``django_recs.tasks``, and exits.
+
+It is not a management command, as it must take over its parent's settings before Django starts.
+"""
 
 import os
 import pickle
 import sys
 import time
-from importlib import import_module
 
 import django
 from django.conf import settings
 from django.db import connections
 
 
-def main(job_name: str) -> None:
+def main(job: str) -> None:
     # Written by our own parent, to our standard input.
     preparations, overrides, tenant, args = pickle.load(sys.stdin.buffer)
     # The pipe to the parent breaks when that ends, so what the shop prints must go elsewhere.
@@ -22,30 +24,27 @@ def main(job_name: str) -> None:
     for name, value in overrides.items():
         setattr(settings, name, value)
     django.setup()
-    # Not at the top: the jobs import models, which need django.setup().
-    jobs = import_module("django_recs.jobs")
+    from django_recs.db import tenants
+    from django_recs.scheduling import schedule
+    from django_recs.tasks import JOBS
 
-    with import_module("django_recs.db.tenants").switched_to(tenant):
-        while (wait := getattr(jobs, job_name)(*args)) is not None:
-            connections.close_all()
+    with tenants.switched_to(tenant):
+        while (wait := JOBS[job](*args)) is not None:
             # Work that is soon due outlives a script or a restart. A long wait does not.
-            if wait < jobs.LONGEST_WAIT:
-                time.sleep(wait)
-            elif not _parent_lives_through(wait, to_parent):
-                jobs.stop_waiting()
+            if wait >= schedule.LONGEST_WAIT and _is_broken(to_parent):
+                schedule.stop_waiting()
                 return
+            connections.close_all()
+            time.sleep(wait)
 
 
-def _parent_lives_through(seconds: float, to_parent: int) -> bool:
-    """Process ids cannot tell: in a Windows venv, a launcher stands between the two of us."""
-    end = time.monotonic() + seconds
-    while time.monotonic() < end:
-        try:
-            os.write(to_parent, b".")
-        except OSError:
-            return False
-        time.sleep(0.5)
-    return True
+def _is_broken(pipe: int) -> bool:
+    """Tells whether the parent has ended. Its id cannot: a Windows venv puts a launcher between."""
+    try:
+        os.write(pipe, b".")
+    except OSError:
+        return True
+    return False
 
 
 if __name__ == "__main__":

@@ -43,9 +43,8 @@ class State(Singleton):
     # Changes when processes must read the merchant's rules or the forgotten customers again.
     revision = models.CharField(max_length=32, blank=True)
 
-    # Counters, not a flag: an order that arrives during a rebuild must cause another.
+    # A counter, not a flag: an order that arrives during a rebuild must cause another.
     requested = models.BigIntegerField(default=0)
-    built = models.BigIntegerField(default=0)
     full_requested = models.BooleanField(default=False)
     due_at = models.FloatField(null=True, blank=True)
     delay = models.FloatField(default=10)

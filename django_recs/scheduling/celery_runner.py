@@ -1,5 +1,6 @@
 """Sends jobs to the project's Celery workers."""
 
+import math
 import os
 from functools import cache
 from typing import Any
@@ -32,8 +33,8 @@ def project_app() -> Any:
     return app if url and _has_broker(app := _app_from_settings(str(url))) else None
 
 
-def send(job: str, *args: Any, countdown: float | None = None) -> None:
-    """By name and on its own connection: eager mode and custom task classes have no say."""
+def send(job: str, *args: Any, countdown: float = 0) -> None:
+    """Sends a task by name, on its own connection, so eager mode and task classes have no say."""
     app = project_app()
     timeouts = {"socket_timeout": TIMEOUT, "socket_connect_timeout": TIMEOUT, "max_retries": 0}
     with app.connection_for_write(connect_timeout=TIMEOUT, transport_options=timeouts) as broker:
@@ -44,7 +45,8 @@ def send(job: str, *args: Any, countdown: float | None = None) -> None:
             f"django_recs.tasks.{job}",
             args=args,
             kwargs={"tenant": tenant} if (tenant := tenants.current()) else {},
-            countdown=countdown,
+            # RabbitMQ's quorum queues delay by whole seconds, and refuse less than one.
+            countdown=math.ceil(countdown),
             connection=broker,
             retry=False,
             ignore_result=True,

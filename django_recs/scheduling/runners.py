@@ -1,23 +1,32 @@
-"""Starts a job of ``django_recs.jobs`` somewhere else, without making the caller wait."""
+"""Starts a job of ``django_recs.tasks`` somewhere else, without making the caller wait."""
 
 import logging
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.db import connections, router
 from django.utils.translation import gettext_lazy as _
 
 from django_recs.conf import conf
+from django_recs.db import tenants
 from django_recs.db.columns import is_in_memory
 from django_recs.db.threads import for_another_thread
 from django_recs.internals import under_test
 from django_recs.models import State
-from django_recs.scheduling import celery_runner, local_runner
+from django_recs.scheduling import celery_runner
 
 logger = logging.getLogger("django_recs")
 
 THREAD_NAME = "django_recs"
+_CHILD = Path(__file__).parents[1] / "management" / "child.py"
 
 OnError = Callable[[Exception], None]
 
@@ -68,7 +77,7 @@ class LocalRunner(Runner):
 
     def start(self, job: str, args: tuple[Any, ...], on_error: OnError) -> None:
         # A daemon: the caller's process may end before the child does.
-        _start_thread(local_runner.spawn(job, *args), on_error, daemon=True)
+        _start_thread(_spawn(job, *args), on_error, daemon=True)
 
 
 class ManualRunner(Runner):
@@ -128,6 +137,59 @@ def other_threads_see_our_data() -> bool:
     """Not on an in-memory database, nor inside a test case's transaction."""
     connection = connections[router.db_for_write(State)]
     return not in_memory() and not (under_test() and connection.in_atomic_block)
+
+
+def _spawn(job: str, *args: Any) -> Callable[[], None]:
+    """Starts a child process. Returns a function that waits for it, and raises if it failed."""
+    module = settings.SETTINGS_MODULE or os.environ.get("DJANGO_SETTINGS_MODULE")
+    if not module:
+        raise RuntimeError('The "local" runner needs a settings module; use "celery" or "manual".')
+    # Settings written with django-configurations load only after its import hook is installed.
+    hook = sys.modules.get("configurations.importer")
+    preparations = [hook.install] if hook and hook.installed else []
+    # The caller's databases, which may not be what the settings module says any more.
+    overrides = {
+        "DATABASES": {alias: connections.settings[alias] for alias in connections},
+        "RECS": settings.RECS,
+    }
+    message = pickle.dumps((preparations, overrides, tenants.current(), args))
+    errors = tempfile.TemporaryFile()  # noqa: SIM115 - wait() closes it
+    child = subprocess.Popen(
+        [_interpreter(), "-P", str(_CHILD), job],
+        env={
+            **os.environ,
+            "DJANGO_SETTINGS_MODULE": module,
+            "PYTHONPATH": os.pathsep.join(path or "." for path in sys.path),
+        },
+        stdin=subprocess.PIPE,
+        # Inherited pipes would keep whoever reads the caller's output waiting for the child.
+        stdout=subprocess.PIPE,
+        stderr=errors,
+    )
+    assert child.stdin is not None
+    with child.stdin:
+        child.stdin.write(message)
+
+    def wait() -> None:
+        assert child.stdout is not None
+        with errors, child.stdout:
+            child.stdout.read()
+            if code := child.wait():
+                errors.seek(0)
+                output = errors.read().decode(errors="replace")
+                raise RuntimeError(f"The child process ended with {code}.\n{output}")
+
+    return wait
+
+
+def _interpreter() -> str:
+    """Under uWSGI and mod_wsgi, ``sys.executable`` is the server."""
+    if Path(sys.executable).name.lower().startswith("python"):
+        return sys.executable
+    for place in ("bin/python3", "Scripts/python.exe", "python.exe"):
+        if (path := Path(sys.prefix, place)).exists():
+            return str(path)
+    raise RuntimeError(f'There is no Python in {sys.prefix}; use the "celery" or "manual" runner.')
 
 
 def _start_thread(work: Callable[[], None], on_error: OnError, **options: Any) -> None:

@@ -17,6 +17,9 @@ from django_recs.storage.manifest import Manifest, age
 
 # A runner that has not finished this long after it was due may have been lost: wake another.
 WAKE_AGAIN_AFTER = 60
+# A runner waits in steps of at most this. One long countdown would outlast a broker's patience
+# with an unacknowledged message: Redis then delivers it again, and RabbitMQ drops the worker.
+LONGEST_WAIT = 30
 # After a failure, of the runner or of the build.
 RETRY_AFTER = 15
 # Each process tries a nudge at most this often.
@@ -82,7 +85,7 @@ def record_success(requested: int, cost: float) -> None:
     delay = min(max(20 * cost, MIN_DELAY), MAX_DELAY)  # At most a twentieth of a core.
     wait = delay if conf.rebuild_delay is None else conf.rebuild_delay
     now = time.time()
-    State.change(built=requested, delay=delay, due_at=now + wait, wake_after=0, runner_error="")
+    State.change(delay=delay, due_at=now + wait, wake_after=0, runner_error="")
     State.row().filter(full_requested=True).update(due_at=now)  # Asked for during this build.
     State.row().filter(requested=requested).update(due_at=None)
 
@@ -96,15 +99,32 @@ def record_pick_up() -> None:
     State.change(picked_up_at=time.time(), runner_error="")
 
 
-def keep_waiting(woken_at: float) -> bool:
-    """While a runner waits, no other is woken. False if one has been since this one was."""
+def record_runner_error(error: Exception) -> None:
+    """Tells the console, unless the error is that of a build, which the build's own row holds."""
+    latest = primary(Build).order_by("pk").last()
+    has_built = State.load().picked_up_at and latest and latest.status != Build.Status.LIVE
+    text = "" if has_built else str(error)[-2000:]
+    State.change(runner_error=text, wake_after=time.time() + RETRY_AFTER)
+
+
+def next_look(woken_at: float, wait: float | None) -> float | None:
+    """The seconds after which the runner that was woken at this time looks again, if it should.
+
+    ``wait`` is the time until a rebuild can start, or None if none is wanted.
+    """
+    if wait is None:
+        # The next order must wake a runner. One that has just come still counts on this one.
+        is_idle = State.row().filter(due_at=None).update(wake_after=0)
+        return None if is_idle else 0
+    # Only the newest runner waits, and meanwhile no other is woken.
     wake_after = Greatest("wake_after", time.time() + WAKE_AGAIN_AFTER)
-    return bool(State.row().filter(woken_at__lte=woken_at).update(wake_after=wake_after))
+    is_newest = State.row().filter(woken_at__lte=woken_at).update(wake_after=wake_after)
+    return min(wait, LONGEST_WAIT) if is_newest else None
 
 
-def go_idle() -> bool:
-    """Lets the next order wake a runner. False if an order has come, and counts on this one."""
-    return bool(State.row().filter(due_at=None).update(wake_after=0))
+def stop_waiting() -> None:
+    """For a runner that gives up: the next order or page wakes another."""
+    State.change(wake_after=0)
 
 
 def _due_at(manifest: Manifest | None, requested_for: float | None) -> float:
@@ -132,7 +152,7 @@ def _wake_unless_locked() -> None:
 
 def _start_runner(woken_at: float) -> None:
     runners.start_job(
-        "rebuild_when_due", woken_at, on_start=_forget_error, on_error=_record_runner_error
+        "rebuild_when_due", woken_at, on_start=_forget_error, on_error=record_runner_error
     )
 
 
@@ -140,11 +160,3 @@ def _forget_error() -> None:
     """Once the broker is back, the console must not blame it for a missing worker."""
     if State.load().runner_error:
         State.change(runner_error="")
-
-
-def _record_runner_error(error: Exception) -> None:
-    """A child process also ends with an error if its build fails, which the build's row tells."""
-    latest = primary(Build).order_by("pk").last()
-    has_built = State.load().picked_up_at and latest and latest.status != Build.Status.LIVE
-    text = "" if has_built else str(error)[-2000:]
-    State.change(runner_error=text, wake_after=time.time() + RETRY_AFTER)

@@ -9,7 +9,7 @@ from django.core.management import CommandError, call_command
 from django.utils.html import strip_tags
 from django.utils.timezone import now
 
-from django_recs import jobs, recommend
+from django_recs import recommend, tasks
 from django_recs.building.lease import HeldLease
 from django_recs.engine.strategies import installed_strategies
 from django_recs.evaluating import charts, queue, replaying, report
@@ -112,9 +112,9 @@ def test_the_button_queues_a_job_that_runs_once(returning, recs, monkeypatch, st
 
     assert sent == ["evaluate"]
     assert "Waiting for a worker" in client.get(OVERVIEW).text
-    jobs.evaluate()
+    tasks.evaluate()
     finished = Evaluation.objects.values().get()
-    jobs.evaluate()
+    tasks.evaluate()
     assert finished["scores"]
     assert Evaluation.objects.values().get() == finished
 
@@ -133,9 +133,9 @@ def test_the_button_replaces_an_evaluation_that_was_killed_or_still_runs(
         read = replaying.read_sources
         patch.setattr(replaying, "read_sources", lambda *given: queue.request() and read(*given))
         patch.setattr(replaying, "asdict", lambda score: pytest.fail("It should have stopped."))
-        jobs.evaluate()
+        tasks.evaluate()
     assert Evaluation.objects.get().status == "waiting"
-    jobs.evaluate()
+    tasks.evaluate()
     assert Evaluation.objects.get().scores
 
 

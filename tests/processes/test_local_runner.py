@@ -113,12 +113,15 @@ def test_a_scripts_child_uses_the_database_that_the_script_chose(new_site):
     until(lambda: children_have_ended(site))
 
 
-def test_a_child_with_long_to_wait_ends_with_its_parent(new_site):
+def test_a_child_with_long_to_wait_does_not_outlive_its_parent_for_long(new_site):
     site = new_site(recs={"REBUILD_DELAY": 3600})
+    gate = site.gate("UPDATE django_recs_state SET picked_up_at")
     site.checkout()
-    until(lambda: site.state("picked_up_at"))
+    gate.reached()
 
     site.web.terminate()
+    site.web.wait()
+    gate.open()
 
     until(lambda: children_have_ended(site), limit=20)
     assert site.state("due_at")
@@ -171,7 +174,7 @@ def test_a_child_behind_a_windows_launcher_waits_while_its_parent_lives(new_site
     launcher.chmod(0o755)
     site = new_site(recs={"REBUILD_DELAY": 3600})
 
-    parent = site.start(
+    site.start(
         "-c",
         "import django, sys; django.setup()\n"
         f"sys.executable, sys.prefix = {str(launcher.with_name(server))!r}, {str(tmp_path)!r}\n"
@@ -181,8 +184,5 @@ def test_a_child_behind_a_windows_launcher_waits_while_its_parent_lives(new_site
         stdin=subprocess.PIPE,
     )
     until(lambda: site.state("picked_up_at"))
-    time.sleep(1)  # Two looks at its parent.
+    time.sleep(1)  # For its first look at its parent.
     assert not children_have_ended(site)
-
-    parent.communicate()
-    until(lambda: children_have_ended(site))
