@@ -65,9 +65,9 @@ class Health:
         self.orders_waiting, self.has_more_orders, self.products_waiting = 0, False, 0
         found = self._read_shop()
         if not self.running:
-            found += [*self._of_builds(), *self._of_runner()]
+            found += [*self._diagnose_builds(), *self._diagnose_runner()]
             if not any(diagnosis.level == "error" for diagnosis in found):
-                found += self._of_freshness()
+                found += self._diagnose_freshness()
         self.diagnoses = sorted(found, key=lambda diagnosis: diagnosis.level != "error")
 
     @property
@@ -92,41 +92,35 @@ class Health:
                     self.live, self._manifest
                 )
                 self.products_waiting = _count_products_waiting()
-                return list(self._of_orders())
+                return list(self._diagnose_orders())
         except Exception as error:  # This page must open when the shop's own code is what fails.
             logger.exception("The shop could not be read for the overview.")
             problem = _("The shop's orders or products cannot be read.")
             fix = _("Check %(shop)s, and the server's log.") % {"shop": conf.shop}
             return [Diagnosis("unreadable", "error", problem, fix, repr(error))]
 
-    def _of_orders(self) -> Iterator[Diagnosis]:
+    def _diagnose_orders(self) -> Iterator[Diagnosis]:
         shop, built = get_shop(), self.live if self.live and self.live.purchases else None
-        newest = primary(shop.schema.line_model).order_by("-pk").values_list("pk", flat=True)
-        tried = list(newest[:LINES_TRIED])
+        keys = primary(shop.schema.line_model).order_by("-pk").values_list("pk", flat=True)
+        tried = list(keys[:LINES_TRIED])
+        lines = counted_lines(shop)
+        counted = lines.filter(pk__gte=tried[-1]) if tried else lines.none()
         if not tried and not built:
-            yield Diagnosis(
-                "no_orders",
-                "warning",
-                _("The shop has no orders yet, so there is nothing to recommend from."),
-                _("Lists fill as orders come. Load past orders with manage.py recs_import."),
+            problem = _("The shop has no orders yet, so there is nothing to recommend from.")
+            fix = _("Lists fill as orders come. Load past orders with manage.py recs_import.")
+            yield Diagnosis("no_orders", "warning", problem, fix)
+        elif tried and not counted.exists():
+            problem = _(
+                "The shop's filter matches no lines among the latest %(count)s order lines."
             )
-        elif tried and not (counted := counted_lines(shop).filter(pk__gte=tried[-1])).exists():
+            fix = _("Check get_lines() in %(shop)s, such as the statuses that it names.")
             yield Diagnosis(
-                "no_lines",
-                "error",
-                _("The shop's filter matches no lines among the latest %(count)s order lines.")
-                % {"count": len(tried)},
-                _("Check get_lines() in %(shop)s, such as the statuses that it names.")
-                % {"shop": conf.shop},
+                "no_lines", "error", problem % {"count": len(tried)}, fix % {"shop": conf.shop}
             )
         elif tried and not read_lines(shop.schema, counted):
-            yield Diagnosis(
-                "no_products",
-                "error",
-                _("None of the latest order lines names a product that the shop has."),
-                _("Check product_field, product_model and product_lookup in %(shop)s.")
-                % {"shop": conf.shop},
-            )
+            problem = _("None of the latest order lines names a product that the shop has.")
+            fix = _("Check product_field, product_model and product_lookup in %(shop)s.")
+            yield Diagnosis("no_products", "error", problem, fix % {"shop": conf.shop})
         elif built and built.repeat_customers < MIN_REPEAT_CUSTOMERS:
             yield Diagnosis(
                 "few_repeat_customers",
@@ -140,7 +134,7 @@ class Health:
                 ),
             )
 
-    def _of_runner(self) -> Iterator[Diagnosis]:
+    def _diagnose_runner(self) -> Iterator[Diagnosis]:
         state, long_ago = self._state, time.time() - PICK_UP_PATIENCE
         is_overdue = state.due_at is not None and state.due_at < long_ago
         is_wanted = self.live is None or state.due_at is not None
@@ -159,7 +153,7 @@ class Health:
             problem = _("A rebuild is overdue, and nothing is running it.")
             yield Diagnosis("overdue", "warning", problem, self._how_to_rebuild())
 
-    def _of_builds(self) -> Iterator[Diagnosis]:
+    def _diagnose_builds(self) -> Iterator[Diagnosis]:
         retry = _("Lists stay as they were. Fix the cause, then rebuild.")
         if self.latest and self.latest.status == Build.Status.FAILED:
             problem = _("The last rebuild failed.")
@@ -168,14 +162,10 @@ class Health:
             problem = _("The last rebuild stopped: it was killed, or ran out of memory.")
             yield Diagnosis("stopped", "error", problem, retry)
         elif self.live is None:
-            yield Diagnosis(
-                "no_build",
-                "warning",
-                _("Nothing has been built yet, so lists come from the latest orders alone."),
-                self._how_to_rebuild(),
-            )
+            problem = _("Nothing has been built yet, so lists come from the latest orders alone.")
+            yield Diagnosis("no_build", "warning", problem, self._how_to_rebuild())
 
-    def _of_freshness(self) -> Iterator[Diagnosis]:
+    def _diagnose_freshness(self) -> Iterator[Diagnosis]:
         fix = self._how_to_rebuild()
         if self.live and self.is_old:
             problem = _("The lists were last rebuilt %(age)s ago, and may be out of date.")
@@ -202,7 +192,7 @@ class Health:
 
 
 def _count_orders_waiting(live: Build | None, manifest: Manifest | None) -> tuple[int, bool]:
-    """How many orders came or changed after the build read them, and whether there may be more."""
+    """Counts the orders that the build has not read, and tells whether there may be more."""
     copied = (
         primary(Purchase).filter(pk__gt=manifest.last_purchase if manifest else 0).order_by("-pk")
     )
@@ -219,8 +209,9 @@ def _count_orders_waiting(live: Build | None, manifest: Manifest | None) -> tupl
 
 
 def _count_products_waiting() -> int:
-    """Products that were added after the build had read the catalogue."""
-    if (snapshot := _snapshot()) is None:
+    """Counts the products that were added after the build had read the catalogue."""
+    snapshot = _snapshot()
+    if snapshot is None:
         return 0
     schema = get_shop().schema
     products = schema.without_variants(primary(schema.product_model).order_by("-pk"))

@@ -58,20 +58,22 @@ class PreviewAdmin(PageAdmin):
         }
         if text:
             kinds = ["product", "customer"] if sees_customers else ["product"]
-            found = {kind: [*searching.search(kind, text, FOUND + 1).items()] for kind in kinds}
+            found = {kind: searching.search(request, kind, text, FOUND + 1) for kind in kinds}
             if sees_customers and model_of("customer") is None:
-                found["customer"] = [(value, value) for _, value in found["customer"]]
-            context["found"] = {kind: found[kind][:FOUND] for kind in kinds}
+                found["customer"] = {value: value for value in found["customer"].values()}
+            context["found"] = {kind: list(found[kind].items())[:FOUND] for kind in kinds}
             context["has_more"] = any(len(matches) > FOUND for matches in found.values())
-            return {**context, "customers_read": searching.CUSTOMERS_READ}
+            return context
         context["lists"] = _lists(_shop_request(request, customer), customer, product)
         return {**context, **(_about(customer) if customer else {})}
 
 
 def _chosen(request: HttpRequest, kind: str) -> Any:
-    if not (key := request.GET.get(kind)):
+    """Returns the customer or the product that the address names, if it names one."""
+    key, model = request.GET.get(kind), model_of(kind)
+    if not key:
         return None
-    if (model := model_of(kind)) is None:  # A customer who is a plain value.
+    if model is None:  # A customer who is a plain value.
         if get_shop().schema.customer.key_of(key):
             return key.strip()
         raise Http404
@@ -102,7 +104,7 @@ def _lists(request: HttpRequest, customer: Any, product: Any) -> list[Any]:
 
 
 def _shop_request(request: HttpRequest, customer: Any) -> HttpRequest:
-    """The shop's filters must see the customer or a visitor, and not a member of staff."""
+    """Makes a request as the customer or a visitor would, as the shop must not see staff."""
     user = getattr(customer, "user", customer)
     return on_behalf(request, user if isinstance(user, get_user_model()) else None)
 
@@ -141,7 +143,7 @@ class ExplainedItem:
 
 
 def _explain(asked: ListRequest) -> dict[str, Any]:
-    """The list's type, and either its ``entries`` or the ``error`` that stopped it."""
+    """Serves a list without counting it. Returns its type, and its entries or an error."""
     try:
         with savepoint(router.db_for_read(State)):
             return {"type": asked.list_type, "entries": _entries(asked)}

@@ -16,15 +16,6 @@ from django.utils.translation import gettext
 from django.views.decorators.http import require_POST, require_safe
 
 
-class CappedPaginator(Paginator):  # type: ignore[type-arg]
-    """Stops counting at ``most`` rows, so that a huge table opens as quickly as a large one."""
-
-    def __init__(self, rows: Any, per_page: int, most: int) -> None:
-        super().__init__(rows, per_page)
-        counted = rows.order_by().values("pk")[: most + 1].count()
-        self.count, self.is_capped = min(counted, most), counted > most
-
-
 class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     """Rows that staff may read but not edit, in a table that may be too large to sort or count."""
 
@@ -37,14 +28,17 @@ class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     actions = None
 
     def get_paginator(self, request: Any, queryset: Any, per_page: int, *_: Any, **__: Any) -> Any:
-        paginator = CappedPaginator(queryset, per_page, self.most_listed)
-        if paginator.is_capped:
+        """Stops counting at ``most_listed``, so that even a huge table opens quickly."""
+        paginator = Paginator(queryset, per_page)
+        counted = queryset.order_by().values("pk")[: self.most_listed + 1].count()
+        paginator.count = min(counted, self.most_listed)
+        if counted > self.most_listed:
             notice = gettext("There are more than %(count)s rows. Search finds those not listed.")
             messages.info(request, notice % {"count": floatformat(self.most_listed, "0g")})
         return paginator
 
     def lookup_allowed(self, lookup: str, value: Any, request: Any = None) -> bool:
-        """A filter typed into the address could read the whole table."""
+        """Allows only the listed filters, as another could read the whole table."""
         return lookup.removesuffix("__exact") in self.list_filter
 
     def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
@@ -53,7 +47,7 @@ class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     has_change_permission = has_delete_permission = has_add_permission
 
     def button(self, name: str, act: Callable[[HttpRequest], None], back_to: str) -> URLPattern:
-        """The address of a button. Each starts work on the server, so each needs ``rebuild``."""
+        """Returns the route of a button, which starts work and so needs ``rebuild``."""
 
         def view(request: HttpRequest) -> HttpResponse:
             if not has_perm(request, "rebuild"):

@@ -34,8 +34,8 @@ class ResultsAdmin(PageAdmin):
     def get_context(self, request: HttpRequest) -> dict[str, Any]:
         counting.flush()
         days = PERIODS.get(request.GET.get("days", ""), 30)
-        list_name = name if (name := request.GET.get("list")) in LIST_NAMES else ""
-        period, last = PeriodTotals(days, list_name or ""), AttributionRun.load()
+        list_name = request.GET["list"] if request.GET.get("list") in LIST_NAMES else ""
+        period, last = PeriodTotals(days, list_name), AttributionRun.load()
         is_current = holdout.share() in (0, last.share)
         return {
             "is_on": conf.results,

@@ -27,7 +27,7 @@ from django_recs.shop.titles import load, model_of, titles
 # The fields of a rule that hold a key, and what it is the key of.
 KINDS = {"product": "product", "page_product": "product", "category": "category"}
 DEFAULT_TIMES = {"starts_at": time(0), "ends_at": time(23, 59, 59)}
-# Of matches in a search box, which loads them as the reader scrolls.
+# A search box loads this many pages of matches as the reader scrolls.
 MAX_PAGES = 50
 
 
@@ -63,9 +63,11 @@ class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
     def clean(self) -> Any:
         data = self.cleaned_data
         for name, kind in KINDS.items():
-            if not data.get(name) or (model := model_of(kind)) is None:
+            model = model_of(kind)
+            if model is None or not data.get(name):
                 continue
-            if not (found := load(model, [data[name]])):
+            found = load(model, [data[name]])
+            if not found:
                 self.add_error(name, _("The shop does not have this any more."))
             elif kind == "product":
                 (data[name],) = product_keys(get_shop().schema, found.values())
@@ -119,9 +121,9 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         if not (self.has_add_permission(request) or self.has_change_permission(request)):
             raise PermissionDenied
         kind = KINDS.get(request.GET.get("field_name", ""), "product")
-        page = number if (number := request.GET.get("page", "")).isdecimal() else "1"
-        end = min(int(page[:3]), MAX_PAGES) * searching.FOUND
-        found = searching.search(kind, request.GET.get("term", ""), end + 1)
+        page = request.GET.get("page", "")
+        end = min(int(page[:3]) if page.isdecimal() else 1, MAX_PAGES) * searching.FOUND
+        found = searching.search(request, kind, request.GET.get("term", ""), end + 1)
         options = [{"id": key, "text": title} for key, title in found.items()]
         more = end < min(len(options), MAX_PAGES * searching.FOUND)
         shown = options[end - searching.FOUND : end]
@@ -140,7 +142,7 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
-            _prepare(request, [obj])
+            _attach_titles_and_obstacles(request, [obj])
             return [(None, {"fields": self.list_display})]
         return super().get_fieldsets(request, obj)
 
@@ -152,13 +154,13 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         for name, kind in KINDS.items() if search_term.strip() else ():
             named = queryset.exclude(**{name: ""}).order_by().values_list(name, flat=True)
             for batch in batched(list(named.distinct())):
-                matching = searching.search(kind, search_term, len(batch), among=batch)
+                matching = searching.search(request, kind, search_term, len(batch), among=batch)
                 found |= queryset.filter(**{f"{name}__in": list(matching)})
         return found, False
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         changelist = super().get_changelist_instance(request)
-        _prepare(request, changelist.result_list)
+        _attach_titles_and_obstacles(request, changelist.result_list)
         return changelist
 
     @admin.display(description=_("rule"))
@@ -190,7 +192,7 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         return rule.obstacle
 
 
-def _prepare(request: HttpRequest, rules: Collection[Any]) -> None:
+def _attach_titles_and_obstacles(request: HttpRequest, rules: Collection[Any]) -> None:
     from django_recs.admin.rule_obstacles import RuleObstacles  # It loads NumPy.
 
     attach_titles(rules, **KINDS)

@@ -1,12 +1,11 @@
 """Finds the shop's products, categories and customers by search, and gives their keys titles."""
 
 from collections.abc import Collection
-from functools import reduce
-from operator import or_
+from itertools import islice
 from typing import Any
 
-from django.contrib import messages
-from django.db.models import CharField, Exists, Model, OuterRef, Q, QuerySet
+from django.contrib import admin, messages
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
@@ -14,87 +13,42 @@ from django_recs.db.bulk import KEYS_PER_QUERY, primary
 from django_recs.mirror.customers import find_customers
 from django_recs.models import Interest, Purchase
 from django_recs.shop import get_shop, keys, title_of
-from django_recs.shop.paths import key_field
+from django_recs.shop.paths import ModelClass, key_field
 from django_recs.shop.titles import model_of, titles
 
 FOUND = 20
-# No index finds a word inside a text, so only this many of the newest rows are read for one.
-CUSTOMERS_READ = 50_000
+# Customers and categories that are plain values are looked for in this many of the newest rows.
+LINES_READ = 50_000
 PRODUCTS_READ = 250_000
-_NAME_FIELDS = ("title", "name", "sku", "upc", "username", "email", "first_name", "last_name")
+# A model with no fields to search is found by the titles of this many of its newest rows.
+TITLES_READ = 2000
 
 
 def search(
-    kind: str, text: str, limit: int = FOUND, among: Collection[str] | None = None
+    request: HttpRequest, kind: str, text: str, limit: int, among: Collection[str] | None = None
 ) -> dict[str, str]:
-    """Titles by key: an exact key first, then what an index finds, then what holds every word.
-
-    ``among`` holds the only keys to look at, however old their rows are.
-    """
-    schema, text = get_shop().schema, text.replace("\x00", "").strip()[: keys.MAX_LENGTH]
-    if (model := model_of(kind)) is None:
-        if kind == "customer":
-            return _plain_customers(text, limit)
-        if among is None:
-            return _plain_categories(text, limit)
-        return {
-            key: title
-            for key, title in titles(kind, among).items()
-            if text.casefold() in title.casefold()
-        }
-    rows = model._base_manager.order_by()
-    if among is not None:
-        rows = rows.filter(pk__in=[*filter(None, (keys.parse(key_field(model), k) for k in among))])
-    fields = _name_fields(model)
-    lookups = [field.name for field in fields]
-    if kind == "product":
-        lookups += [path.lookup for path in schema.texts]
-        rows = schema.without_variants(rows)
-    searches: list[QuerySet[Any]] = []
-    if text and (key := keys.parse(key_field(model), text)):
-        searches.append(rows.filter(pk=key))
-    for field in fields:
-        if text and (field.unique or field.db_index):  # type: ignore[attr-defined]
-            # A range, as LIKE uses no index on most databases.
-            starts = {"gte": text, "lt": text + "\uffff", "istartswith": text}
-            matching = rows.filter(**{f"{field.name}__{how}": to for how, to in starts.items()})
-            searches.append(matching.order_by(field.name))
-    found: dict[str, str] = {}
-    for matching in searches:
-        found |= _titled(matching[:limit])
-    if len(found) < limit and (lookups or not text):
-        if among is None:
-            rows = newest(rows, CUSTOMERS_READ if kind == "customer" else PRODUCTS_READ)
-        for word in text.split()[:8]:
-            anywhere = [Q(**{f"{lookup}__icontains": word}) for lookup in dict.fromkeys(lookups)]
-            # A subquery, as a text in a related table would repeat the row.
-            holding = model._base_manager.filter(reduce(or_, anywhere), pk=OuterRef("pk"))
-            rows = rows.filter(Exists(holding))
-        found |= _titled(rows[:limit])
-    return dict(list(found.items())[:limit])
+    """Returns the first matches' titles by key. ``among`` holds the only keys to look at."""
+    text = text.replace("\x00", "").strip()[: keys.MAX_LENGTH]
+    if model := model_of(kind):
+        found = _search_model(request, model, text, limit, among)
+    elif kind == "customer":
+        found = _search_plain_customers(text, limit)
+    else:
+        found = _containing(text, titles(kind, among or _plain_categories()))
+    return dict(islice(found.items(), limit))
 
 
 def keys_matching(request: HttpRequest, kind: str, text: str) -> list[str]:
-    """For filtering a list in the admin. It tells the reader if some had to be left out."""
-    found = list(search(kind, text, KEYS_PER_QUERY + 1))
+    """Returns the keys to filter a list by, and tells the reader if there were too many."""
+    found = list(search(request, kind, text, KEYS_PER_QUERY + 1))
     if len(found) > KEYS_PER_QUERY:
         notice = _("More than %(count)s names match, and only that many are used. Add a word.")
         messages.warning(request, notice % {"count": KEYS_PER_QUERY})
     return found[:KEYS_PER_QUERY]
 
 
-def _titled(rows: QuerySet[Any]) -> dict[str, str]:
-    return {str(row.pk): title_of(row) for row in rows}
-
-
-def _name_fields(model: type[Model]) -> list["CharField[Any, Any]"]:
-    names = (getattr(model, "USERNAME_FIELD", ""), *_NAME_FIELDS)
-    fields = model._meta.concrete_fields
-    return [field for field in fields if isinstance(field, CharField) and field.name in names]
-
-
 def newest(rows: QuerySet[Any], count: int) -> QuerySet[Any]:
-    """Those among the last ``count`` rows of their table, so that no query reads all of it."""
+    """Narrows ``rows`` to the last ``count`` of their table, so that no query reads it all."""
     newest_first = (
         rows.model._base_manager.using(rows.db).order_by("-pk").values_list("pk", flat=True)
     )
@@ -102,34 +56,69 @@ def newest(rows: QuerySet[Any], count: int) -> QuerySet[Any]:
     return (rows.filter(pk__gt=beyond[0]) if beyond else rows).order_by("-pk")
 
 
-def _plain_customers(text: str, limit: int) -> dict[str, str]:
-    """The very value if anything is held under it, then those on the newest lines that hold it."""
+def _search_model(
+    request: HttpRequest, model: ModelClass, text: str, limit: int, among: Collection[str] | None
+) -> dict[str, str]:
+    """Finds the row whose key is ``text``, and then those that the model's admin finds."""
+    model_admin, schema = _model_admin(request, model), get_shop().schema
+    rows = model_admin.get_queryset(request).order_by("-pk")
+    if model is schema.product_model:
+        rows = schema.without_variants(rows)
+    if among is not None:
+        rows = rows.filter(pk__in=[keys.parse(key_field(model), key) for key in among])
+    exact = _titled(rows.filter(pk=keys.parse(key_field(model), text)))
+    if not model_admin.get_search_fields(request):
+        return exact | _containing(text, _titled(rows[:TITLES_READ]))
+    rows, may_repeat = model_admin.get_search_results(request, rows, text)
+    return exact | _titled((rows.distinct() if may_repeat else rows)[:limit])
+
+
+def _model_admin(request: HttpRequest, model: ModelClass) -> "admin.ModelAdmin[Any]":
+    """Returns the shop's own admin if it can search, or else one for the shop's ``text_fields``."""
+    if admin.site.is_registered(model):
+        registered = admin.site.get_model_admin(model)
+        if registered.get_search_fields(request):
+            return registered
+    plain, schema = admin.ModelAdmin(model, admin.site), get_shop().schema
+    if model is schema.product_model:
+        plain.search_fields = [path.lookup for path in schema.texts]  # type: ignore[misc]
+    return plain
+
+
+def _search_plain_customers(text: str, limit: int) -> dict[str, str]:
+    """Finds the very value if it has a history, and then the newest buyers that contain it."""
     schema = get_shop().schema
     path, key = schema.customer, schema.customer.key_of(text)
     is_held = key and any(primary(m).filter(customer=key).exists() for m in (Purchase, Interest))
-    lines = newest(schema.line_model._base_manager.all(), CUSTOMERS_READ)
+    lines = newest(schema.line_model._base_manager.all(), LINES_READ)
     values = lines.filter(**{f"{path.lookup}__icontains": text}).order_by(path.lookup)
     found = {key: text} if is_held else {}
     for value in values.values_list(path.lookup, flat=True).distinct()[: 2 * limit]:
         found.setdefault(path.key_of(value), str(value).strip())
-    return dict([(key, value) for key, value in found.items() if key][:limit])
+    return {key: value for key, value in found.items() if key}
 
 
-def _plain_categories(text: str, limit: int) -> dict[str, str]:
+def _plain_categories() -> list[str]:
     schema = get_shop().schema
     if schema.category is None:
-        return {}
-    lookup = schema.category.lookup
+        return []
     products = newest(schema.product_model._base_manager.all(), PRODUCTS_READ)
-    choices = schema.category.key_field.flatchoices
-    labelled = [value for value, label in choices if text.casefold() in str(label).casefold()]
-    matching = Q(**{f"{lookup}__icontains": text}) | Q(**{f"{lookup}__in": labelled})
-    values = products.filter(matching).order_by(lookup)
-    found = values.values_list(lookup, flat=True).distinct()[: limit + 1]
-    return {str(value): title_of(value) for value in found if value not in (None, "")}
+    values = products.order_by(schema.category.lookup).values_list(schema.category.lookup)
+    return [str(value) for (value,) in values.distinct() if value not in (None, "")]
+
+
+def _titled(rows: QuerySet[Any]) -> dict[str, str]:
+    return {str(row.pk): title_of(row) for row in rows}
+
+
+def _containing(text: str, named: dict[str, str]) -> dict[str, str]:
+    """Keeps the titles that contain every word of ``text``."""
+    words = text.casefold().split()
+    return {key: name for key, name in named.items() if all(w in name.casefold() for w in words)}
 
 
 def row_titles(kind: str, wanted: Collection[str]) -> dict[str, str]:
+    """Returns titles by key, also for customers who are plain values."""
     if kind != "customer" or model_of(kind):
         return titles(kind, wanted)
     found = find_customers(get_shop().schema, set(wanted))
@@ -138,6 +127,10 @@ def row_titles(kind: str, wanted: Collection[str]) -> dict[str, str]:
 
 def attach_titles(rows: Collection[Any], **kinds: str) -> None:
     """Gives each row ``titles``: for each named field, the title of the key that it holds."""
-    found = {name: row_titles(kinds[name], [getattr(row, name) for row in rows]) for name in kinds}
     for row in rows:
-        row.titles = {name: (key := getattr(row, name)) and found[name][key] for name in kinds}
+        row.titles = {}
+    for name, kind in kinds.items():
+        found = row_titles(kind, [getattr(row, name) for row in rows])
+        for row in rows:
+            key = getattr(row, name)
+            row.titles[name] = key and found[key]

@@ -31,7 +31,7 @@ def percent(share: float) -> str:
 
 
 def title_of_list(name: str) -> str:
-    """Besides lists, an evaluation scores two places in which they are shown."""
+    """Returns the title of a list, or of one of the two places that are scored as well."""
     places = {"page": _("On a product's page"), "cart": _("In the cart")}
     return str({**places, **LIST_NAMES}.get(name, name))
 
@@ -48,10 +48,11 @@ def charts(evaluation: Evaluation, *, only_ours: bool = False) -> list[Chart]:
         names = {score["strategy"]: strategy_name(score) for score in scores}
         if only_ours and evaluation.strategy in names:
             names = {evaluation.strategy: _("your lists"), BEST_SELLERS: _("best sellers")}
+        hit_rates = {score["strategy"]: score["hit_rate"] for score in scores}
         lines = [
-            Series(name=names[of], values=score["hit_rate"], is_baseline=of == BEST_SELLERS)
-            for score in scores
-            if (of := score["strategy"]) in names
+            Series(name=names[strategy], values=values, is_baseline=strategy == BEST_SELLERS)
+            for strategy, values in hit_rates.items()
+            if strategy in names
         ]
         found.append(
             Chart(
@@ -71,7 +72,7 @@ def strategy_name(score: StoredScore) -> str:
 
 
 def rows(scores: Sequence[StoredScore], length: int) -> list[dict[str, Any]]:
-    """For the admin's table."""
+    """Returns the rows of the admin's table, for lists of this length."""
     return [
         {
             "list": title_of_list(score["list_name"]),
@@ -126,7 +127,8 @@ class Outcome:
             return _("worse than best sellers")
         if not self.best_sellers:
             return _("better than best sellers")
-        if (ratio := self.ours / self.best_sellers) < 2:
+        ratio = self.ours / self.best_sellers
+        if ratio < 2:
             return _("%(gain)s better than best sellers") % {"gain": percent(round(ratio - 1, 2))}
         return _("%(ratio)s times as good as best sellers") % {
             "ratio": number_format(round(ratio, 1))
@@ -147,16 +149,16 @@ class Outcome:
 
 
 def outcomes(evaluation: Evaluation) -> list[Outcome]:
-    """Empty if the shop's own strategy was not among those evaluated."""
+    """Sets each list beside best sellers. Empty if the shop's strategy was not evaluated."""
     hits = {(s["list_name"], s["strategy"]): s["hit_rate"][LENGTH - 1] for s in evaluation.scores}
+    cases = {s["list_name"]: s["cases"] for s in evaluation.scores if s["strategy"] == BEST_SELLERS}
     return [
         Outcome(
             title=title_of_list(name),
             ours=hits[name, evaluation.strategy],
             best_sellers=hits[name, BEST_SELLERS],
-            cases=score["cases"],
+            cases=cases[name],
         )
-        for score in evaluation.scores
-        if score["strategy"] == BEST_SELLERS
-        and ((name := score["list_name"]), evaluation.strategy) in hits
+        for name in cases
+        if (name, evaluation.strategy) in hits
     ]

@@ -74,7 +74,7 @@ class Convention(Generic[T]):
         self._evidence = f"{flag} {chosen}"
 
     def read(self, text: str) -> T | None:
-        """None for a value that no convention can read."""
+        """Reads a cell as the rest of its column is written. Returns None if it is unreadable."""
         readings = self._readings(text)
         if not readings:
             return None
@@ -112,14 +112,14 @@ def is_nobody(text: str) -> bool:
 
 @lru_cache(4096)
 def simplify(name: str) -> str:
-    """``Customer ID``, ``customer_id`` and ``CustomerID`` are one name."""
+    """Drops case and punctuation, so that ``Customer ID`` and ``customer_id`` are one name."""
     return (
         "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold())) or name.strip()
     )
 
 
 def words(name: str) -> list[str]:
-    """Of ``Customer ID``, ``customer_id`` or ``CustomerID``, in lower case."""
+    """Splits ``Customer ID``, ``customer_id`` or ``CustomerID`` into words in lower case."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
@@ -146,7 +146,7 @@ def ungrouped(text: str) -> str:
 
 
 def number_readings(text: str) -> dict[str, Decimal]:
-    """The number by each decimal mark that fits it."""
+    """Reads a number with each decimal mark that fits it."""
     text = unicodedata.normalize("NFKC", text)
     # Currency signs, and the spaces and apostrophes that group thousands.
     text = "".join(c for c in text if c not in "'’" and unicodedata.category(c) not in ("Sc", "Zs"))
@@ -155,11 +155,11 @@ def number_readings(text: str) -> dict[str, Decimal]:
         return dict.fromkeys(_NUMBERS, Decimal(text.replace(",", ".")))
     if not any(map(str.isdecimal, text)):
         return {}
-    return {
-        mark: Decimal(re.sub("[.,]", "", found[1]) + "." + (found[2] or ""))
-        for mark, pattern in _NUMBERS.items()
-        if (found := pattern.fullmatch(text))
-    }
+    readings = {}
+    for mark, pattern in _NUMBERS.items():
+        if found := pattern.fullmatch(text):
+            readings[mark] = Decimal(re.sub("[.,]", "", found[1]) + "." + (found[2] or ""))
+    return readings
 
 
 class DateReader:
@@ -169,7 +169,7 @@ class DateReader:
         self, column: Callable[[], Iterable[str]], options: ReadOptions, usual_order: str | None
     ) -> None:
         def days() -> Iterator[str]:
-            return (found[0] for text in column() if (found := _NUMERIC_DAY.search(text)))
+            return (found[0] for found in map(_NUMERIC_DAY.search, column()) if found)
 
         convention = Convention(
             lru_cache(4096)(_day_readings),
@@ -187,7 +187,7 @@ class DateReader:
         self._read_time = lru_cache(86_400)(self._parse_time)
 
     def _read(self, text: str, time_of_day: str, zone_name: str) -> datetime:
-        """Always with a time zone. Some files have columns for the time and the zone."""
+        """Returns an aware datetime. Some files give the time and the zone in other columns."""
         text = text.strip()
         try:
             moment = self._parse(text)
@@ -256,7 +256,7 @@ def _unknown_zone(name: str) -> ValueError:
 
 
 def _day_readings(text: str) -> dict[str, date]:
-    """The day by each order of its three numbers that makes one."""
+    """Reads a day's three numbers in each order that gives a valid date."""
     numbers = re.findall(r"\d+", text)
     readings = {}
     for order in DATE_ORDERS:

@@ -64,7 +64,8 @@ class Columns:
         self._options = options
         self._packed = set(map(simplify, self.layout.packed))
         self._split_items()
-        self.positions = {role: found for role in self._roles() if (found := self._find(role))}
+        found = {role: self._find(role) for role in [*PLAIN.headers, *self.layout.headers]}
+        self.positions = {role: positions for role, positions in found.items() if positions}
         # Many shops give their products no SKU, so an exporter's title stands in for it.
         self.title_is_product = self.layout.foreign_ids and bool(
             self._present(self.layout.headers.get("title", ()))
@@ -89,9 +90,12 @@ class Columns:
         for role, name in self._options.columns.items():
             if name != NO_COLUMN and not self._present([name]):
                 raise ImportRefused(f"--{role}-column: there is no column {name!r}. {found}")
-        if missing := [role for role in ("product", "date") if role not in self.positions]:
+        missing = [role for role in ("product", "date") if role not in self.positions]
+        if missing:
             flags = " and ".join(f"--{role}-column" for role in missing)
             advice = f"{self.layout.advice} " if "product" in missing else ""
+            if not self.positions:
+                advice = "Either this is not a CSV file, or none of its headers is known. "
             raise ImportRefused(
                 f"{advice}No column for the {' or '.join(missing)}: pass {flags}. {found}".strip()
             )
@@ -111,19 +115,18 @@ class Columns:
         numbered = [name for name in self.header if _unnumbered(name) != name]
         if any(simplify(_unnumbered(name)) in of_items for name in numbered):
             self._add(*_split_numbered(self.header))
-        if not self._find("product") and (packed := self._present(self.layout.packed)):
+        packed = self._present(self.layout.packed)
+        if packed and not self._find("product"):
             self._add(*_split_packed(packed[0], self.layout.item_pattern))
 
     def _add(self, headers: list[str], splitter: Splitter) -> None:
         self.header += headers
         self.splitters.append(splitter)
 
-    def _roles(self) -> list[str]:
-        return list(dict.fromkeys([*PLAIN.headers, *self.layout.headers]))
-
     def _find(self, role: str) -> list[int]:
         found = self._present(self._names(role))
-        if role == "product" and (field := self._options.product_field):
+        field = self._options.product_field
+        if role == "product" and field:
             # To match by the shop's "sku", take the file's SKUs and not its product ids.
             ending = "id" if field == "pk" else simplify(field.rpartition("__")[2])
             found.sort(key=lambda at: not simplify(self.header[at]).endswith(ending))
@@ -160,11 +163,12 @@ def check_overlooked(columns: Columns, rows: Sequence[Sequence[str]], options: R
     Its import would seem to work, but everyone would be a guest, baskets would fall apart, or
     returned and cancelled lines would count.
     """
-    filled = {
-        position: cells
-        for position in range(len(columns.header))
-        if (cells := [row[position].strip() for row in rows if not is_nobody(row[position])])
-    }
+    # The cells of each column that has any. An empty column holds nothing to overlook.
+    filled = {}
+    for position in range(len(columns.header)):
+        cells = [row[position].strip() for row in rows if not is_nobody(row[position])]
+        if cells:
+            filled[position] = cells
     if any(map(_looks_packed, filled.get(columns.positions["product"][0], ()))):
         raise ImportRefused(
             f"Each cell of {columns.name('product')!r} describes a whole item. Rename the column "
@@ -188,7 +192,7 @@ def check_overlooked(columns: Columns, rows: Sequence[Sequence[str]], options: R
 
 
 def _seems_to_hold(role: str, header: str, cells: Sequence[str]) -> bool:
-    """A quantity or a status matters only if some cell would change what is counted."""
+    """Tells whether a column fits a role. A quantity or a status must change what is counted."""
     found = words(header)
     if role == "quantity":
         is_named = any(map(_QUANTITY.fullmatch, found)) and _NOT_SOLD.isdisjoint(found)
@@ -219,7 +223,7 @@ def _unnumbered(name: str) -> str:
 
 
 def _split_numbered(header: Sequence[str]) -> tuple[list[str], Splitter]:
-    """For a set of columns for each item. Returns the added cells' headers too."""
+    """Splits rows that have numbered columns for each item. Also returns the added headers."""
     items: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for position, name in enumerate(header):
         if number := _ITEM_NUMBER.search(name):
@@ -236,7 +240,7 @@ def _split_numbered(header: Sequence[str]) -> tuple[list[str], Splitter]:
 
 
 def _split_packed(position: int, pattern: str | None) -> tuple[list[str], Splitter]:
-    """For items that share one cell. Returns the added cells' headers too."""
+    """Splits rows whose items share one cell. Also returns the added headers."""
     keys = list(re.compile(pattern).groupindex) if pattern else _KEYS
 
     def split(row: list[str]) -> Iterator[list[str]]:

@@ -4,16 +4,15 @@ import codecs
 import csv
 import gzip
 import io
-import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
 from operator import itemgetter
-from pathlib import Path, PurePosixPath
-from typing import Any, Literal, TextIO
+from pathlib import Path
+from typing import Any, BinaryIO, Literal, TextIO
 
 from django_recs.importing.column_roles import Columns, Splitter, check_overlooked
 from django_recs.importing.read_options import ImportRefused, ReadOptions
@@ -24,23 +23,8 @@ HEADER_CHARACTERS = 65_536
 SAMPLE_ROWS = 1000
 _split = partial(csv.reader, skipinitialspace=True)
 
-CUT_OFF = "The file seems to be cut off: download or export it again."
-
-_WORKBOOK = "a workbook: save it as CSV UTF-8"
-_WORKBOOK_SUFFIXES = {".xlsx", ".xls", ".ods", ".numbers"}
-# These members show that a zip is an office document.
-_WORKBOOK_MEMBERS = {"xl/workbook.xml", "content.xml", "Index/Document.iwa"}
-# What other files begin with.
-_OTHER_FORMATS = {
-    rb"%PDF": "a PDF: export the orders as CSV",
-    rb"\xd0\xcf\x11\xe0": _WORKBOOK,
-    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP": "an image: export the orders as CSV",
-    rb"Rar!|7z\xbc\xaf|BZh\d|\xfd7zXZ|PK\x03\x04|\x1f\x8b|.{257}ustar": "an archive: unpack it",
-    rb"SQLite format|PAR1": "a database file: export the orders as CSV",
-    rb"{\\rtf": "a text document: export the orders as CSV",
-    rb"(\xef\xbb\xbf)?\s*<[?!a-zA-Z]": "XML or a web page: export the orders as CSV",
-    rb'(\xef\xbb\xbf)?\s*(\[\s*)?{\s*"': "JSON: export the orders as CSV",
-}
+_CUT_OFF = "The file seems to be cut off: download or export it again."
+_OTHER_SUFFIXES = {".xlsx", ".xls", ".ods", ".numbers", ".pdf", ".json", ".xml", ".html"}
 
 
 class CsvFile:
@@ -49,7 +33,7 @@ class CsvFile:
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.path, self._encoding = path, options.encoding
         self.progress = 0.0
-        with open_text(path, self._encoding) as (text, _):
+        with _open_text(path, self._encoding) as (text, _):
             head = io.StringIO(text.read(HEADER_CHARACTERS), newline="")
         candidates = [
             (number, line, delimiter, next(_split([line], delimiter=delimiter)))
@@ -70,7 +54,7 @@ class CsvFile:
         check_overlooked(self.columns, self._sample(), options)
 
     def rows(self, *roles: str) -> Iterator[tuple[int, tuple[str, ...]]]:
-        """Line numbers with the cells of two or more roles.
+        """Yields each row's line number, with its cells for two or more roles.
 
         A role with no column gets "", and one with several gets their cells as lines of a text.
         """
@@ -87,6 +71,7 @@ class CsvFile:
             yield line, pick(cells)
 
     def _sample(self) -> list[list[str]]:
+        """Returns the file's first rows."""
         rows: list[list[str]] = []
         # A bad row is reported when the file is read, not when it is opened.
         with suppress(ImportRefused):
@@ -102,7 +87,7 @@ class CsvFile:
     def _file_rows(self) -> Iterator[tuple[int, list[str]]]:
         header, width = self._header, len(self._header)
         is_ragged = False
-        with open_text(self.path, self._encoding) as (text, share_read):
+        with _open_text(self.path, self._encoding) as (text, share_read):
             lines = islice(text, self._header_line, None)
             reader = _split(lines, delimiter=self._delimiter, quoting=self._quoting, strict=True)
             line = self._header_line + 1
@@ -113,7 +98,7 @@ class CsvFile:
                         if not is_ragged and len(cells) < width and any(cells):
                             self._check_finished(cells, self._header_line + reader.line_num)
                             is_ragged = True
-                        cells = self._fit(cells, line)
+                        cells = self._pad_or_trim(cells, line)
                     if any(cells) and cells != header:
                         yield line, cells
                     line = self._header_line + reader.line_num + 1
@@ -127,15 +112,15 @@ class CsvFile:
 
     def _check_finished(self, cells: list[str], line: int) -> None:
         """Refuses a short row that has no line ending, unless it is a footnote."""
-        with open_text(self.path, self._encoding) as (text, _):
+        with _open_text(self.path, self._encoding) as (text, _):
             ending = next(islice(text, line - 1, None))[-1]
         is_footnote = len(cells) == 1 and " " in cells[0].strip()
         if ending not in "\r\n" and not is_footnote:
             raise ImportRefused(
-                f"Line {line} ends after {len(cells)} of {len(self._header)} cells. {CUT_OFF}"
+                f"Line {line} ends after {len(cells)} of {len(self._header)} cells. {_CUT_OFF}"
             )
 
-    def _fit(self, cells: list[str], line: int) -> list[str]:
+    def _pad_or_trim(self, cells: list[str], line: int) -> list[str]:
         width = len(self._header)
         if "".join(cells[width:]).strip():
             raise ImportRefused(
@@ -157,59 +142,54 @@ def _split_each(
 
 
 @contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[tuple[TextIO, Callable[[], float]]]:
-    """The text, and a function that tells which share of the file has been read."""
+def _open_text(path: Path, encoding: str) -> Iterator[tuple[TextIO, Callable[[], float]]]:
+    """Yields the file's text, and a function that tells which share of it has been read."""
     if not path.is_file():
         raise ImportRefused(f"There is no file {path}.")
-    if path.suffix.lower() in _WORKBOOK_SUFFIXES:
-        raise ImportRefused(f"{path.name} is {_WORKBOOK}.")
+    if path.suffix.lower() in _OTHER_SUFFIXES:
+        raise ImportRefused(f"{path.name} is not a CSV file: save it as CSV UTF-8.")
     try:
+        # This codec drops a byte-order mark, if there is one.
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-        with ExitStack() as stack:
-            raw = stack.enter_context(path.open("rb"))
-            data = stack.enter_context(_unpacked(path, raw))
-            for start, what in _OTHER_FORMATS.items():
-                if re.match(start, data.peek(512), re.DOTALL):
-                    raise ImportRefused(f"{path.name} {'is' if data is raw else 'holds'} {what}.")
-            text = stack.enter_context(io.TextIOWrapper(data, codec, newline=""))
+        with (
+            path.open("rb") as raw,
+            io.TextIOWrapper(_unpack(path, raw), codec, newline="") as text,
+        ):
             yield text, lambda: raw.tell() / path.stat().st_size
     except LookupError as error:
         raise ImportRefused(f"--encoding: {error}.") from error
     except UnicodeError as error:
         if "unexpected end" in str(error):
-            raise ImportRefused(f"{path.name} ends in the middle of a letter. {CUT_OFF}") from error
+            raise ImportRefused(f"{path.name} ends within a letter. {_CUT_OFF}") from error
         raise ImportRefused(
-            f"{path.name} is not {encoding.upper()} text. Name its encoding, such "
-            "as --encoding cp1252 (Excel's CSV) or --encoding utf-16 (its Unicode text)."
+            f"{path.name} is not {encoding.upper()} text. If it is a CSV file, name its encoding, "
+            "such as --encoding cp1252 (Excel's CSV) or --encoding utf-16 (its Unicode text). "
+            "If it is compressed, its name must end in .zip or .gz."
         ) from error
     except (EOFError, zlib.error, zipfile.BadZipFile) as error:
-        raise ImportRefused(f"{path.name} cannot be read. {CUT_OFF}") from error
+        raise ImportRefused(f"{path.name} cannot be read. {_CUT_OFF}") from error
     except OSError as error:
         raise ImportRefused(f"{path.name} cannot be read: {error}") from error
 
 
-def _unpacked(path: Path, raw: io.BufferedReader) -> Any:
-    start = raw.peek(4)
-    if start.startswith(b"\x1f\x8b"):
-        return gzip.GzipFile(fileobj=raw)
-    if not start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+def _unpack(path: Path, raw: BinaryIO) -> Any:
+    """Returns the CSV file's bytes as a stream. The name tells whether they are compressed."""
+    if path.suffix.lower() == ".gz":
+        return gzip.open(raw)
+    if path.suffix.lower() != ".zip":
         return raw
     archive = zipfile.ZipFile(raw)
-    if _WORKBOOK_MEMBERS.intersection(archive.namelist()):
-        raise ImportRefused(f"{path.name} is {_WORKBOOK}.")
-    # macOS adds a hidden twin of each file.
-    names = [name for name in archive.namelist() if not PurePosixPath(name).name.startswith(".")]
-    files = [name for name in names if not name.endswith("/")]
-    files = [name for name in files if name.lower().endswith((".csv", ".tsv"))] or files
-    if len(files) != 1:
+    # macOS adds a hidden twin of each file. Amazon's reports end in .txt, but so do notes.
+    names = [name for name in archive.namelist() if not Path(name).name.startswith(".")]
+    tables = [name for name in names if name.lower().endswith((".csv", ".tsv"))]
+    tables = tables or [name for name in names if name.lower().endswith(".txt")]
+    if len(tables) != 1:
         raise ImportRefused(
-            f"{path.name} is a zip of {len(files)} files ({', '.join(files[:5])}): "
+            f"{path.name} holds {len(tables)} CSV files ({', '.join((tables or names)[:5])}): "
             "unpack it, and name one CSV file at a time."
         )
-    if PurePosixPath(files[0]).suffix.lower() in _WORKBOOK_SUFFIXES:
-        raise ImportRefused(f"{path.name} holds {_WORKBOOK}.")
     try:
-        return archive.open(files[0])
+        return archive.open(tables[0])
     except RuntimeError as error:
         raise ImportRefused(
             f"{path.name} has a password or an unusual compression: unpack it first."

@@ -33,7 +33,7 @@ IMPORTED, IN_SHOP = "already imported", "already in the shop's orders"
 
 
 class Duplicates:
-    """What the database held when this was made. ``digest`` is that of the file to be read."""
+    """The marks of all the lines and events in the database. ``digest`` is the file's."""
 
     def __init__(self, shop: Shop, digest: str) -> None:
         marks: defaultdict[str, list[Codes]] = defaultdict(list)
@@ -111,13 +111,13 @@ class Duplicates:
                 marks["line of this file"].append(line[np.isin(source, _encode(of_this_file))])
 
     def _cover(self, timestamps: Codes) -> None:
-        """Most files are older than anything known, and their rows then need no search."""
+        """Widens the known span of time. Most files lie before it, and then need no search."""
         self._earliest = min(self._earliest, int(timestamps.min()))
         self._latest = max(self._latest, int(timestamps.max()))
 
 
 def _signed(product: Codes, quantity: NDArray[Any]) -> Codes:
-    """A return is not a duplicate of the purchase that it takes back."""
+    """Adds the quantity's sign, so that a return is no duplicate of its purchase."""
     return mix(product, (quantity < 0).astype(np.int64))
 
 

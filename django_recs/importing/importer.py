@@ -78,7 +78,7 @@ class Importer:
         self._erased = ErasedHistory()
 
     def run(self, progress: Callable[[str], None]) -> Import | None:
-        """The record of the import, or None if the file held nothing new."""
+        """Stores the new rows. Returns the import's record, or None if there were none."""
         with writing(self._reader.file.path.name, self._digest) as writer:
             for purchases, events in self._new_rows(writer.record.source, progress):
                 writer.write(purchases, events)
@@ -91,7 +91,7 @@ class Importer:
             pass
 
     def _match_without_flag(self) -> Matcher:
-        """Primary keys match, unless the file has SKUs or another shop's ids."""
+        """Chooses what to match products by: primary key, or SKU if the file holds those."""
         columns = self._reader.columns
         if not columns.layout.foreign_ids:
             sample = islice(self._reader.file.rows("product", "product"), 100)
@@ -115,9 +115,9 @@ class Importer:
         for batch in self._batches(source):
             matched = matched or bool(batch.purchases or batch.events)
             held = duplicates.among_purchases(batch.purchases)
-            purchases = self._without(held, batch.purchases, batch.purchase_lines)
+            purchases = self._skip_duplicates(held, batch.purchases, batch.purchase_lines)
             held = duplicates.among_events(batch.events)
-            events = self._without(held, batch.events, batch.event_lines)
+            events = self._skip_duplicates(held, batch.events, batch.event_lines)
             for _, _, _, customer, _, _, _, quantity in purchases:
                 self.of_customers += customer != ""
                 self.returns += quantity < 0
@@ -135,7 +135,9 @@ class Importer:
                 f"{examples}. Say which field holds these, such as --product-field sku."
             )
 
-    def _without(self, held: dict[int, str], rows: list[Row], lines: list[int]) -> list[Row]:
+    def _skip_duplicates(
+        self, held: dict[int, str], rows: list[Row], lines: list[int]
+    ) -> list[Row]:
         for index, reason in held.items():
             self._reader.skip(reason, lines[index])
         return [row for index, row in enumerate(rows) if index not in held] if held else rows
@@ -202,7 +204,7 @@ def file_digest(path: Path) -> str:
 
 
 def _order_key(order: str) -> str:
-    """Anything but a plain number may name the customer, as an unnumbered order does."""
+    """Returns an order's stored key. All but a plain number is hashed: it may name the buyer."""
     if order.isdecimal() and len(order) <= 64:
         return order
     order = ungrouped(order)
@@ -239,7 +241,7 @@ class ImportWriter:
 
 @contextmanager
 def writing(name: str, digest: str) -> Iterator[ImportWriter]:
-    """What the block writes counts only once the block has ended well."""
+    """Begins an import, and finishes it when the block ends. After an error it is discarded."""
     source = Import.SOURCE_PREFIX + secrets.token_hex(4)
     record = primary(Import).create(source=source, name=name[:255], digest=digest)
     writer = ImportWriter(record)
@@ -277,7 +279,7 @@ def discard(record: Import) -> int:
 
 @contextmanager
 def _large_cache() -> Iterator[None]:
-    """A batch that outgrows SQLite's cache is slow, and locks readers out until it commits."""
+    """Enlarges SQLite's cache, as a batch that outgrows it is slow and locks readers out."""
     with _connection().cursor() as cursor:
         (usual,) = cursor.execute("PRAGMA cache_size").fetchone()
         cursor.execute(f"PRAGMA cache_size = -{SQLITE_CACHE_KB}")

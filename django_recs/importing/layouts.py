@@ -51,7 +51,7 @@ class Statuses:
         self._reasons = {**_UNPAID, **known, **chosen}
 
     def reason_to_skip(self, statuses: Iterable[str]) -> str:
-        """Empty if a row with these statuses counts."""
+        """Returns why a row with these statuses is skipped, or "" if it counts."""
         statuses = [status.strip() for status in statuses if status.strip()]
         reason = next(filter(None, map(self._reason, statuses)), "")
         if not reason:
@@ -61,14 +61,15 @@ class Statuses:
     def _reason(self, status: str) -> str:
         name, found = simplify(status), words(status)
         # WooCommerce writes wc-pending.
-        if reason := self._reasons.get(name) or self._reasons.get(name.removeprefix("wc")):
+        reason = self._reasons.get(name) or self._reasons.get(name.removeprefix("wc"))
+        if reason:
             return reason
         reasons = (_REASONS_BY_WORD[word] for word in found if word in _REASONS_BY_WORD)
         return next(reasons, "") if _DOUBTS.isdisjoint(found) else ""
 
 
 def kind_of(kind: str, statuses: Iterable[str]) -> str:
-    """As a status, "returned" is the fate of that very line; as a kind, it is a return."""
+    """Tells what a row records. "Returned" means a return only in the column of kinds."""
     if simplify(kind) in ("returned", "refunded"):
         return RETURN
     return next(filter(None, (_KINDS.get(simplify(text)) for text in [kind, *statuses])), PURCHASE)

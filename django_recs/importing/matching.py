@@ -62,14 +62,15 @@ class PlainCustomerMatcher:
 
 
 def product_matcher(schema: Schema, lookup: str | None) -> Matcher:
-    """A file names what was sold, as a line does. A variant is found as its parent."""
+    """Matches what an order line points to by ``lookup``. A variant gives its parent's key."""
     sold = schema.product
     path = _path(sold.model, lookup, "--product-field") if lookup else sold.match
     return Matcher(path.key_field, sold.keys_by(path.key_lookup))
 
 
 def customer_matcher(schema: Schema, lookup: str | None) -> Matcher | PlainCustomerMatcher:
-    if (model := schema.customer_model) is None:
+    model = schema.customer_model
+    if model is None:
         return PlainCustomerMatcher(schema)
     path = _path(model, lookup, "--customer-field")
     chunks = in_chunks(primary(model).order_by().values_list(path.key_lookup, "pk"))

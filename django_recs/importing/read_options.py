@@ -50,8 +50,9 @@ class ReadOptions:
 
     @classmethod
     def from_arguments(cls, arguments: Mapping[str, Any], *, details: bool = True) -> Self:
+        columns = {role: arguments[f"{role}_column"] for role in ROLES}
         return cls(
-            columns={role: name for role in ROLES if (name := arguments[f"{role}_column"])},
+            columns={role: name for role, name in columns.items() if name},
             encoding=arguments["encoding"],
             date_order=arguments["date_order"],
             decimal=arguments["decimal"],

@@ -161,7 +161,7 @@ class OrderReader:
                     continue
                 yield (
                     kind,
-                    order if order.number else _alone(order, product),
+                    order if order.number else _own_order(order, product),
                     product,
                     units,
                     title.strip() if details else "",
@@ -177,7 +177,7 @@ class OrderReader:
             self.examples[reason].append(f"line {line} ({value})" if value else f"line {line}")
 
     def _read_order(self, cells: tuple[str, ...], previous: FileOrder | None) -> FileOrder | None:
-        """None if it has no date. An order's later rows may give its number alone."""
+        """Reads a row's order, or None if it has no date. Later rows may give only a number."""
         day, time, zone, number, customer, emails = cells
         number = "" if is_blank(number) else clean_id(number)
         customer = _read_customer(customer)
@@ -241,7 +241,10 @@ class OrderReader:
         return paid and paid / (self._numbers["quantity"].read(quantity) or 1)
 
     def _void_orders(self) -> dict[str, str]:
-        """Found in a pass of their own, since sorting parts an order's lines from its first."""
+        """Returns why each cancelled or refunded order is skipped, by its number.
+
+        It takes a pass of its own, as in a sorted file the row that says so may come last.
+        """
         if self.columns.positions.keys().isdisjoint(["order status", "cancelled"]):
             return {}
         reason_for = lru_cache(CACHE_SIZE)(
@@ -251,7 +254,8 @@ class OrderReader:
         for line, (number, status, cancelled) in self.file.rows(
             "order", "order status", "cancelled"
         ):
-            if number and (reason := reason_for(status) if is_blank(cancelled) else CANCELLED):
+            reason = number and (reason_for(status) if is_blank(cancelled) else CANCELLED)
+            if reason:
                 try:
                     void[clean_id(number)] = reason
                 except ValueError as error:
@@ -272,7 +276,7 @@ class OrderReader:
 
 
 def read_orders(path: str | PathLike[str], options: ReadOptions | None = None) -> OrderReader:
-    """Raises ``ImportRefused``: at once for a bad header, and while iterating for a bad row."""
+    """Opens an export. A bad header raises ``ImportRefused`` at once, a bad row when it is read."""
     return OrderReader(Path(path), options or ReadOptions())
 
 
@@ -280,6 +284,6 @@ def _read_customer(text: str) -> str:
     return "" if is_nobody(text) else clean_id(text.lower() if "@" in text else text)
 
 
-def _alone(order: FileOrder, product: str) -> FileOrder:
-    """Nothing says what else a guest with no order number bought, so the row is its own order."""
+def _own_order(order: FileOrder, product: str) -> FileOrder:
+    """Makes a row its own order, for a guest with no order number."""
     return order._replace(number=f"{product} at {order.date}")

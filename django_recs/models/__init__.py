@@ -19,28 +19,3 @@ from django_recs.models.measurements import (
 )
 from django_recs.models.rules import Rule
 from django_recs.models.state import Lease, State
-
-__all__ = [
-    "AttributionRun",
-    "Build",
-    "Click",
-    "Earning",
-    "Erasure",
-    "Evaluation",
-    "ForgottenOrder",
-    "Import",
-    "Interest",
-    "InterestRow",
-    "Lease",
-    "Overview",
-    "Part",
-    "Participant",
-    "Preview",
-    "Purchase",
-    "PurchaseRow",
-    "Removal",
-    "Rule",
-    "Similarity",
-    "State",
-    "Tally",
-]

@@ -46,7 +46,7 @@ class Build(models.Model):
         return f"{_('Build')} {self.pk}"
 
     def is_running(self) -> bool:
-        """A builder that is killed leaves its status as it was, but stops renewing the lease."""
+        """Tells whether its builder is alive. A killed one keeps its status, but not the lease."""
         later = Build.objects.using(self._state.db).filter(pk__gt=self.pk)
         return self.status == self.Status.RUNNING and Lease.is_held() and not later.exists()
 

@@ -139,7 +139,7 @@ class Import(InternalModel):
 
     @classmethod
     def unfinished_sources(cls) -> models.QuerySet[Any, Any]:
-        """Purchases from these sources do not count."""
+        """Returns the sources of unfinished imports, whose purchases do not count."""
         return cls.objects.exclude(status=cls.Status.FINISHED).values_list("source", flat=True)
 
 

@@ -19,7 +19,7 @@ LIST_NAMES = {name: _(list_type.label) for name, list_type in LISTS.items()}
 
 
 def list_choices() -> dict[str, Any]:
-    """A callable stays out of migrations, so that a new list needs none."""
+    """Returns the lists' names. As a callable it stays out of migrations: a new list needs none."""
     return LIST_NAMES
 
 
@@ -42,7 +42,7 @@ class RuleQuerySet(models.QuerySet["Rule"]):
 
 
 class Rule(models.Model):
-    """Products and categories are named by their keys."""
+    """A pin, block, boost or cap. It names products and categories by their keys."""
 
     class Action(models.TextChoices):
         PIN = "pin", _("Pin")

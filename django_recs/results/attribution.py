@@ -36,7 +36,7 @@ WINDOW = 7 * DAY
 
 
 def run_if_due(**kwargs: Any) -> None:
-    """Waits twenty times as long as the last run took, so that runs use little of the server."""
+    """Runs if twenty times the last run's length has passed, which spares the server."""
     if not conf.results:
         return
     last = AttributionRun.load()
@@ -81,7 +81,7 @@ class PaidLine(NamedTuple):
 
 
 def _paid_lines(shop: Shop, customers: Collection[str], since: int) -> Iterator[PaidLine]:
-    """Found by customer and not by date, which may have no index."""
+    """Reads these customers' lines since a time. It goes by customer, as dates may be unindexed."""
     schema = shop.schema
     values = line_values(schema)
     # An order dated only by its day may have been placed at the end of it.
@@ -97,9 +97,11 @@ def _paid_lines(shop: Shop, customers: Collection[str], since: int) -> Iterator[
         F(schema.amount.lookup) if schema.amount else Value(0),
         F(schema.currency.lookup) if schema.currency else Value(""),
     ]
-    for batch in lines_of_customers(schema, rows, wanted := set(customers)):
+    wanted = set(customers)
+    for batch in lines_of_customers(schema, rows, wanted):
         for line in read_lines(schema, batch, *columns):
-            if line.customer in wanted and (timestamp := line.timestamp + late) >= since:
+            timestamp = line.timestamp + late
+            if line.customer in wanted and timestamp >= since:
                 paid, currency = line.extra
                 keys = line.customer, line.order, line.product
                 yield PaidLine(*keys, timestamp, Decimal(str(paid or 0)), currency or "")
@@ -123,7 +125,10 @@ def _earnings(shop: Shop, since: int) -> list[Earning]:
 
 
 def _credited(shop: Shop, customers: list[str], since: int) -> Iterator[tuple[PaidLine, str]]:
-    """A click earns only the first order that follows it: a reorder is the customer's own idea."""
+    """Yields each line that followed a click, with the list that was clicked.
+
+    A click earns only the first order after it: a reorder is the customer's own idea.
+    """
     clicks: dict[tuple[str, str], list[Click]] = defaultdict(list)
     for click in primary(Click).filter(customer__in=customers).order_by("-timestamp", "-pk"):
         clicks[click.customer, click.product].append(click)
@@ -139,7 +144,7 @@ def _credited(shop: Shop, customers: list[str], since: int) -> Iterator[tuple[Pa
 
 
 def _compare_groups(shop: Shop, share: int, since: int) -> list[Comparison]:
-    """Orders first. A customer's orders count from their first list, or from ``since``."""
+    """Compares the groups' orders, then each currency, from each customer's first list on."""
     # By currency, and by whether the group is the one held out.
     sums: dict[tuple[str | None, bool], GroupSums] = defaultdict(GroupSums)
     sizes: Counter[bool] = Counter()
@@ -148,7 +153,7 @@ def _compare_groups(shop: Shop, share: int, since: int) -> list[Comparison]:
     while entered := dict(entries.filter(customer__gt=after)[:KEYS_PER_QUERY]):
         after = next(reversed(entered))
         sizes.update(holdout.lot(customer) < share for customer in entered)
-        for (customer, currency), value in _values(shop, entered, since).items():
+        for (customer, currency), value in _ordered(shop, entered, since).items():
             sums[currency, holdout.lot(customer) < share].add_buyer(value)
     return [
         Comparison(
@@ -160,7 +165,9 @@ def _compare_groups(shop: Shop, share: int, since: int) -> list[Comparison]:
     ]
 
 
-def _values(shop: Shop, entered: dict[str, int], since: int) -> dict[tuple[str, str | None], float]:
+def _ordered(
+    shop: Shop, entered: dict[str, int], since: int
+) -> dict[tuple[str, str | None], float]:
     """By customer: their number of orders under None, and what they paid under each currency."""
     values: dict[tuple[str, str | None], float] = defaultdict(float)
     orders = set()

@@ -48,7 +48,7 @@ class PendingCounts:
     participants: dict[str, int] = field(default_factory=dict)
 
     def absorb(self, later: Self, most: int) -> None:
-        """Keeps the first ``most`` clicks and participants."""
+        """Adds later counts to these, keeping at most ``most`` clicks and participants."""
         self.impressions += later.impressions
         self.clicks += later.clicks
         self.clicked = dict(islice((self.clicked | later.clicked).items(), most))
@@ -56,7 +56,7 @@ class PendingCounts:
 
 
 def day_of(timestamp: float) -> date:
-    """In the project's time zone, whichever a request has activated."""
+    """Returns the day in the project's time zone, whichever zone a request has activated."""
     moment = clock.to_datetime(timestamp)
     if timezone.is_aware(moment):
         moment = moment.astimezone(timezone.get_default_timezone())
@@ -104,9 +104,10 @@ class _Buffer:
 
     @contextmanager
     def changing(self) -> Iterator[PendingCounts]:
-        """A shop's tests get no timer, as its thread would not see their database."""
+        """Locks the counts for a change, and starts the timer that will store them."""
         with self.lock:
             yield self.counts
+            # A shop's tests get no timer, as its thread would not see their database.
             if self.timer is None and not under_test() and not runners.in_memory():
                 timer = threading.Timer(FLUSH_SECONDS, for_another_thread(_flush_in_thread))
                 timer.daemon = True
@@ -125,7 +126,7 @@ def _buffer() -> _Buffer:
 
 
 def on_list_served(sender: Any, customer: str | None, request: Any, **kwargs: Any) -> None:
-    """A page that shows one list in two places, such as a banner and a row, has shown it once."""
+    """Counts an impression, once even if a page shows the list in two places."""
     memory, shown = memory_of(request), (sender.name, customer)
     if conf.results and memory and shown not in memory.impressions:
         memory.impressions.add(shown)

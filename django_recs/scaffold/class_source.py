@@ -47,7 +47,7 @@ class StatusField:
 
 
 def write_class(guess: Guess, status: StatusField | None, seen: dict[Any, int]) -> str:
-    """``seen`` holds the statuses that the shop's orders have."""
+    """Returns the class's source. ``seen`` holds the statuses that the shop's orders have."""
     is_oscar = guess.line_model._meta.label == "order.Line" and apps.is_installed("oscar")
     module, base = ("contrib.oscar", "OscarShop") if is_oscar else ("shop", "Shop")
     blocks = [write_attributes(guess)]
@@ -63,9 +63,8 @@ def write_attributes(guess: Guess) -> str:
 
 
 def _get_lines(guess: Guess, status: StatusField | None, seen: dict[Any, int]) -> str:
-    calls = ""
-    if status and (not_sold := status.not_sold(seen)):
-        calls += f".exclude({status.lookup}__in={_literal(not_sold)})"
+    not_sold = status.not_sold(seen) if status else []
+    calls = f".exclude({status.lookup}__in={_literal(not_sold)})" if status and not_sold else ""
     if cancelled := flag(guess.order_model, ["cancelled", "canceled", "deleted"]):
         calls += f".exclude({guess.from_order(cancelled)}=True)"
     if refunded := flag(guess.order_model, ["refunded", "refund_granted"]):
@@ -89,7 +88,8 @@ def _get_products(guess: Guess) -> str:
 
 
 def _get_customer(guess: Guess) -> str:
-    if is_user_model(model := guess.customer.related_model):
+    model = guess.customer.related_model
+    if is_user_model(model):
         return ""
     body = _find_profile(model) if model else _find_value(guess.customer)
     return "def get_customer(self, request):\n" + "".join(f"    {line}\n" for line in body)
@@ -98,7 +98,8 @@ def _get_customer(guess: Guess) -> str:
 def _find_profile(model: Any) -> list[str]:
     to_users = [key for key in foreign_keys(model) if is_user_model(key.related_model)]
     one_to_one = next((key for key in to_users if key.one_to_one), None)
-    if link := one_to_one or best(to_users, CUSTOMERS[:3], avoid=["by", "manager", "agent"]):
+    link = one_to_one or best(to_users, CUSTOMERS[:3], avoid=["by", "manager", "agent"])
+    if link:
         return [
             "user = super().get_customer(request)",
             "customers = self.schema.customer_model._default_manager",

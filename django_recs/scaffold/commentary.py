@@ -29,7 +29,7 @@ LINES_SHOWN = 5
 _LINES_READ = 200
 
 
-def write_module(guess: Guess, others: Sequence[Guess] = ()) -> str:
+def write_module(guess: Guess, others: Sequence[Guess]) -> str:
     status = find_status_field(guess)
     seen: dict[Any, int] = {}
     try:
@@ -56,7 +56,7 @@ def write_module(guess: Guess, others: Sequence[Guess] = ()) -> str:
 
 
 def _where_to_save(guess: Guess) -> Iterator[str]:
-    """In one of the project's own apps, and not in an installed package."""
+    """Suggests a file in one of the project's own apps, and not in an installed package."""
     configs = (model._meta.app_config for model in (guess.line_model, guess.product_model) if model)
     own = (config.name for config in configs if "site-packages" not in Path(config.path).parts)
     app = next(own, "yourproject")
@@ -102,7 +102,7 @@ def _lines(count: int) -> str:
 
 
 def describe(shop: Shop) -> Iterator[str]:
-    """It names no customer, as the text is saved with the class."""
+    """Shows sample products and an order. It names no customer, as the text will be saved."""
     schema = shop.schema
     products = schema.without_variants(shop.get_products(None))
     samples = ", ".join(map(_quoted, products[:PRODUCTS_SHOWN]))
@@ -110,7 +110,8 @@ def describe(shop: Shop) -> Iterator[str]:
     yield f"Products are {label}" + (
         f", such as {samples}." if samples else ". There are none yet."
     )
-    if not (latest := read_lines(schema, counted_lines(shop).order_by("-pk")[:_LINES_READ])):
+    latest = read_lines(schema, counted_lines(shop).order_by("-pk")[:_LINES_READ])
+    if not latest:
         yield "No order counts yet."
         return
     lines = [line for line in reversed(latest) if line.order == latest[0].order]

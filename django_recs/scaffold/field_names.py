@@ -10,7 +10,7 @@ from django_recs.shop.paths import ModelClass
 
 
 def words(name: str) -> set[str]:
-    """Of ``OrderLine`` or ``order_line``."""
+    """Splits ``OrderLine`` or ``order_line`` into words in lower case."""
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
 
 

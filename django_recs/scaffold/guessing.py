@@ -123,7 +123,8 @@ def _guess_with_order(line: ModelClass, to_order: Any) -> Guess:
     def on_order_or_line(*finders: Callable[[ModelClass], Any]) -> tuple[str, Any]:
         for find in finders:
             for start, model in ((prefix, order), ("", line)):
-                if (field := find(model)) and field is not to_order:
+                field = find(model)
+                if field and field is not to_order:
                     return start + field.name, field
         return "", None
 
@@ -133,7 +134,8 @@ def _guess_with_order(line: ModelClass, to_order: Any) -> Guess:
     has_guests = customer and (customer.null or customer.blank) and email not in (None, customer)
     product = find_product(line, order, customer and customer.related_model)
     product_model = product.model if product else None
-    if parent := find_parent(product_model) if product_model else None:
+    parent = find_parent(product_model) if product_model else None
+    if parent:
         product_model = parent.related_model
     quantity = best(fields_of(line, *NUMBERS), QUANTITIES)
     category = best(fields_of(product_model, models.Field), CATEGORIES) if product_model else None
@@ -181,7 +183,7 @@ def _customer(model: ModelClass) -> Any:
 
 
 def _customer_id(model: ModelClass) -> Any:
-    """Such as ``user_id``, with no foreign key."""
+    """Finds a customer's id that is no foreign key, such as ``user_id``."""
     ids = [
         field
         for field in fields_of(model, *PLAIN_KEYS)
@@ -204,7 +206,7 @@ def _email(order: ModelClass) -> Any:
 
 
 def _order_number(line: ModelClass) -> str:
-    """What groups lines in a shop that has no model of orders."""
+    """Finds the field that groups lines, in a shop that has no model of orders."""
     plain = fields_of(line, *PLAIN_KEYS)
     number = best(plain, ORDERS, avoid=["status", "state", "total", "type", "note", "notes"])
     return str(number.name) if number and not number.null else "pk"
@@ -213,7 +215,7 @@ def _order_number(line: ModelClass) -> str:
 def what_else_it_is(
     model: ModelClass, line: ModelClass, order: ModelClass | None, customer: ModelClass | None
 ) -> str | None:
-    """What a model holds if that is plainly not products."""
+    """Says what a model holds if that is plainly not products, or else returns None."""
     for other, what in ((line, "order lines"), (order, "orders"), (customer, "customers")):
         if other is not None and same_table(model, other):
             return what
@@ -260,12 +262,13 @@ def find_title(model: ModelClass) -> Any:
 
 
 def find_title_path(model: ModelClass) -> str | None:
-    """The title may be in a table of translations, as with django-parler."""
+    """Finds the path to a title, which may be in a table of translations, as django-parler's."""
     if title := find_title(model):
         return str(title.name)
     for relation in model._meta.related_objects:
         related: Any = relation.related_model
-        if mentions(related.__name__, ["translation"]) and (title := find_title(related)):
+        title = mentions(related.__name__, ["translation"]) and find_title(related)
+        if title:
             return f"{relation.name}__{title.name}"
     return None
 
@@ -283,12 +286,13 @@ def find_parent(product: ModelClass) -> Any:
     return best(others, wanted, avoid=["type", "class"])
 
 
-def _parent_model(product: ModelClass) -> ModelClass | None:
-    return parent.related_model if (parent := find_parent(product)) else None
+def _is_variant(model: ModelClass, of: ModelClass) -> bool:
+    parent = find_parent(model)
+    return parent is not None and parent.related_model is of
 
 
 def _named_like_products(line: ModelClass) -> list[ModelClass]:
-    """Those in the line's own app first, and then by the plainest name."""
+    """Lists the models named like products: the line's own app first, then the plainest name."""
     found = [
         model
         for model in apps.get_models()
@@ -314,14 +318,15 @@ def _pointed_at(line: ModelClass, generic: Any) -> list[ModelClass]:
 
 
 def _by_value(line: ModelClass, catalogue: list[ModelClass]) -> Iterator[ProductGuess]:
-    """A code that both a line and a product have, or a product's id with no foreign key."""
+    """Finds a code that a line and a product share, or a product's id with no foreign key."""
     values = fields_of(line, *PLAIN_KEYS)
     for code in _CODES:
         holders = [(model, best(fields_of(model, *PLAIN_KEYS), [code])) for model in catalogue]
         holders = [(model, held) for model, held in holders if held]
-        if holders and (value := best(values, [code])):
+        value = best(values, [code])
+        if holders and value:
             # Where a product and its variants both have one, what is sold is the variant.
-            variants = (pair for pair in holders if _parent_model(pair[0]) is holders[0][0])
+            variants = (pair for pair in holders if _is_variant(pair[0], of=holders[0][0]))
             model, held = next(variants, holders[0])
             yield _plain(value.name, model, held.name)
     for value in values:

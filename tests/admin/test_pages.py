@@ -2,9 +2,11 @@ import re
 from datetime import UTC, datetime
 
 import pytest
+from django.contrib import admin
 from django.contrib.auth.models import User
+from django.db.models import F
 from django.test import Client
-from django.urls import reverse
+from django.urls import path, reverse
 
 from django_recs import recommend
 from django_recs.admin import searching
@@ -13,7 +15,7 @@ from django_recs.models import Build, Purchase, Rule, Similarity, State, Tally
 from django_recs.results import counting
 from django_recs.scheduling import celery_runner, runners
 from tests.shopping import customer, order, product, rebuild, titles
-from tests.store.models import Product
+from tests.store.models import Category, Product
 
 ADMIN = "/admin/django_recs/"
 PAGES = {
@@ -134,12 +136,70 @@ def test_seeing_customers_needs_its_own_permission(built, staff):
     assert "Similar customers" in client.get(f"{ADMIN}similarity/{row.pk}/change/").text
 
 
-def test_search_reads_only_the_newest_rows_but_finds_old_ones_by_index(built, monkeypatch):
-    monkeypatch.setattr(searching, "CUSTOMERS_READ", 2)
+@pytest.fixture
+def register(settings):
+    """Gives products a ModelAdmin for one test."""
 
-    assert set(searching.search("customer", "ARDEN").values()) == {"gardener8", "gardener9"}
-    assert len(searching.search("customer", "cook")) == 10
-    assert next(iter(searching.search("customer", str(customer("cook3").pk)).values())) == "cook3"
+    def add(model_admin):
+        admin.site.register(Product, model_admin)
+        settings.ROOT_URLCONF = (path("admin/", admin.site.urls),)
+
+    yield add
+    admin.site.unregister(Product)
+
+
+def found(client, kind, text):
+    matches = client.get(ADMIN + "preview/", {"q": text}).context["found"][kind]
+    return [title for _, title in matches]
+
+
+def offered(client, field_name, text):
+    box = client.get(ADMIN + "rule/search/", {"field_name": field_name, "term": text}).json()
+    return [option["text"] for option in box["results"]]
+
+
+def test_customers_are_found_by_key_and_by_the_fields_of_their_admin(built, admin_client):
+    User.objects.filter(username="cook1").update(last_name="Ramsay")
+
+    assert found(admin_client, "customer", "ramsay") == ["cook1"]
+    assert len(found(admin_client, "customer", "ARDEN")) == 10
+    assert found(admin_client, "customer", str(customer("cook3").pk))[0] == "cook3"
+
+
+def test_products_are_searched_as_the_shops_own_admin_searches_them(admin_client, register, rule):
+    class ProductAdmin(admin.ModelAdmin):
+        search_fields = ["maker", "orderline__order__email"]
+
+        def get_queryset(self, request):
+            return super().get_queryset(request).annotate(maker=F("brand"))
+
+    register(ProductAdmin)
+    saved = rule("block", product=product("mug", brand="Acme"))
+    rule("block", product=product("acme of teas"))
+    for _ in range(25):
+        order(None, "jam", email="ann@example.com")
+    order(None, "mug", email="ann@example.com")
+
+    assert found(admin_client, "product", "acme") == ["mug"]
+    assert offered(admin_client, "product", "ann@") == ["jam", "mug"]
+    assert list(admin_client.get(ADMIN + "rule/?q=acme").context["cl"].result_list) == [saved]
+
+
+def test_products_whose_admin_cannot_search_are_found_by_their_texts(
+    built, admin_client, register, monkeypatch
+):
+    register(admin.ModelAdmin)
+    monkeypatch.setattr(searching, "TITLES_READ", 1)
+    assert found(admin_client, "product", "PAN1") == ["pan11", "pan10", "pan1"]
+
+
+def test_a_model_with_no_admin_is_found_by_its_newest_titles_or_by_key(admin_client, monkeypatch):
+    monkeypatch.setattr(searching, "TITLES_READ", 2)
+    names = ("Old garden tools", "Garden hand tools", "Garden seeds")
+    oldest, *_ = (Category.objects.create(name=name) for name in names)
+
+    assert offered(admin_client, "category", "tools GARDEN") == ["Garden hand tools"]
+    assert offered(admin_client, "category", oldest.pk) == ["Old garden tools"]
 
 
 def test_a_list_counts_no_more_than_it_pages_through(built, admin_client, monkeypatch):
@@ -176,7 +236,7 @@ def test_every_search_says_so_or_goes_on_past_twenty_matches(db, admin_client, r
     assert count("rule/?q=MUG+red") == 31
     assert count("purchase/?q=buyer") == 60
     assert count("similarity/?q=mug") == 30
-    assert len({found["id"] for box in boxes for found in box["results"]}) == 30
+    assert len({one["id"] for box in boxes for one in box["results"]}) == 30
     assert [box["pagination"]["more"] for box in boxes] == [True, False]
     assert "Only the first matches" in admin_client.get(ADMIN + "preview/?q=mug").text
 
@@ -210,8 +270,8 @@ def test_a_rule_can_be_read_and_found_by_its_products_title(built, staff, rule):
 def test_plain_categories_are_searched_by_value(built, admin_client, recs):
     recs(SHOP="tests.admin.shops.BrandStore")
     Product.objects.filter(title__startswith="pan").update(brand="Acme")
-    found = admin_client.get(ADMIN + "rule/search/", {"field_name": "category", "term": "ac"})
-    assert found.json()["results"] == [{"id": "Acme", "text": "Acme"}]
+    box = admin_client.get(ADMIN + "rule/search/", {"field_name": "category", "term": "ac"})
+    assert box.json()["results"] == [{"id": "Acme", "text": "Acme"}]
 
 
 def test_a_language_changes_numbers_and_dates_but_not_keys(built, admin_client, settings, rule):

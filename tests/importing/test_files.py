@@ -18,37 +18,39 @@ def zipped(members):
 
 
 PACKED = {
-    "zip": zipped({"orders.csv": ORDERS}),
-    "zip of a report": zipped({"report.txt": ORDERS}),
-    "zip from a Mac": zipped({"a/": "", "a/o.csv": ORDERS, "__MACOSX/a/._o.csv": "\0"}),
-    "zip with a note": zipped({"README.txt": "Hello", "orders.CSV": ORDERS}),
-    "gzip": gzip.compress(ORDERS.encode(), mtime=0),
+    "orders.zip": zipped({"orders.csv": ORDERS}),
+    "report.ZIP": zipped({"report.txt": ORDERS}),
+    "from a Mac.zip": zipped({"a/": "", "a/o.csv": ORDERS, "__MACOSX/a/._o.csv": "\0"}),
+    "with a note.zip": zipped({"README.txt": "Hello", "orders.CSV": ORDERS}),
+    "orders.csv.gz": gzip.compress(ORDERS.encode(), mtime=0),
 }
-REFUSED = {
-    "is a PDF": b"%PDF-1.7\n\xe2\xe3\xcf\xd3",
-    "holds a PDF": zipped({"invoice": b"%PDF-1.7"}),
-    "is a workbook": zipped({"[Content_Types].xml": "", "xl/workbook.xml": ""}),
-    "a workbook: save": b"\xd0\xcf\x11\xe0\xa1\xb1",
-    "holds a workbook": zipped({"orders.xlsx": ""}),
-    "is an image": b"\x89PNG\r\n",
-    "is an archive": b"7z\xbc\xaf\x27\x1c",
-    "is XML or a web page": b"\n<!DOCTYPE html>",
-    "is JSON": b'[\n {"order": 1}]',
-    "zip of 2 files .a.csv, b.csv": zipped({"a.csv": ORDERS, "b.csv": ORDERS}),
-    "zip of 0 files": zipped({}),
-    "cut off": zipped({"orders.csv": ORDERS})[:-30],
-}
+REFUSED = [
+    ("orders.pdf", b"%PDF-1.7\n\xe2\xe3\xcf\xd3", "is not a CSV file"),
+    ("orders.xlsx", zipped({"xl/workbook.xml": ""}), "is not a CSV file"),
+    ("orders.json", b'[\n {"order": 1}]', "is not a CSV file"),
+    ("orders.csv", b"\xd0\xcf\x11\xe0\xa1\xb1", "is not UTF-8 text. If it is a CSV file"),
+    ("orders.csv", b"\x89PNG\r\n", "is not UTF-8 text. If it is a CSV file"),
+    ("orders.csv", b"\n<!DOCTYPE html>", "not a CSV file, or none of its headers is known"),
+    ("orders.csv", b'[\n {"order": 1}]', "not a CSV file, or none of its headers is known"),
+    ("download", PACKED["orders.csv.gz"], r"its name must end in \.zip or \.gz"),
+    ("download", PACKED["orders.zip"], r"its name must end in \.zip or \.gz"),
+    ("orders.gz", ORDERS.encode(), "Not a gzipped file"),
+    ("orders.zip", zipped({"orders.xlsx": ""}), "holds 0 CSV files .orders.xlsx"),
+    ("orders.zip", zipped({"a.csv": ORDERS, "b.csv": ORDERS}), "holds 2 CSV files .a.csv, b.csv"),
+    ("orders.zip", zipped({}), "holds 0 CSV files"),
+    ("orders.zip", PACKED["orders.zip"][:-30], "cut off"),
+]
 
 
-@pytest.mark.parametrize("form", PACKED)
-def test_a_packed_file_is_read_whatever_its_name(read, form):
-    assert [row.order for row in read(PACKED[form], "download")] == ["1", "2"]
+@pytest.mark.parametrize("name", PACKED)
+def test_a_zipped_or_gzipped_file_is_read(read, name):
+    assert [row.order for row in read(PACKED[name], name)] == ["1", "2"]
 
 
-@pytest.mark.parametrize("message", REFUSED)
-def test_another_kind_of_file_is_named_for_what_it_is(read, message):
-    with pytest.raises(ImportRefused, match=message):
-        read(REFUSED[message])
+@pytest.mark.parametrize(("name", "content", "cause"), REFUSED, ids=[case[2] for case in REFUSED])
+def test_a_file_that_cannot_be_read_is_refused_with_the_cause(read, name, content, cause):
+    with pytest.raises(ImportRefused, match=cause):
+        read(content, name)
 
 
 def test_a_file_cut_off_before_its_last_cell_is_refused(read):

@@ -74,7 +74,8 @@ class Command(ProgressCommand):
             self._draw(evaluation, Path(chart))
 
     def _draw(self, evaluation: Evaluation, path: Path) -> None:
-        if not (drawn := report.charts(evaluation)):
+        drawn = report.charts(evaluation)
+        if not drawn:
             self.stderr.write("No chart was drawn: no customer came back for something new.")
             return
         try:
@@ -85,7 +86,7 @@ class Command(ProgressCommand):
 
 
 def _check(sizes: dict[str, int | None], strategies: list[str], chart: Path | str | None) -> None:
-    """Before the work, which may take minutes."""
+    """Refuses bad options before the work begins, as that may take minutes."""
     for name, size in sizes.items():
         if size is not None and size < 1:
             raise CommandError(f"--{name.replace('_', '-')} must be at least 1.")

@@ -48,14 +48,13 @@ class Command(ProgressCommand):
         self.say(f"Products are matched by {importer.products.field.name}.")
         if options["dry_run"]:
             importer.dry_run(self.progress)
-            self._report(importer, reader, options["customer_field"])
-            self.say("This was a dry run: nothing was changed.")
-            return
-        record = importer.run(self.progress)
+            outcome = "This was a dry run: nothing was changed."
+        elif record := importer.run(self.progress):
+            outcome = f"To take it back: recs_import --undo {record.pk}"
+        else:
+            outcome = "Nothing was changed."
         self._report(importer, reader, options["customer_field"])
-        self.say(
-            f"To take it back: recs_import --undo {record.pk}" if record else "Nothing was changed."
-        )
+        self.say(outcome)
 
     def _report(self, importer: Importer, reader: OrderReader, customer_field: str | None) -> None:
         guests = importer.taken - importer.of_customers

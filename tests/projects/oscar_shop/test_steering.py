@@ -24,5 +24,6 @@ def test_a_click_on_a_parent_earns_its_variants_line(built, settings):
     assert (earned.orders, earned.revenue, earned.currency) == (1, 12, order.currency)
 
 
-def test_search_offers_parents_and_never_their_variants(built):
-    assert sorted(searching.search("product", "").values())[6:] == [f"shoe{n}" for n in range(6)]
+def test_search_offers_parents_and_never_their_variants(built, rf):
+    found = searching.search(rf.get("/"), "product", "", 20)
+    assert sorted(found.values())[6:] == [f"shoe{n}" for n in range(6)]

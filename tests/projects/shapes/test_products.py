@@ -117,11 +117,11 @@ def test_what_is_plainly_no_product_is_refused(changed, shape, attributes, words
 
 
 @pytest.mark.parametrize("shape", ["carts"])
-def test_a_category_that_is_a_choice_goes_by_its_label(filled, till, changed, client):
+def test_a_category_that_is_a_choice_goes_by_its_label(filled, till, changed, client, rf):
     changed(category_field="kind")
     Item.objects.filter(category="for a gardener").update(kind="G")
     till.sign_in(client, "ann")
     assert "Garden" in client.get("/", {"tag": '"categories"'}).text
     (result,) = client.get("/recs/categories/").json()["results"]
     assert (result["id"], result["title"]) == ("G", "Garden")
-    assert searching.search("category", "gard") == {"G": "Garden"}
+    assert searching.search(rf.get("/"), "category", "gard", 20) == {"G": "Garden"}
