@@ -6,6 +6,7 @@
 # ruff: noqa: E402 - the models need django.setup()
 
 import json
+import re
 import sys
 from datetime import timedelta
 from io import StringIO
@@ -15,21 +16,27 @@ import django
 
 django.setup()
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import call_command
-from django.test import Client
+from django.template import Context, Template
+from django.test import Client, RequestFactory, override_settings
 from django.utils import timezone
 
 import django_recs
 from django_recs import history, recommend, results
-from django_recs.models import Build, Earning, Purchase, Rule, Tally
+from django_recs.models import Build, Earning, Interest, Purchase, Rule, Tally
 from tests.shopping import customer, order, product, rebuild, titles, two_tastes
-from tests.store.models import Category, OrderLine
+from tests.store.models import Category, Order, OrderLine
 
 EXPORT = """order,customer,product,date,quantity
 A1,cook1,seed3,2020-03-01,2
 A1,cook1,seed4,2020-03-01,1
 A2,erased,seed5,2020-03-02,1
+"""
+DEFERRED = """{% load recs %}
+{% recs "customers_like_you" product=pan limit=3 defer=True %}
+{% recs "similar_products" product=pan title="More" defer=True %}
 """
 
 
@@ -49,7 +56,13 @@ def fill():
     command("recs_import", "old.csv", "--product-field=title", "--customer-field=username")
     history.record(customer("cook2"), product("seed9"), "purchase")
     history.record(customer("cook3"), product("seed1"), "view")
+    history.record(customer("cook3"), product("seed1"), "view")
     history.record(customer("cook3"), product("seed2"), "cart")
+    for _ in range(2):
+        visit = RequestFactory().get("/")
+        visit.session = {}
+        for title in ("pan1", "seed2", "seed3"):
+            history.record(None, product(title), request=visit)
     history.record(customer("erased"), product("seed1"), "view")
     history.forget(customer("erased"))
 
@@ -83,6 +96,32 @@ def undo_import():
     command("recs_import", "--undo", "old.csv")
 
 
+def trade():
+    """All that a release writes, on a database that this version has migrated and built."""
+    assert "/products/" in signed_in("cook4").get("/recs/customers-like-you/").text
+    results.record_click(customer("cook4"), product("seed6"), "customers_like_you")
+    order("cook5", "seed1", "seed2")
+    Order.objects.get(user=customer("cook6")).delete()
+    history.record(customer("cook5"), product("seed3"))
+    history.forget(customer("cook7"))
+    command("recs_import", "old.csv", "--product-field=title", "--customer-field=username")
+    Rule.objects.create(action="boost", product=product("pan2").pk, factor=2)
+    rebuild()
+
+
+def take_over():
+    rebuild()
+
+
+@override_settings(RECS={**settings.RECS, "RESULTS": False, "HOLDOUT": 0})
+def fill_deferred_lists():
+    """Those of the page that the step before this one rendered. They are not counted."""
+    page = Path("page.html")
+    urls = re.findall('data-recs-url="(.*?)"', page.read_text()) if page.exists() else []
+    page.write_text(Template(DEFERRED).render(Context({"pan": product("pan1")})))
+    return [Client().get(url).text for url in urls]
+
+
 def signed_in(name):
     client = Client()
     client.force_login(customer(name))
@@ -100,11 +139,13 @@ def observe():
         "customers": {user.username: history.export(user) for user in User.objects.all()},
         "lines": OrderLine.objects.count(),
         "purchases": rows(Purchase, "product", "timestamp", "quantity"),
+        "views": list(Interest.objects.order_by("pk").values()),
         "imports": command("recs_import", "--list"),
         "rules": rows(Rule, *rule_fields),
         "tallies": rows(Tally, "day", "list_name", "impressions", "clicks"),
         "earnings": rows(Earning, "day", "list_name", "currency", "orders", "revenue"),
         "live": [build.pk for build in Build.objects.filter(status="live")],
+        "deferred": fill_deferred_lists(),
         "lists": {
             "customers_like_you": titles(recommend.customers_like_you(cook, limit=30)),
             "also_bought": titles(recommend.also_bought(pan, limit=30)),
