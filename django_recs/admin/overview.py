@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import admin, messages
+from django.db import router
 from django.http import HttpRequest
 from django.template.defaultfilters import filesizeformat
 from django.urls import URLPattern
@@ -12,8 +13,10 @@ from django.utils.translation import gettext_lazy as _
 from django_recs import scheduling
 from django_recs.admin.health import Health, ride_alongs
 from django_recs.admin.read_only import PageAdmin, ReadOnlyAdmin, has_perm
-from django_recs.evaluating import queue, report
-from django_recs.models import Build, Overview
+from django_recs.db import tenants
+from django_recs.db.bulk import primary
+from django_recs.evaluating import report
+from django_recs.models import Build, Evaluation, Overview
 from django_recs.shop.titles import titles
 
 
@@ -30,7 +33,9 @@ class OverviewAdmin(PageAdmin):
         return _may_see_builds(request)
 
     def get_context(self, request: HttpRequest) -> dict[str, Any]:
-        finished, latest = queue.latest_finished(), queue.latest()
+        evaluations = primary(Evaluation).order_by("pk")
+        finished = evaluations.filter(status=Evaluation.Status.FINISHED).last()
+        latest = evaluations.last()
         return {
             "health": Health(),
             "ride_alongs": titles("product", ride_alongs()).items(),
@@ -44,10 +49,21 @@ class OverviewAdmin(PageAdmin):
 
 
 def _evaluate(request: HttpRequest) -> None:
-    if queue.request():
-        messages.success(request, _("An evaluation has been requested."))
-    else:
+    """Asks for an evaluation in the background."""
+    if not scheduling.get_runner().can_start():
         messages.warning(request, _("Nothing runs in the background. Run manage.py recs_evaluate."))
+        return
+    # An unfinished one may have lost its message or its process. If it is alive, it will stop.
+    primary(Evaluation).exclude(status=Evaluation.Status.FINISHED).delete()
+    waiting = primary(Evaluation).filter(pk=primary(Evaluation).create().pk)
+
+    def record(error: Exception) -> None:
+        waiting.update(status=Evaluation.Status.FAILED, error=str(error)[-2000:])
+
+    tenants.on_commit(
+        lambda: scheduling.start_job("evaluate", on_error=record), router.db_for_write(Evaluation)
+    )
+    messages.success(request, _("An evaluation has been requested."))
 
 
 @admin.register(Build)

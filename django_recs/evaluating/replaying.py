@@ -14,7 +14,6 @@ from django_recs.conf import conf
 from django_recs.db.bulk import primary
 from django_recs.engine.evaluation.scores import evaluate
 from django_recs.engine.strategies import installed_strategies
-from django_recs.evaluating.queue import claim
 from django_recs.mirror.arrays import PurchaseArrays
 from django_recs.mirror.codes import KeyEncoder
 from django_recs.mirror.reconcile import shop_purchases
@@ -72,7 +71,11 @@ class _Replaced(Exception):
 
 def run_requested() -> None:
     """Runs the evaluation that the admin asked for, unless another worker has taken it."""
-    if (evaluation := claim()) is None:
+    waiting = primary(Evaluation).filter(status=Evaluation.Status.WAITING)
+    evaluation = waiting.order_by("pk").last()
+    running = {"status": Evaluation.Status.RUNNING, "updated_at": timezone.now()}
+    # A task may be delivered twice, and only one of its runs can make this change.
+    if evaluation is None or not waiting.filter(pk=evaluation.pk).update(**running):
         return
 
     def stop_if_replaced(stage: str) -> None:

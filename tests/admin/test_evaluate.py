@@ -12,7 +12,7 @@ from django.utils.timezone import now
 from django_recs import recommend, tasks
 from django_recs.building.lease import HeldLease
 from django_recs.engine.strategies import installed_strategies
-from django_recs.evaluating import charts, queue, replaying, report
+from django_recs.evaluating import charts, replaying, report
 from django_recs.models import Build, Evaluation, Part, Purchase, Similarity, State
 from django_recs.scheduling import celery_runner, runners
 from tests.shopping import order, product, titles
@@ -129,9 +129,12 @@ def test_the_button_replaces_an_evaluation_that_was_killed_or_still_runs(
     admin_client.post(OVERVIEW + "evaluate/")
     assert Evaluation.objects.get().pk > killed.pk
 
+    def press_then_read(*given, read=replaying.read_sources):
+        admin_client.post(OVERVIEW + "evaluate/")
+        return read(*given)
+
     with monkeypatch.context() as patch:
-        read = replaying.read_sources
-        patch.setattr(replaying, "read_sources", lambda *given: queue.request() and read(*given))
+        patch.setattr(replaying, "read_sources", press_then_read)
         patch.setattr(replaying, "asdict", lambda score: pytest.fail("It should have stopped."))
         tasks.evaluate()
     assert Evaluation.objects.get().status == "waiting"
