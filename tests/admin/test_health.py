@@ -139,7 +139,7 @@ def test_a_child_that_dies_midway_gets_one_plain_line(overview, recs, admin_clie
     recs(RUNNER="local")
     schedule.record_pick_up()
     Build.objects.create(status=status, error='OSError: "/srv/shop" is full' * (status == "failed"))
-    schedule._record_runner_error(RuntimeError('Traceback:\n File "/srv/shop/recs.py"'))
+    schedule.record_runner_error(RuntimeError('Traceback:\n File "/srv/shop/recs.py"'))
 
     assert codes() == [words]
     assert f"The last rebuild {words}" in overview()
