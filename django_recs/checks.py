@@ -9,7 +9,7 @@ from django.core.checks import CheckMessage, Error, Warning
 from django.db import connections, router
 
 from django_recs.conf import conf
-from django_recs.db.columns import is_in_memory
+from django_recs.db.threads import is_in_memory
 from django_recs.engine.strategies import STRATEGIES
 from django_recs.models import State
 from django_recs.scaffold.guessing import what_else_it_is

@@ -10,8 +10,7 @@ from uuid import uuid4
 
 from django.db import DatabaseError, connections, router, transaction
 
-from django_recs.db.columns import is_shared
-from django_recs.db.threads import start_beside
+from django_recs.db.threads import is_shared, start_beside
 from django_recs.models import Lease
 
 logger = logging.getLogger("django_recs")

@@ -1,13 +1,16 @@
-"""Keeps our tables, locked or missing, from stalling or spoiling the shop's requests."""
+"""Keeps our tables, locked or missing, from stalling or spoiling the shop's requests.
+
+Django calls both MySQL and MariaDB "mysql", and only the server can tell which it is.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 
-from django_recs.db import mysql
+from django_recs.db.columns import NO_TRUNCATION
 
 # How long one statement waits for a lock.
 LOCK_TIMEOUT_MS = 250
@@ -39,7 +42,7 @@ def read_promptly(alias: str, tables: str, sql: str, params: Sequence[Any]) -> l
             cursor.execute(*_as_one_message(cursor, lock + sql, params))
             _skip_to_last_result(cursor)
         elif connection.vendor == "mysql":
-            cursor.execute(mysql.prompt_read(connection, sql, LOCK_TIMEOUT_MS), params)
+            cursor.execute(_mysql_prompt_read(connection, sql), params)
         else:
             # SQLite locks a whole file: in the shop's own, what stops us stops the page as well.
             with (
@@ -81,7 +84,7 @@ def lock_timeout(alias: str, milliseconds: int = LOCK_TIMEOUT_MS) -> Iterator[No
             if connection.vendor == "postgresql" and connection.in_atomic_block:
                 stack.enter_context(_keeping_lock_timeout(connection))
             elif connection.vendor == "mysql":
-                stack.enter_context(mysql.shortest_lock_waits(connection))
+                stack.enter_context(_mysql_shortest_lock_waits(connection))
             stack.enter_context(connection.execute_wrapper(partial(_with_timeout, milliseconds)))
         yield
 
@@ -108,7 +111,7 @@ def _with_timeout(
     if many or not sql.lstrip("(").startswith(("SELECT", "INSERT", "UPDATE", "DELETE")):
         return execute(sql, params, many, context)
     if connection.vendor == "mysql":
-        return execute(mysql.time_limited(connection, sql, milliseconds), params, many, context)
+        return execute(_mysql_time_limited(connection, sql, milliseconds), params, many, context)
     limit = f"SET LOCAL lock_timeout = {milliseconds}; "
     result = execute(*_as_one_message(context["cursor"], limit + sql, params), many, context)
     _skip_to_last_result(context["cursor"])
@@ -129,3 +132,48 @@ def _skip_to_last_result(cursor: Any) -> None:
     # psycopg2 keeps only the last result.
     while cursor.db.Database.__name__ == "psycopg" and cursor.nextset():
         pass
+
+
+def _mysql_prompt_read(connection: Any, select: str) -> str:
+    """An untruncated SELECT that fails on a locked table: at once, or on MySQL after a while."""
+    if connection.mysql_is_mariadb:
+        return f"SET STATEMENT lock_wait_timeout=0, {NO_TRUNCATION} FOR {select}"
+    return _hinted(select, f"MAX_EXECUTION_TIME({LOCK_TIMEOUT_MS}) SET_VAR({NO_TRUNCATION})")
+
+
+def _mysql_time_limited(connection: Any, sql: str, milliseconds: int) -> str:
+    """MySQL can limit only a SELECT; its writes need ``_mysql_shortest_lock_waits``."""
+    if connection.mysql_is_mariadb:
+        return f"SET STATEMENT max_statement_time={milliseconds / 1000} FOR {sql}"
+    is_select = sql.lstrip("(").startswith("SELECT")
+    return _hinted(sql, f"MAX_EXECUTION_TIME({milliseconds})") if is_select else sql
+
+
+@contextmanager
+def _mysql_shortest_lock_waits(connection: Any) -> Iterator[None]:
+    """On MySQL a write in the block waits a second for a lock, the least that it allows.
+
+    No hint can limit the wait for a row, so the session's settings are changed and put back.
+    """
+    if connection.mysql_is_mariadb:
+        yield
+        return
+    change = "SET SESSION lock_wait_timeout = %s, innodb_lock_wait_timeout = %s"
+    usual = _execute(connection, "SELECT @@lock_wait_timeout, @@innodb_lock_wait_timeout")
+    _execute(connection, change, (1, 1))
+    try:
+        yield
+    finally:
+        _execute(connection, change, usual)
+
+
+def _execute(connection: Any, sql: str, params: Any = None) -> Any:
+    """Through the driver: Django refuses every statement in a transaction that has failed."""
+    connection.ensure_connection()
+    with connection.wrap_database_errors, closing(connection.connection.cursor()) as cursor:
+        cursor.execute(sql, params)
+        return cursor.fetchone()
+
+
+def _hinted(select: str, hints: str) -> str:
+    return select.replace("SELECT", f"SELECT /*+ {hints} */", 1)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import wraps
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from django.db import connections
 
@@ -13,6 +13,16 @@ from django_recs.db import tenants
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+
+def is_shared(alias: str) -> bool:
+    """Whether another thread's connection would see what this one sees."""
+    return not (is_in_memory(alias) or connections[alias].in_atomic_block)
+
+
+def is_in_memory(alias: str) -> bool:
+    connection: Any = connections[alias]
+    return bool(connection.vendor == "sqlite" and connection.is_in_memory_db())
 
 
 def start_beside(work: Callable[[], R], alias: str) -> Future[R]:

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from django_recs.conf import INTEREST_LIFETIME
 from django_recs.db.bulk import primary
-from django_recs.db.columns import in_chunks, read_columns
-from django_recs.db.expressions import Thousandths, Timestamp
+from django_recs.db.columns import Thousandths, Timestamp, in_chunks, read_columns
 from django_recs.engine.data.returns import net_quantities
 from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, numbers
 from django_recs.mirror.lines import counted_lines, line_values

@@ -9,7 +9,7 @@ from django.db.models import Case, Exists, F, FloatField, OuterRef, Q, QuerySet,
 from django.db.models.functions import Cast, Coalesce, Length
 from django.db.models.lookups import Range
 
-from django_recs.db.expressions import Timestamp
+from django_recs.db.columns import Timestamp
 from django_recs.internals import may_repeat_rows
 from django_recs.shop import Shop, keys
 from django_recs.shop.paths import TEXTS, key_field

@@ -15,8 +15,7 @@ from django.db.models import DateTimeField, IntegerField, Model, QuerySet
 from numpy.typing import NDArray
 
 from django_recs.db.bulk import batched, filter_in, primary, refresh_statistics
-from django_recs.db.columns import is_shared
-from django_recs.db.threads import start_beside
+from django_recs.db.threads import is_shared, start_beside
 from django_recs.engine.data.arrays import run_starts
 from django_recs.engine.data.clock import DAY
 from django_recs.mirror.arrays import PurchaseArrays, read_mirror, read_shop

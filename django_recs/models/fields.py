@@ -4,8 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import models
 
-from django_recs.db import mysql
-
 if TYPE_CHECKING:
     _CharField = models.CharField[str | int, str]
 else:
@@ -18,7 +16,9 @@ class KeyField(_CharField):
     def db_parameters(self, connection: Any) -> Any:
         parameters = super().db_parameters(connection)
         if connection.vendor == "mysql":
-            return {**parameters, "collation": mysql.exact_collation(connection)}
+            # These compare byte by byte, trailing spaces included.
+            exact = "utf8mb4_nopad_bin" if connection.mysql_is_mariadb else "utf8mb4_0900_bin"
+            return {**parameters, "collation": exact}
         return parameters
 
 

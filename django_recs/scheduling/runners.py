@@ -17,8 +17,7 @@ from django.utils.translation import gettext_lazy as _
 
 from django_recs.conf import conf
 from django_recs.db import tenants
-from django_recs.db.columns import is_in_memory
-from django_recs.db.threads import for_another_thread
+from django_recs.db.threads import for_another_thread, is_in_memory
 from django_recs.internals import under_test
 from django_recs.models import State
 from django_recs.scheduling import celery_runner

@@ -8,8 +8,7 @@ from typing import Any
 from django.db.models import Case, Exists, F, OuterRef, QuerySet, Subquery, When
 
 from django_recs.db.bulk import batched
-from django_recs.db.columns import SEPARATOR
-from django_recs.db.expressions import Joined
+from django_recs.db.columns import SEPARATOR, Joined
 from django_recs.internals import filters_for_null
 from django_recs.serving.narrowing import Narrowing
 from django_recs.serving.request import ListRequest

@@ -17,8 +17,7 @@ from numpy.typing import NDArray
 
 from django_recs.conf import INTEREST_LIFETIME
 from django_recs.db.bulk import batched
-from django_recs.db.columns import SEPARATOR, joined_sql
-from django_recs.db.expressions import thousandths_sql
+from django_recs.db.columns import SEPARATOR, joined_sql, thousandths_sql
 from django_recs.db.guard import read_promptly
 from django_recs.engine.data import LineKind
 from django_recs.engine.data.returns import net_quantities

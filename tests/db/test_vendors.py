@@ -8,8 +8,7 @@ from django.db.models import F, OuterRef, Subquery
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Repeat
 
-from django_recs.db.columns import SEPARATOR, joined_sql, read_columns
-from django_recs.db.expressions import Joined
+from django_recs.db.columns import SEPARATOR, Joined, joined_sql, read_columns
 from django_recs.db.guard import lock_timeout, read_promptly
 from django_recs.models import Purchase
 from tests.store.models import Category, Product
