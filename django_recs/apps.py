@@ -5,18 +5,19 @@ from typing import Any
 from django.apps import AppConfig
 from django.apps import apps as installed_apps
 from django.conf import settings
-from django.contrib.auth.signals import user_logged_in
+from django.contrib.auth.signals import user_logged_out
 from django.core import checks
 from django.core.signals import setting_changed
 from django.db import router
 from django.db.models.signals import post_migrate
 from django.utils.translation import gettext_lazy as _
 
-from django_recs import cache_protection
 from django_recs.db.guard import stop_vacuum_truncating
-from django_recs.signals import build_finished, list_served
+from django_recs.http import caching
+from django_recs.http.memory import end_visit
+from django_recs.signals import build_finished, exporting, list_served
 
-MIDDLEWARE = "django_recs.middleware.request_scope"
+MIDDLEWARE = "django_recs.http.middleware.request_scope"
 
 
 class RecsConfig(AppConfig):
@@ -32,16 +33,16 @@ class RecsConfig(AppConfig):
         from django_recs.checks import check_setup
         from django_recs.results import attribution, counting
         from django_recs.scheduling import celery_runner
-        from django_recs.serving import visit
 
         checks.register(check_setup)
         post_migrate.connect(_prepare_tables, sender=self)
         build_finished.connect(attribution.run_if_due)
         list_served.connect(counting.on_list_served)
-        user_logged_in.connect(visit.forget_token)
+        exporting.connect(counting.flush)
+        user_logged_out.connect(end_visit)
         listeners.connect()
         setting_changed.connect(listeners.connect)
-        cache_protection.install()
+        caching.install()
         celery_runner.remember_current_app()
         if "celery.app" in sys.modules:
             import_module("django_recs.tasks")  # For workers that do not autodiscover.

@@ -10,7 +10,10 @@ MAX_LIMIT = 100
 MAX_OFFSET = 1000
 MAX_PRODUCTS = 100
 MAX_RANKED = 10_000
-EVENT_RATE = "120/min"
+# Views, carts and clicks in a minute. Many shoppers may share an address, and all share a proxy.
+EVENTS_PER_CALLER = 120
+EVENTS_PER_ADDRESS = 600
+EVENTS_PER_PROXY = 6000
 INTEREST_LIFETIME = 30 * 86_400
 
 

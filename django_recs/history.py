@@ -13,16 +13,18 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
-from django_recs import request_memory
 from django_recs.db import tenants
 from django_recs.db.bulk import batched, bulk_insert
 from django_recs.db.guard import lock_timeout, savepoint
 from django_recs.db.threads import off_the_event_loop
+from django_recs.http.caching import keep_private
+from django_recs.http.caller import may_track
+from django_recs.http.memory import invalidate_cached_state, visit_of
+from django_recs.http.visitor import Event, is_crawler
 from django_recs.mirror.receivers import MAX_ORDERS_INLINE, Change, sync_changes
 from django_recs.models import Interest, InterestRow, Purchase, PurchaseRow
 from django_recs.privacy import erasing, exporting
 from django_recs.privacy.people import add_guest_orders, identify
-from django_recs.serving import visit
 from django_recs.shop import clock, get_shop
 from django_recs.shop.arguments import BadArgument, as_list, customer_key, item_key, product_keys
 
@@ -63,15 +65,15 @@ def record(
 ) -> None:
     """Records a view, a cart, or a purchase that the shop's own orders do not hold.
 
-    A visitor's events need ``request``'s session; with no session they are dropped. ``at`` is for
-    an event that is passed on later.
+    A visitor is known by ``request``, and without it their events are dropped. ``at`` is for an
+    event that is passed on later.
     """
     if kind != "purchase" and kind not in _INTERESTS:
         raise BadArgument(f'kind must be "view", "cart" or "purchase", not {kind!r}.')
     schema, timestamp = get_shop().schema, _timestamp(at)
     buyer = customer_key(schema, customer) or ""
     products = product_keys(schema, as_list(product))
-    request_memory.outdate_readings()
+    invalidate_cached_state()
     rows: Sequence[PurchaseRow | InterestRow]
     if kind == "purchase":
         order = uuid4().hex
@@ -81,11 +83,7 @@ def record(
         ]
     else:
         events = [(key, _INTERESTS[kind].value, timestamp) for key in products]
-        rows = (
-            [InterestRow("", buyer, "", *e) for e in events]
-            if buyer
-            else visit.add(request, events)
-        )
+        rows = _interest_rows(buyer, events, request)
     if not rows:
         return
     alias = router.db_for_write(Purchase)
@@ -116,6 +114,23 @@ def forget(customer: Any) -> None:
     people = [identify(schema, customer)]
     add_guest_orders(schema, people)
     erasing.erase(schema, people)
+
+
+def _interest_rows(
+    customer: str, events: list[Event], request: HttpRequest | None
+) -> list[InterestRow]:
+    """What is to be stored of a caller's views or carts."""
+    if not events or (request is not None and not may_track(request)):
+        return []
+    if customer:
+        return [InterestRow("", customer, "", *event) for event in events]
+    if request is None or is_crawler(request):
+        return []
+    visit = visit_of(request)
+    to_store = visit.add(events)
+    if visit.must_send_cookie:
+        keep_private(request)  # Already here, as cache_page stores a page before we see it again.
+    return [InterestRow("", "", visit.key, *event) for event in to_store]
 
 
 def _timestamp(at: datetime | None) -> int:

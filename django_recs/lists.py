@@ -34,6 +34,8 @@ class ListType:
     ] = "products"
     # Whether it offers products instead of the given one, and not beside it.
     finds_alternatives: bool = False
+    # The actions of the merchant's rules that make no sense for it.
+    ignores_rules: tuple[str, ...] = ()
     # Whether its weights are learnt from the shop's past orders.
     learns: bool = False
     # The list whose default weights it takes, for each feature that names none for this one.
@@ -47,11 +49,6 @@ class ListType:
     def completes_cart(self) -> bool:
         """Whether it can also be asked what one customer will add to their cart."""
         return self.product == "required" and not self.finds_alternatives
-
-    @property
-    def holds_own_products(self) -> bool:
-        """Whether it holds only what the customer has bought or looked at."""
-        return self.ranks in ("own products", "viewed products")
 
     @property
     def may_repeat(self) -> bool:
@@ -106,6 +103,7 @@ RECENTLY_VIEWED = ListType(
     description="The products that the caller has looked at, the latest first.",
     is_personal=True,
     ranks="viewed products",
+    ignores_rules=("pin", "boost"),  # It stays in the order of time.
 )
 CATEGORIES = ListType(
     name="categories",
@@ -138,4 +136,5 @@ RANK = ListType(
     description="The given products, in the order that suits the caller.",
     is_personal=True,
     ranks="given products",
+    ignores_rules=("cap",),  # The page stays whole.
 )

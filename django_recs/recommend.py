@@ -12,9 +12,10 @@ from asgiref.sync import async_to_sync, sync_to_async
 from django.http import HttpRequest
 
 from django_recs import lists
-from django_recs.cache_protection import in_public_stream, keep_private
 from django_recs.db.threads import off_the_event_loop
-from django_recs.request_memory import memory_of
+from django_recs.http.caching import in_public_stream, keep_private
+from django_recs.http.caller import OnBehalf, request_for
+from django_recs.http.memory import memory_of
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest, check_paging, list_named
 from django_recs.shop import get_shop
@@ -71,15 +72,13 @@ def customers_like_you(
 
 
 def also_bought(
-    products: Any = None, customer: Any = None, *, product: Any = None, **options: Unpack[Options]
+    product: Any = None, customer: Any = None, **options: Unpack[Options]
 ) -> list[Recommendation]:
     """What is bought together with a product, or with a whole cart.
 
     With a ``customer``: what they will add to it, their own staples included.
-    ``product`` is another name for ``products``.
     """
-    given = product if products is None else products
-    return _serve(lists.ALSO_BOUGHT, product=given, customer=customer, **options)
+    return _serve(lists.ALSO_BOUGHT, product=product, customer=customer, **options)
 
 
 def similar_products(product: Any, **options: Unpack[Options]) -> list[Recommendation]:
@@ -103,7 +102,7 @@ def categories(customer: Any, **options: Unpack[Paging]) -> list[Recommendation]
 
 
 def recently_viewed(customer: Any, **options: Unpack[Options]) -> list[Recommendation]:
-    """The latest first. A visitor's views come from the session of ``request``."""
+    """The latest first. A visitor's views are found through ``request``."""
     return _serve(lists.RECENTLY_VIEWED, customer=customer, **options)
 
 
@@ -112,8 +111,9 @@ def rank(
     customer: Any, products: Any, *, request: HttpRequest | None = None
 ) -> list[Recommendation]:
     """All the products in the order that suits the customer, for a category or search page."""
-    from django_recs.serving.reordering import reorder
+    from django_recs.serving.batches import reorder
 
+    request = request_for(customer, request)
     return reorder(ListRequest(list_type=lists.RANK, customer=customer, request=request), products)
 
 
@@ -176,19 +176,20 @@ def _serve(list_type: lists.ListType, **arguments: Any) -> list[Recommendation]:
     # NumPy loads with the first list, not when a shop's views are imported.
     from django_recs.serving.serve import serve
 
-    return serve(ListRequest(list_type=list_type, **arguments)).recommendations
+    request = request_for(arguments.get("customer"), arguments.pop("request", None))
+    return serve(ListRequest(list_type=list_type, request=request, **arguments)).recommendations
 
 
 def _batches(
     customers: Iterable[Any], name: str, options: dict[str, Any]
 ) -> Iterator[list[tuple[Any, list[Recommendation]]]]:
-    from django_recs.serving.mailing import in_batches
+    from django_recs.serving.batches import in_batches
     from django_recs.serving.serve import serve_many
 
-    if "products" in options:  # As also_bought calls it.
-        options["product"] = options.pop("products")
-    # A request is the sender's, whose cart and views say nothing of the customers.
-    asked = ListRequest(list_type=list_named(name), customer=None, own_request=False, **options)
+    # A request is the sender's, who says nothing of the customers.
+    request = options.pop("request", None)
+    request = request and OnBehalf(request)
+    asked = ListRequest(list_type=list_named(name), customer=None, request=request, **options)
     return in_batches(asked, customers, off_the_event_loop(serve_many))
 
 

@@ -11,7 +11,8 @@ from django.templatetags.cache import CacheNode
 from django.views.decorators.cache import cache_page
 from rest_framework.request import Request
 
-from django_recs import cache_protection, internals
+from django_recs import internals
+from django_recs.http import caching
 from tests.store.models import OrderLine, Product
 
 
@@ -50,7 +51,7 @@ def test_the_page_cache_asks_before_it_stores(rf):
     def view(request):
         calls.append(request.path)
         if request.path == "/personal/":
-            cache_protection.keep_private(None)
+            caching.keep_private(None)
         return HttpResponse()
 
     for path in ["/personal/", "/public/"] * 2:
@@ -61,7 +62,7 @@ def test_the_page_cache_asks_before_it_stores(rf):
 def test_the_cache_tag_and_its_subclasses_are_noticed():
     class Probe(Node):
         def render(self, context):
-            return str(cache_protection.output_is_shared())
+            return str(caching.output_is_shared())
 
     class OwnRender(CacheNode):
         render = Probe.render

@@ -80,8 +80,7 @@ def _beside_the_peer(calls: Calls, customers: list[User]) -> None:
 
 
 def _cold(call: Callable[[User], object]) -> Callable[[User], object]:
-    snapshot = read_state([], None, DEFAULT_DB_ALIAS).snapshot
-    assert snapshot
+    snapshot = read_state(DEFAULT_DB_ALIAS, None).snapshot
 
     def cold_call(customer: User) -> object:
         snapshot.kept_rows.clear()

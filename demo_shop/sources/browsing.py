@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from demo_shop.models import OrderLine, Profile
 from django_recs.models import Click, Participant, Tally
-from django_recs.serving import holdout
+from django_recs.shop import holdout
 
 DAYS = 30
 # For each list: its impressions on an average day, and the share of them that are clicked.

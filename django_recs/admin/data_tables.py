@@ -118,15 +118,16 @@ class SimilarityAdmin(ReadOnlyAdmin):
     def nearest(self, row: Similarity) -> str:
         from django_recs.engine.data import packing
         from django_recs.serving.state import choose_alias, read_state
+        from django_recs.storage.snapshot import LiveSnapshot
 
-        reading = read_state([], None, choose_alias(None))
+        reading = read_state(choose_alias(None), None)
         groups: dict[Any, tuple[list[str], Any]] = {}
         if row.kind == Similarity.Kind.CUSTOMER:
             scores = packing.customer_similarities(bytes(row.data))
             keys = unpack(row.neighbours)[: len(scores)]
             keys = ["" if reading.revision.has_forgotten(key) else key for key in keys]
             groups[_("Similar customers")] = (keys, scores)
-        elif reading.snapshot:
+        elif isinstance(reading.snapshot, LiveSnapshot):
             products = reading.snapshot.keys.products
             for graph, (positions, scores) in packing.product_neighbours(bytes(row.data)).items():
                 groups[GRAPHS.get(graph, graph)] = ([products[p] for p in positions], scores)

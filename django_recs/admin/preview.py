@@ -2,10 +2,9 @@
 
 import logging
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.contrib import admin
-from django.contrib.auth import get_user_model
 from django.core.exceptions import PermissionDenied
 from django.db import router
 from django.db.models import Model
@@ -18,15 +17,17 @@ from django_recs.admin.read_only import PageAdmin, has_perm
 from django_recs.admin.searching import FOUND
 from django_recs.db.bulk import primary
 from django_recs.db.guard import savepoint
+from django_recs.http.caller import OnBehalf
 from django_recs.lists import LISTS
 from django_recs.models import Preview, Purchase, State
-from django_recs.serving.caller import on_behalf
-from django_recs.serving.candidates import Candidate
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
 from django_recs.shop import get_shop, title_of
 from django_recs.shop.arguments import customer_key
 from django_recs.shop.titles import load, model_of, titles
+
+if TYPE_CHECKING:
+    from django_recs.serving.rank import Candidate
 
 PURCHASES_SHOWN = 10
 
@@ -64,7 +65,7 @@ class PreviewAdmin(PageAdmin):
             context["found"] = {kind: list(found[kind].items())[:FOUND] for kind in kinds}
             context["has_more"] = any(len(matches) > FOUND for matches in found.values())
             return context
-        context["lists"] = _lists(_shop_request(request, customer), customer, product)
+        context["lists"] = _lists(OnBehalf(request, customer), customer, product)
         return {**context, **(_about(customer) if customer else {})}
 
 
@@ -92,7 +93,7 @@ def _lists(request: HttpRequest, customer: Any, product: Any) -> list[Any]:
         shown = [
             one for one in LISTS.values() if one.product != "required" and one.ranks == "products"
         ]
-    given: dict[str, Any] = {"product": product, "request": request, "own_request": False}
+    given: dict[str, Any] = {"product": product, "request": request}
     # Given a customer, "also bought" would be the list of their cart, and not of the page.
     return [
         _explain(
@@ -101,12 +102,6 @@ def _lists(request: HttpRequest, customer: Any, product: Any) -> list[Any]:
         for one in shown
         if not one.holds_categories or get_shop().schema.category
     ]
-
-
-def _shop_request(request: HttpRequest, customer: Any) -> HttpRequest:
-    """Makes a request as the customer or a visitor would, as the shop must not see staff."""
-    user = getattr(customer, "user", customer)
-    return on_behalf(request, user if isinstance(user, get_user_model()) else None)
 
 
 def _named(customer: Any) -> tuple[Any, str]:
@@ -135,7 +130,7 @@ class ExplainedItem:
     """One item of a list, with what the rules did to it and what its score is made of."""
 
     recommendation: Recommendation
-    candidate: Candidate
+    candidate: "Candidate"
     title: str
     # Kinds of evidence, and titles of products, each with its percentage.
     shares: list[tuple[str, int]] = field(default_factory=list)
@@ -153,17 +148,15 @@ def _explain(asked: ListRequest) -> dict[str, Any]:
 
 
 def _entries(asked: ListRequest) -> list[ExplainedItem]:
-    # These load NumPy.
-    from django_recs.serving.model_ranker import ModelRanker
-    from django_recs.serving.serve import make_lists
-    from django_recs.serving.shared_lists import SharedRanker
+    from django_recs.serving.serve import make_lists  # It loads NumPy.
 
     (served,) = make_lists([asked])
+    ranking = served.ranked and served.ranked.ranking
     entries = []
     for found, candidate in zip(served.recommendations, served.candidates, strict=True):
         entry = ExplainedItem(recommendation=found, candidate=candidate, title=title_of(found.item))
-        if isinstance(served.ranker, ModelRanker | SharedRanker) and not candidate.is_pinned:
-            shares, sources = served.ranker.explain(candidate.key)
+        if ranking and not candidate.is_pinned:
+            shares, sources = ranking.explain(candidate.key)
             entry.shares = _largest([(gettext(family), share) for family, share in shares.items()])
             entry.sources = _largest([one for one in sources[:SHOWN] if one[0] != candidate.key])
         entries.append(entry)

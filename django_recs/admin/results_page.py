@@ -16,8 +16,7 @@ from django_recs.models import AttributionRun, Tally
 from django_recs.models.rules import LIST_NAMES
 from django_recs.results import counting
 from django_recs.results.figures import MIN_GROUP_BUYERS, Comparison, PeriodTotals
-from django_recs.serving import holdout
-from django_recs.shop import clock, get_shop
+from django_recs.shop import clock, get_shop, holdout
 
 PERIODS = {"7": 7, "30": 30, "90": 90, "365": 365}
 

@@ -12,13 +12,12 @@ from django.utils.translation import gettext as _
 from django_recs.admin.health import ride_alongs
 from django_recs.db.bulk import primary
 from django_recs.db.guard import savepoint
-from django_recs.lists import LISTS, TRENDING
+from django_recs.http.caller import OnBehalf
+from django_recs.lists import LISTS
 from django_recs.models import Rule
-from django_recs.serving.caller import on_behalf
-from django_recs.serving.narrowing import Narrowing
-from django_recs.serving.request import ListRequest
-from django_recs.serving.rules.book import Rulebook
-from django_recs.serving.visibility import VisibleItems
+from django_recs.serving.load import VisibleProducts
+from django_recs.serving.resolve import Narrowing
+from django_recs.serving.rulebook import Rulebook
 from django_recs.shop import get_shop
 from django_recs.shop.titles import load, model_of
 
@@ -29,7 +28,7 @@ class RuleObstacles:
     """Loads what a page of rules names once, and then judges each rule."""
 
     def __init__(self, rules: Collection[Rule], request: HttpRequest) -> None:
-        self._shop, self._visitor = get_shop(), on_behalf(request)
+        self._shop, self._visitor = get_shop(), OnBehalf(request)
         self._ride_alongs = ride_alongs()
         named = [key for rule in rules for key in (rule.product, rule.page_product)]
         self._products = load(self._shop.schema.product_model, named)
@@ -102,8 +101,7 @@ class RuleObstacles:
     @cached_property
     def _shown(self) -> dict[str, set[str]]:
         """The categories of each named product that a visitor may be shown."""
-        asked = ListRequest(list_type=TRENDING, request=self._visitor)
-        visible = VisibleItems(self._shop, asked, Narrowing(), with_categories=True)
+        visible = VisibleProducts(self._shop, self._visitor, Narrowing(), with_categories=True)
         visible.load(self._products)
         loaded = visible.loaded.items()
         return {key: visible.categories_of(one) for key, one in loaded if visible.is_available(key)}

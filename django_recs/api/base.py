@@ -9,7 +9,7 @@ from django.conf import settings
 from django.http import HttpRequest
 from django.utils.module_loading import import_string
 from rest_framework import permissions
-from rest_framework.exceptions import ParseError
+from rest_framework.exceptions import ParseError, ValidationError
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import FormParser, JSONParser, MultiPartParser
 from rest_framework.renderers import JSONRenderer
@@ -18,8 +18,9 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from django_recs.api.openapi import ProjectSchema
+from django_recs.http import visitor
+from django_recs.http.caller import customer_of
 from django_recs.internals import KeepsMiddlewareUser
-from django_recs.serving.caller import customer_of
 
 logger = logging.getLogger("django_recs")
 
@@ -53,6 +54,12 @@ class RecsView(APIView):
             negotiator=self.get_content_negotiator(),
             parser_context=self.get_parser_context(request),
         )
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        given = request.headers.get(visitor.HEADER)
+        if given and not visitor.VALID_ID.fullmatch(given):
+            raise ValidationError({visitor.HEADER: ["It takes 16 to 64 random ASCII characters."]})
 
     def get_authenticators(self) -> list[Any]:
         is_configured = "DEFAULT_AUTHENTICATION_CLASSES" in getattr(settings, "REST_FRAMEWORK", {})

@@ -7,7 +7,6 @@ from rest_framework.schemas.openapi import AutoSchema
 from rest_framework.settings import api_settings
 
 from django_recs.api.serializers import JSONKeyField, RecsList
-from django_recs.conf import EVENT_RATE
 
 _KEY = {"oneOf": [{"type": "integer"}, {"type": "string"}]}
 
@@ -25,7 +24,7 @@ _REFUSALS = {
 _REFUSALS_OF_A_POST = {
     **_REFUSALS,
     415: "The body is neither JSON nor a form.",
-    429: f"The caller sent more than {EVENT_RATE}.",
+    429: "The caller sent too many in a minute.",
 }
 
 

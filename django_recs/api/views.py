@@ -16,9 +16,9 @@ from django_recs import history, results
 from django_recs.api import serializers
 from django_recs.api.base import RecsView
 from django_recs.api.throttling import EventThrottle
-from django_recs.cache_protection import keep_private
+from django_recs.http.caching import keep_private
+from django_recs.http.caller import OnBehalf, customer_of, may_track, watched
 from django_recs.lists import LISTS, RANK, TRENDING, ListType
-from django_recs.serving.caller import customer_of
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
 from django_recs.shop import get_shop, keys
@@ -36,7 +36,9 @@ class _ResultsView(RecsView):
         """The arguments that say whom a personal list is for."""
         keep_private(self.shop_request)
         key = given.get("customer")
-        return {"customer": self._customer(key), "own_request": key is None}
+        customer = self._customer(key)
+        request = self.shop_request if key is None else OnBehalf(self.shop_request, customer)
+        return {"customer": customer, "request": request}
 
     def _response(self, recommendations: list[Recommendation]) -> Response:
         return Response({"results": [self._result(found) for found in recommendations]})
@@ -64,7 +66,7 @@ class _ResultsView(RecsView):
             "reason": recommendation.reason,
             "reason_text": recommendation.reason_text,
         }
-        return {**ours, **get_shop().serialize(item, self.shop_request), **ours}
+        return {**ours, **get_shop().serialize(item, watched(self.shop_request)), **ours}
 
 
 class ListView(_ResultsView):
@@ -87,19 +89,20 @@ class ListView(_ResultsView):
         from django_recs.serving.serve import serve
 
         given = _validated(self.get_serializer(data=request.query_params))
+        given["request"] = self.shop_request
         if self.list_type.is_personal or given.get("personal") or "customer" in given:
             given |= self._whose(given)
         elif self.list_type.completes_cart and not given.get("product"):
             raise ValidationError({"product": ["This field is required."]})
         given["exclude"] = _excluded(self.list_type, given.get("exclude", []))
         try:
-            asked = ListRequest(list_type=self.list_type, request=self.shop_request, **given)
-            filled = serve(asked)
+            filled = serve(ListRequest(list_type=self.list_type, **given))
         except BadArgument as error:
             raise ValidationError({"detail": str(error)}) from None
         schema = get_shop().schema
+        anchors = filled.ranked.resolved.anchors if filled.ranked else []
         # An unknown product is a 404. One that the list loaded, or found to be a variant, exists.
-        unconfirmed = {None, *filled.anchors}.difference(filled.loaded)
+        unconfirmed = {None, *anchors}.difference(filled.loaded)
         key = key_field(schema.product_model)
         unsure = [text for text in given.get("product", ()) if keys.parse(key, text) in unconfirmed]
         _require(schema.product_model, "product", unsure)
@@ -114,10 +117,10 @@ class RankView(_ResultsView):
     get_serializer = serializers.RecsRanking
 
     def post(self, request: Request) -> Response:
-        from django_recs.serving.reordering import reorder  # It loads NumPy.
+        from django_recs.serving.batches import reorder  # It loads NumPy.
 
         given = _validated(self.get_serializer(data=request.data))
-        asked = ListRequest(list_type=RANK, request=self.shop_request, **self._whose(given))
+        asked = ListRequest(list_type=RANK, **self._whose(given))
         return self._response(
             reorder(asked, given["products"])[given["offset"] :][: given["limit"]]
         )
@@ -160,7 +163,8 @@ def count_click(request: HttpRequest, body: Any) -> None:
     click, product = _validated(serializers.RecsClick(data=body)), None
     if not LISTS[click["list"]].holds_categories:
         (product,) = _require(get_shop().schema.product_model, "product", [click["id"]])
-    results.record_click(customer_of(request), product, click["list"])
+    customer = customer_of(request) if may_track(request) else None
+    results.record_click(customer, product, click["list"])
 
 
 def _validated(serializer: serializers.Serializer) -> dict[str, Any]:

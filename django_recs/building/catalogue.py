@@ -39,13 +39,19 @@ class ShopProducts:
 
 
 def read_catalogue(
-    schema: Schema, *, sold: Codes | None = None, kept: ItemKeys | None = None
+    schema: Schema,
+    *,
+    sold: Codes | None = None,
+    kept: ItemKeys | None = None,
+    only: Iterable[QuerySet[Any]] | None = None,
 ) -> ShopProducts:
     """The keys in ``kept`` stay at their positions, as stored rows refer to them.
 
     Otherwise the ``sold`` products come first, so that the embeddings need not cover the rest.
+    With ``only``, just the products of these querysets are read.
     """
-    products = schema.without_variants(primary(schema.product_model).order_by())
+    chunks = in_chunks(primary(schema.product_model)) if only is None else only
+    products = [schema.without_variants(chunk.order_by()) for chunk in chunks]
     texts: dict[str, str] = {str(key): "" for (key,) in _rows(products)}
     for path in schema.texts:
         pieces = defaultdict(list)
@@ -89,6 +95,6 @@ def _extended(kept: list[str], present: Iterable[str]) -> list[str]:
     return kept + natural_order(set(present).difference(kept))
 
 
-def _rows(products: QuerySet[Any], *lookups: str) -> Iterator[tuple[Any, ...]]:
-    for chunk in in_chunks(products):
+def _rows(chunks: list[QuerySet[Any]], *lookups: str) -> Iterator[tuple[Any, ...]]:
+    for chunk in chunks:
         yield from chunk.values_list("pk", *lookups)

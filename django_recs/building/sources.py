@@ -3,16 +3,23 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from django.db.models import Count, Q, QuerySet
 
 from django_recs.building.catalogue import ShopProducts, read_catalogue
+from django_recs.db.bulk import primary
 from django_recs.engine.data import Dataset, LineKind, Lines, Positions
 from django_recs.engine.data.arrays import run_starts
 from django_recs.mirror.arrays import PurchaseArrays, read_interests, read_other_sources
 from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, positions_of
-from django_recs.privacy.buyers import count_erased_once
+from django_recs.mirror.lines import counted_lines
+from django_recs.models import ForgottenOrder, Purchase
+from django_recs.privacy.buyers import count_people_once
 from django_recs.shop import Shop, clock
+
+NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,18 +56,37 @@ class Sources:
 def kept_purchases(
     shop: Shop, parts: Iterable[PurchaseArrays], encoder: KeyEncoder
 ) -> PurchaseArrays:
-    """What a build counts: nothing that was returned, and no erased person twice."""
-    return count_erased_once(shop, PurchaseArrays.joined(parts).after_returns(), encoder)
+    """What a build counts: nothing that was returned, and no person twice."""
+    forgotten = primary(ForgottenOrder).filter(source=Purchase.SHOP).values_list("order", flat=True)
+    return count_people_once(shop, PurchaseArrays.joined(parts).after_returns(), encoder, forgotten)
 
 
 def read_sources(shop: Shop, shops_own: PurchaseArrays, encoder: KeyEncoder) -> Sources:
     """Adds all else to the shop's own lines: imports, views, carts and the catalogue."""
     purchases = kept_purchases(shop, [shops_own, *read_other_sources(encoder)], encoder)
     lines = PurchaseArrays.joined([purchases, *read_interests(encoder)])
-    return assemble(lines, read_catalogue(shop.schema, sold=lines.product))
+    products = read_catalogue(shop.schema, sold=lines.product)
+    return assemble(lines, products, given_away(shop, counted_lines(shop)))
 
 
-def assemble(purchases: PurchaseArrays, products: ShopProducts) -> Sources:
+def given_away(shop: Shop, lines: QuerySet[Any]) -> list[str]:
+    """The keys of the products for which nearly none of these lines charges anything."""
+    schema = shop.schema
+    if schema.amount is None:
+        return []
+    by_product = lines.order_by().values_list(schema.product.expression())
+    is_free = Q(**{f"{schema.amount.lookup}__lte": 0})
+    counts = list(by_product.annotate(recs_all=Count("pk"), recs_free=Count("pk", filter=is_free)))
+    free = [value for value, every, unpaid in counts if unpaid >= NEARLY_ALL * every]
+    if len(free) > len(counts) / 2:  # The shop does not fill that field in.
+        return []
+    return list(map(schema.product.translator(free) or str, free))
+
+
+def assemble(
+    purchases: PurchaseArrays, products: ShopProducts, free: Iterable[str] = ()
+) -> Sources:
+    """``free`` are the keys of the products that are given away."""
     product = positions_of(purchases.product, products.codes)
     if (product < 0).any():  # Imported lines may outlive their product.
         purchases, product = purchases[product >= 0], product[product >= 0]
@@ -74,13 +100,16 @@ def assemble(purchases: PurchaseArrays, products: ShopProducts) -> Sources:
         quantity=np.divide(purchases.thousandths.clip(1), 1000, dtype=np.float32),
         kind=purchases.kind,
     )
+    known = products.keys.product_positions
     dataset = Dataset(
         lines=lines,
         now=clock.now(),
         identified=np.arange(len(customers) + guests) < len(customers),
+        nameless=np.unique(customer[~purchases.is_named]),
         texts=products.texts,
         product_categories=products.categories,
         category_count=len(products.keys.categories),
+        given_away=np.array([known[key] for key in free if key in known], np.int32),
     )
     return Sources(dataset=dataset, products=products, customers=customers)
 

@@ -1,6 +1,6 @@
 """Purchases and order lines, read into arrays of codes."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 from uuid import UUID
@@ -12,16 +12,17 @@ from numpy.typing import NDArray
 
 from django_recs.conf import INTEREST_LIFETIME
 from django_recs.db.bulk import primary
-from django_recs.db.columns import Thousandths, Timestamp, in_chunks, read_columns
+from django_recs.db.columns import MAX_QUANTITY, Thousandths, Timestamp, in_chunks, read_columns
 from django_recs.engine.data.returns import net_quantities
 from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, numbers
-from django_recs.mirror.lines import counted_lines, line_values
+from django_recs.mirror.lines import Line, counted_lines, line_values
 from django_recs.models import Import, Interest, Purchase
 from django_recs.shop import Shop, clock, keys
 from django_recs.shop.paths import AnyField
 
 # Turns a value as the database prints it into our key.
 Tidy = Callable[[str], str] | None
+_TYPES: dict[str, Any] = {"is_customer": np.bool_, "is_named": np.bool_, "kind": np.int8}
 _PURCHASE_VALUES = {
     name: F(name) for name in ("order", "customer", "guest", "product", "timestamp", "quantity")
 }
@@ -36,6 +37,8 @@ class PurchaseArrays:
     # The customer's code, else the guest's, else NOBODY.
     buyer: Codes
     is_customer: NDArray[np.bool_]
+    # Whether the buyer's code tells them apart from everyone else. A visitor's does not.
+    is_named: NDArray[np.bool_]
     product: Codes
     timestamp: Codes
     # The quantity times 1,000; negative for a return.
@@ -58,7 +61,22 @@ class PurchaseArrays:
         return replace(self, thousandths=left)[(left > 0) | (self.thousandths == 0)]
 
     def hashes(self) -> Codes:
-        return mix(*(getattr(self, f.name) for f in fields(self)))
+        return mix(*(getattr(self, f.name) for f in fields(self) if f.name != "is_named"))
+
+    @classmethod
+    def of_lines(cls, lines: Sequence[Line], encoder: KeyEncoder) -> Self:
+        buyer = encoder.encode(line.customer or line.guest for line in lines)
+        quantity = np.clip([line.quantity for line in lines], -MAX_QUANTITY, MAX_QUANTITY)
+        return cls(
+            order=encoder.encode(line.order for line in lines),
+            buyer=buyer,
+            is_customer=np.array([bool(line.customer) for line in lines], np.bool_),
+            is_named=buyer != NOBODY,
+            product=encoder.encode(line.product for line in lines),
+            timestamp=np.array([line.timestamp for line in lines], np.int64),
+            thousandths=np.rint(quantity * 1000).astype(np.int64),
+            kind=np.zeros(len(lines), np.int8),
+        )
 
     @classmethod
     def joined(cls, pieces: Iterable[Self]) -> Self:
@@ -66,7 +84,7 @@ class PurchaseArrays:
             return parts[0]
         columns: dict[str, Any] = {}
         for f in fields(cls):
-            empty = np.empty(0, {"is_customer": bool, "kind": np.int8}.get(f.name, np.int64))
+            empty = np.empty(0, _TYPES.get(f.name, np.int64))
             columns[f.name] = np.concatenate([empty, *(getattr(part, f.name) for part in parts)])
         return cls(**columns)
 
@@ -113,7 +131,9 @@ def read_other_sources(
         chunks = in_chunks(primary(Purchase)) if chunks is None else chunks
         uncounted = [Purchase.SHOP, *Import.unfinished_sources()]
         others = (rows.exclude(source__in=uncounted) for rows in chunks)
-        yield from _read(others, {**_PURCHASE_VALUES, "source": F("source")}, encoder, {})
+        values = {**_PURCHASE_VALUES, "source": F("source")}
+        # Guests who were hashed with a key that is gone may be anyone who has ordered since.
+        yield from _read(others, values, encoder, {}, nameless=Import.sources_under_lost_keys())
 
 
 def read_interests(encoder: KeyEncoder) -> Iterator[PurchaseArrays]:
@@ -121,7 +141,8 @@ def read_interests(encoder: KeyEncoder) -> Iterator[PurchaseArrays]:
     events = primary(Interest).filter(timestamp__gte=clock.now() - INTEREST_LIFETIME)
     values = {**_PURCHASE_VALUES, "order": Value(""), "quantity": Value(1), "kind": F("kind")}
     counted = events.exclude(source__in=Import.unfinished_sources())
-    return _read(in_chunks(counted), values, encoder, {})
+    # A guest's views that were not imported are a visitor's.
+    return _read(in_chunks(counted), {**values, "source": F("source")}, encoder, {}, nameless=[""])
 
 
 def _read(
@@ -129,7 +150,9 @@ def _read(
     values: dict[str, Any],
     encoder: KeyEncoder,
     tidy: dict[str, Tidy],
+    nameless: Collection[str] = (),
 ) -> Iterator[PurchaseArrays]:
+    """The guests of the ``nameless`` sources are not told apart by their hashes."""
     for rows in chunks:
         count, texts = read_columns(rows, **{**values, "quantity": Thousandths(values["quantity"])})
         if not count:
@@ -139,10 +162,15 @@ def _read(
         kind = numbers(texts.pop("kind")) if "kind" in texts else np.zeros(count)
         codes = {name: encoder.encode_joined(texts[name], count, tidy.get(name)) for name in texts}
         is_customer = codes["customer"] != NOBODY
+        buyer = np.where(is_customer, codes["customer"], codes.get("guest", NOBODY))
+        is_named = buyer != NOBODY
+        if nameless:
+            is_named &= is_customer | ~np.isin(codes["source"], encoder.encode(nameless))
         yield PurchaseArrays(
             order=mix(codes["source"], codes["order"]) if "source" in codes else codes["order"],
-            buyer=np.where(is_customer, codes["customer"], codes.get("guest", NOBODY)),
+            buyer=buyer,
             is_customer=is_customer,
+            is_named=is_named,
             product=codes["product"],
             timestamp=seconds,
             thousandths=thousandths,

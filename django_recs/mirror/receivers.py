@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from django.db import Error, connections
 from django.db.models import Model, QuerySet
 
-from django_recs import request_memory, scheduling
+from django_recs import scheduling
 from django_recs.db import tenants
 from django_recs.db.guard import savepoint
+from django_recs.http.memory import invalidate_cached_state, memory_of
 from django_recs.mirror.retrying import done_promptly, retry_later
 from django_recs.mirror.sync import sync_lines, sync_orders
 from django_recs.shop import get_shop
@@ -81,7 +82,7 @@ def request_rebuild_after_commit(alias: str) -> None:
 
 def sync_changes(alias: str, changes: Collection[Change]) -> None:
     """Syncs what was just committed, and asks for a rebuild."""
-    request_memory.outdate_readings()
+    invalidate_cached_state()
     changes = [change for change in changes if change.order is not None]
     # Only a full rebuild compares older orders, so one is asked for if any is left out here.
     if too_many := len({change.order for change in changes}) > MAX_ORDERS_INLINE:
@@ -135,8 +136,11 @@ def _note(alias: str, change: Change) -> None:
         tenants.on_commit(lambda: _sync_pending(alias, pending), using=alias)
     elif not connection.get_autocommit():
         return  # Manual transactions have no commit hook; reconciling finds the order.
-    elif (memory := request_memory.current.get()) is not None:
-        memory.touched_orders.setdefault((tenants.current(), alias), set()).add(change)
+    elif memory := memory_of(None):
+        pending = memory.touched_orders.setdefault((tenants.current(), alias), set())
+        if not pending:
+            memory.after_view.append(tenants.bound(lambda: _sync_pending(alias, pending)))
+        pending.add(change)
     else:
         sync_changes(alias, [change])
 

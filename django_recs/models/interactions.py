@@ -105,7 +105,7 @@ class Interest(InternalModel):
     # Empty unless it was imported.
     source = models.CharField(max_length=64, blank=True)
     customer = KeyField(max_length=keys.MAX_LENGTH, blank=True)
-    # Without a customer: a visitor's random token, or the hash of an imported guest.
+    # Without a customer: the hash of a visitor's id, or of an imported guest's name.
     guest = models.CharField(max_length=32, blank=True)
     product = KeyField(max_length=keys.MAX_LENGTH)
     kind = models.SmallIntegerField(choices=Kind)
@@ -130,6 +130,8 @@ class Import(InternalModel):
     name = models.CharField(max_length=255)
     # SHA-256 of the file.
     digest = models.CharField(max_length=64)
+    # Tells which SECRET_KEY its guests were hashed with. Empty if that is not known.
+    key_mark = models.CharField(max_length=32, default=keys.key_mark, db_default="")
     status = models.CharField(max_length=16, choices=Status, default=Status.RUNNING)
     rows = models.BigIntegerField(default=0)
     started_at = models.DateTimeField(auto_now_add=True)
@@ -141,6 +143,12 @@ class Import(InternalModel):
     def unfinished_sources(cls) -> models.QuerySet[Any, Any]:
         """Returns the sources of unfinished imports, whose purchases do not count."""
         return cls.objects.exclude(status=cls.Status.FINISHED).values_list("source", flat=True)
+
+    @classmethod
+    def sources_under_lost_keys(cls) -> list[str]:
+        """Their ``SECRET_KEY`` has been replaced, and is not among the fallbacks."""
+        known = ["", *map(keys.key_mark, keys.secrets())]
+        return list(cls.objects.exclude(key_mark__in=known).values_list("source", flat=True))
 
 
 class Erasure(InternalModel):

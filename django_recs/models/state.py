@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from django.db import models, router
 
-from django_recs import request_memory
+from django_recs.http.memory import invalidate_cached_state
 from django_recs.models.fields import InternalModel
 
 
@@ -32,7 +32,7 @@ class Singleton(InternalModel):
         if not cls.row().update(**values):
             cls.load()
             cls.row().update(**values)
-        request_memory.outdate_readings()
+        invalidate_cached_state()
 
 
 class State(Singleton):

@@ -3,18 +3,20 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from django.core import signing
 from django.http import HttpRequest
 
 from django_recs.conf import MAX_PRODUCTS
-from django_recs.serving import caller
-from django_recs.serving.narrowing import read_selection
-from django_recs.serving.recommendation import Recommendation
+from django_recs.http import caller
 from django_recs.serving.request import ListRequest, list_named
+from django_recs.serving.resolve import read_selection
 from django_recs.shop import get_shop
-from django_recs.shop.arguments import BadArgument, as_list, category_key, product_keys
+from django_recs.shop.arguments import BadArgument, as_list, category_key, item_keys, product_keys
+
+if TYPE_CHECKING:
+    from django_recs.serving.load import ServedList
 
 _SALT = "django_recs.fragment"
 logger = logging.getLogger("django_recs")
@@ -39,53 +41,45 @@ class TagOptions:
         for number in ("limit", "offset"):
             if isinstance(text := arguments.get(number), str) and text.isdecimal():
                 arguments[number] = int(text)
-        # These two come from the page, and never from its template.
-        asked = ListRequest(list_type=list_type, request=None, own_request=False, **arguments)
+        # The request comes from the page, and never from its template.
+        asked = ListRequest(list_type=list_type, request=None, **arguments)
         return cls(asked=asked, names_customer="customer" in arguments, **shown)
 
     @property
     def name(self) -> str:
         return self.asked.list_type.name
 
-    @property
-    def is_personal(self) -> bool:
-        # The shop gets the request when it looks up a selection's name.
-        is_named = isinstance(self.asked.within, str) and bool(self.asked.within)
-        return self.asked.is_personal or is_named
-
     def leaving_out(self, items: Sequence[Any]) -> Self:
         exclude = [*as_list(self.asked.exclude), *items]
         return replace(self, asked=replace(self.asked, exclude=exclude)) if items else self
 
     def for_caller(self, request: HttpRequest | None, *, personal: bool) -> ListRequest:
-        """With ``personal`` false, the request that any visitor would make."""
-        customer, is_own = self.asked.customer if personal else None, personal
+        """With ``personal`` false, the list that any visitor would get."""
+        if not personal:
+            return replace(self.asked, customer=None, request=request and caller.OnBehalf(request))
+        customer = self.asked.customer
         if request is None:
-            if personal and self.asked.is_personal and not self.names_customer:
-                logger.warning(
-                    "The list %s has no request or customer=: it is a visitor's.", self.name
-                )
-        elif self.is_personal:
-            if personal and self.asked.is_personal:
-                calling = caller.customer_of(request)
-                customer = customer if self.names_customer else calling
-                is_own = caller.is_same_customer(customer, calling)
+            if self.asked.is_personal and not self.names_customer:
+                message = "The list %s has no request or customer=: it is a visitor's."
+                logger.warning(message, self.name)
+        elif self.names_customer:
             # Staff may be rendering a mail: their cart, and what only they see, must not count.
-            request = request if is_own else caller.on_behalf(request)
-        return replace(self.asked, customer=customer, request=request, own_request=is_own)
+            if not caller.is_same_customer(customer, caller.customer_of(request)):
+                request = caller.OnBehalf(request, customer)
+        elif self.asked.is_personal:
+            customer = caller.customer_of(request)
+        return replace(self.asked, customer=customer, request=request)
 
-    def recommendations(
-        self, request: HttpRequest | None, *, personal: bool
-    ) -> list[Recommendation]:
+    def serve(self, request: HttpRequest | None, *, personal: bool) -> "ServedList":
         # NumPy loads with the first list, and not with the tags.
         from django_recs.serving.serve import serve
 
         asked = self.for_caller(request, personal=personal)
-        if len(products := as_list(asked.product)) > MAX_PRODUCTS:
+        products = as_list(asked.product)
+        if len(products) > MAX_PRODUCTS and not asked.list_type.holds_categories:
             # A page must render whatever it passes: the first products steer, all are left out.
-            surplus = [] if asked.list_type.holds_categories else products
-            asked = replace(asked, exclude=[*as_list(asked.exclude), *surplus])
-        return serve(replace(asked, product=products[:MAX_PRODUCTS])).recommendations
+            asked = replace(asked, exclude=[*as_list(asked.exclude), *products])
+        return serve(replace(asked, product=products[:MAX_PRODUCTS]))
 
     def signed(self) -> str | None:
         """Signed, so that a browser cannot name a template or a title of its own.
@@ -94,24 +88,20 @@ class TagOptions:
         """
         asked, schema = self.asked, get_shop().schema
 
-        def categories(given: Any) -> list[str]:
-            return [category_key(schema, one) or "-" for one in as_list(given)]
-
-        def products(given: Any) -> list[str]:
-            return product_keys(schema, as_list(given))[:MAX_PRODUCTS]
-
         within = asked.within
         if not (within is None or isinstance(within, str)):
             within = read_selection(schema, within)[0]
-        if self.names_customer or (isinstance(within, list) and len(within) > MAX_PRODUCTS):
+            if within is None or len(within) > MAX_PRODUCTS:
+                return None
+        if self.names_customer:
             return None
-        items = categories if asked.list_type.holds_categories else products
+        category = next(iter(as_list(asked.category)), None)
         plain = ("limit", "offset", "fill", "variety", "personal")
         values = {
             "name": self.name,
-            "product": products(asked.product),
-            "exclude": items(asked.exclude),
-            "category": next(iter(categories(asked.category)), None),
+            "product": product_keys(schema, as_list(asked.product))[:MAX_PRODUCTS],
+            "exclude": item_keys(schema, asked.list_type, asked.exclude)[:MAX_PRODUCTS],
+            "category": None if category is None else category_key(schema, category) or "-",
             "within": within,
             **{name: getattr(asked, name) for name in plain},
             "title": None if self.title is None else str(self.title),

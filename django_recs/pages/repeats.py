@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 from django.http import QueryDict
 from django.template import Context
 
-from django_recs.cache_protection import output_is_shared
+from django_recs.http.caching import output_is_shared
+from django_recs.http.caller import is_same_customer
 from django_recs.internals import state_of_outermost_template
 from django_recs.lists import LISTS, ListType
-from django_recs.serving.caller import is_same_customer
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
 

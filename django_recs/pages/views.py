@@ -9,8 +9,8 @@ from rest_framework.exceptions import APIException
 
 from django_recs.api.throttling import EventThrottle
 from django_recs.api.views import count_click
-from django_recs.cache_protection import keep_private
 from django_recs.conf import conf
+from django_recs.http.caching import keep_private
 from django_recs.pages import clicks, repeats
 from django_recs.pages.options import TagOptions
 from django_recs.pages.rendering import list_context
@@ -25,7 +25,7 @@ def fragment(request: HttpRequest) -> HttpResponse:
     try:
         options = TagOptions.from_signed(request.GET.get("list", ""))
         options = options.leaving_out(repeats.from_query(options.asked, request.GET))
-        recommendations = options.recommendations(request, personal=True)
+        recommendations = options.serve(request, personal=True).recommendations
     except BadArgument as error:
         return HttpResponseBadRequest(str(error), content_type="text/plain")
     if not recommendations:
@@ -45,7 +45,7 @@ def beacon(request: HttpRequest) -> HttpResponse:
         return HttpResponse(status=204)
     if not _is_same_origin(request):
         return HttpResponse(status=403)
-    if not EventThrottle().allow_request(request, None):  # type: ignore[arg-type]
+    if not EventThrottle().allow_request(request, None):
         return HttpResponse(status=429)
     try:
         count_click(request, request.POST)

@@ -2,8 +2,7 @@
 
 from django_recs.privacy.deletions import erase_missing, held_customers
 from django_recs.privacy.imports import ErasedHistory
-from django_recs.privacy.merges import relink_merged_orders
-from django_recs.privacy.rekeying import adopt_all_earlier_keys
+from django_recs.privacy.people import adopt_all_earlier_keys
 from django_recs.shop import Shop
 
 __all__ = ["sweep"]
@@ -12,6 +11,5 @@ __all__ = ["sweep"]
 def sweep(shop: Shop) -> None:
     """Before every line is compared: catches up with what happened to accounts unnoticed."""
     adopt_all_earlier_keys(shop.schema)
-    relink_merged_orders(shop.schema)
     erase_missing(shop, held_customers())
     ErasedHistory().delete_imported()

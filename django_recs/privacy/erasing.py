@@ -10,9 +10,9 @@ from functools import partial
 
 from django.db import router, transaction
 
-from django_recs import request_memory
 from django_recs.db import tenants
 from django_recs.db.bulk import bulk_insert, filter_in, primary, rows_in
+from django_recs.http.memory import invalidate_cached_state
 from django_recs.mirror.receivers import Change, sync_changes
 from django_recs.mirror.retrying import done_promptly, retry_later
 from django_recs.mirror.sync import remove
@@ -50,11 +50,11 @@ def erase(schema: Schema, people: Collection[Person]) -> None:
         if is_in_build:
             # After the commit: State's row must not stay locked for the shop's transaction.
             tenants.on_commit(partial(_announce, schema, moved), using=alias)
-    request_memory.outdate_readings()
+    invalidate_cached_state()
 
 
 def was_erased_since(customer: str, timestamp: int) -> bool:
-    digests = [keys.forgotten_key(customer, secret) for secret in keys.secrets()]
+    digests = keys.forgotten_keys(customer)
     return primary(Erasure).filter(digest__in=digests, timestamp__gte=timestamp).exists()
 
 

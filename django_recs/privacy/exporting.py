@@ -6,16 +6,15 @@ from typing import Any
 
 from django.db.models import Q
 
+from django_recs import signals
 from django_recs.db.bulk import primary
 from django_recs.models import Click, Interest, Participant, Purchase, Removal, Similarity
 from django_recs.privacy.people import Person, rows_of
-from django_recs.results import counting
-from django_recs.serving import holdout
-from django_recs.shop import clock
+from django_recs.shop import clock, holdout
 
 
 def export(person: Person) -> dict[str, Any]:
-    counting.flush()
+    signals.exporting.send(Person)
 
     def in_order(batches: Iterable[Iterable[Any]]) -> list[Any]:
         return sorted(chain.from_iterable(batches), key=lambda row: (row.timestamp, row.pk))

@@ -1,7 +1,11 @@
-"""Who a person is in our tables: a customer's key, and the names that guests' rows stand under."""
+"""Who is one person, for builds, export and erasure alike.
+
+A person is a customer's key, and the guests' rows that stand under their address or user name,
+hashed with the present ``SECRET_KEY`` or an earlier one.
+"""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,10 +14,10 @@ from django.db.models import EmailField, F, QuerySet
 from django.db.models.functions import Lower, Trim
 
 from django_recs.db.bulk import filter_in, primary, rows_in
-from django_recs.privacy.rekeying import adopt_earlier_keys
+from django_recs.models import Click, Interest, Participant, Purchase
 from django_recs.shop import keys
 from django_recs.shop.arguments import BadArgument, customer_key
-from django_recs.shop.customers import is_address
+from django_recs.shop.customers import HASHED, is_address
 from django_recs.shop.paths import ModelClass
 from django_recs.shop.schema import Schema
 
@@ -66,15 +70,26 @@ def identify(schema: Schema, given: Any) -> Person:
 def describe(schema: Schema, customers: Collection[str], alias: str | None) -> dict[str, Person]:
     """Asks the shop's model of customers for their names, and its lines for their orders."""
     people = {key: Person(customer=key) for key in customers}
-    fields = dict(_naming_fields(schema.customer.model))
-    accounts = _table(schema.customer.model, alias).values_list("pk", *fields)
-    for key, *values in rows_in(accounts, "pk", customers):
-        people[str(key)].names = _names(zip(fields.values(), values, strict=True))
+    people |= {person.customer: person for person in _accounts(schema, customers, alias)}
     owner = schema.customer.key_lookup
     for key, order in rows_in(_orders(schema, F(owner), alias), owner, customers):
         if str(key) in people:  # A many-to-many relation may lead a line to a second order.
             people[str(key)].orders.add(str(order))
     return people
+
+
+def other_names(schema: Schema, customers: Collection[str]) -> dict[str, str]:
+    """Maps a guest's hash to the same person's account, or else to their present hash."""
+    found: dict[str, str] = {}
+    if schema.guest and keys.secrets()[1:]:
+        of_guests = primary(schema.line_model).filter(schema.customer.of_guests())
+        for address in set(of_guests.values_list(schema.guest.lookup, flat=True)) - {None}:
+            found |= dict.fromkeys(Person(names={address}).guests, keys.guest_key(address))
+    if schema.customer_model is None:
+        return found | {key.removeprefix(HASHED): key for key in customers if is_address(key)}
+    for person in _accounts(schema, customers, None):
+        found |= dict.fromkeys(person.guests, person.customer)
+    return found
 
 
 def add_guest_orders(schema: Schema, people: Collection[Person]) -> None:
@@ -102,11 +117,51 @@ def spare_shared_addresses(schema: Schema, people: Collection[Person]) -> None:
                 person.names -= shared
 
 
+def adopt_earlier_keys(
+    schema: Schema, addresses: Iterable[str], among: Container[str] | None = None
+) -> None:
+    """Where addresses are the customers, moves what is held under an earlier ``SECRET_KEY``.
+
+    ``among`` holds the only earlier keys that need it.
+    """
+    for address in addresses:
+        for secret in keys.secrets()[1:]:
+            earlier = schema.customer.key_of(address, secret)
+            if among is not None and earlier not in among:
+                continue
+            if earlier != (key := schema.customer.key_of(address)):
+                for model in (Purchase, Interest, Click):
+                    primary(model).filter(customer=earlier).update(customer=key)
+                # The new key has drawn a new lot for the hold-out.
+                primary(Participant).filter(customer=earlier).delete()
+
+
+def adopt_all_earlier_keys(schema: Schema) -> None:
+    """For the addresses on the shop's orders. Reconciling sees to the orders themselves."""
+    if not (schema.customer.holds_addresses and keys.secrets()[1:]):
+        return
+    held: set[str] = set()
+    for rows in (primary(Purchase).exclude(source=Purchase.SHOP), *map(primary, (Interest, Click))):
+        held.update(rows.order_by().values_list("customer", flat=True).distinct())
+    addresses = primary(schema.line_model).order_by().values_list(schema.customer.lookup, flat=True)
+    if held:
+        # Not DISTINCT, for which MariaDB takes two addresses that differ in accents for one.
+        adopt_earlier_keys(schema, set(addresses.iterator()), among=held)
+
+
 def rows_of(model: type[Any], people: Collection[Person]) -> Iterator[QuerySet[Any]]:
     """Their purchases or their interests, as customers and as guests, in batches."""
     yield from filter_in(primary(model), "customer", {p.customer for p in people} - {""})
     guests = {guest for person in people for guest in person.guests}
     yield from filter_in(primary(model).filter(customer=""), "guest", guests)
+
+
+def _accounts(schema: Schema, customers: Collection[str], alias: str | None) -> Iterator[Person]:
+    """Those of the customers whom the shop has, with their names."""
+    fields = dict(_naming_fields(schema.customer.model))
+    accounts = _table(schema.customer.model, alias).values_list("pk", *fields)
+    for key, *values in rows_in(accounts, "pk", customers):
+        yield Person(customer=str(key), names=_names(zip(fields.values(), values, strict=True)))
 
 
 def _names(values: Iterable[tuple[Any, Any]]) -> set[str]:

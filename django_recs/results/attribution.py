@@ -22,8 +22,7 @@ from django_recs.models import AttributionRun, Click, Earning, Participant, Tall
 from django_recs.results import counting
 from django_recs.results.counting import day_of
 from django_recs.results.figures import Comparison, GroupSums
-from django_recs.serving import holdout
-from django_recs.shop import Shop, clock, get_shop
+from django_recs.shop import Shop, clock, get_shop, holdout
 from django_recs.shop.clock import DAY
 
 # The latest days are counted afresh each time, so that a cancelled order drops out.

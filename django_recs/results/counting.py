@@ -20,13 +20,12 @@ from django_recs.conf import conf
 from django_recs.db import tenants
 from django_recs.db.bulk import bulk_insert, primary
 from django_recs.db.threads import for_another_thread, off_the_event_loop
+from django_recs.http.memory import memory_of
 from django_recs.internals import under_test
 from django_recs.models import Click, Erasure, Participant, Tally
-from django_recs.request_memory import memory_of
 from django_recs.scheduling import runners
-from django_recs.serving import holdout
 from django_recs.serving.request import list_named
-from django_recs.shop import clock, get_shop, keys
+from django_recs.shop import clock, get_shop, holdout, keys
 from django_recs.shop.arguments import customer_key, product_keys
 
 logger = logging.getLogger("django_recs")
@@ -157,7 +156,7 @@ def record_click(customer: Any, product: Any, list_name: str) -> None:
             counts.clicked[key, products[0], list_name] = now
 
 
-def flush() -> None:
+def flush(**kwargs: Any) -> None:
     """Stores what this process has counted. If it cannot, the counts wait for the next time."""
     buffer = _buffer()
     with buffer.lock:

@@ -1,8 +1,8 @@
-"""How alike products are by their titles and categories. This needs no sales, and no build."""
+"""Places the products that the engine has no sales for, by their titles and categories."""
 
-import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from django_recs.db.bulk import rows_in
 from django_recs.engine.data.arrays import best, matmul
 from django_recs.engine.data.words import TITLE_WORDS, title_words
-from django_recs.serving.categories import CategoryIndex
+from django_recs.engine.ranking import codes
+from django_recs.serving.rank import Candidate, KeyedReason, RankedList
+from django_recs.serving.resolve import ResolvedRequest
 from django_recs.shop import Shop
 from django_recs.storage.snapshot import Snapshot
 
@@ -21,15 +23,25 @@ SIMILAR = 0.1
 # At most this many of a caller's latest products are compared, and this many lookalikes found.
 MAX_OWN = 30
 MAX_LOOKALIKES = 200
+# A customer's own history says more than the page's product does, so this many lead their list.
+IN_A_PERSONAL_LIST = 3
+# The ranker's order holds until this many in a row have nothing to do with the caller.
+UNLINKED_RUN = 30
+# Beside likeness to the caller's products, which goes up to one, sales count for this much.
+SALES_WEIGHT = 0.05
+NO_EVIDENCE: KeyedReason = (codes.SUGGESTED, None)
+BY_SALES_ALONE = (codes.TRENDING, codes.POPULAR, codes.SUGGESTED)
 
 
 class Likeness:
     """Answers from the live build, and asks the shop only of products that the build lacks."""
 
-    def __init__(self, shop: Shop, snapshot: Snapshot | None) -> None:
-        self._schema, self.snapshot = shop.schema, snapshot
-        self._positions = snapshot.keys.product_positions if snapshot else {}
-        self._built, self._live = CategoryIndex(shop, snapshot), CategoryIndex(shop, None)
+    def __init__(self, shop: Shop, snapshot: Snapshot) -> None:
+        self._schema, self._snapshot = shop.schema, snapshot
+        self._positions, self._catalogue = (
+            snapshot.keys.product_positions,
+            snapshot.ranker.catalogue,
+        )
         # The words and categories of products that the build lacks.
         self._read: dict[str, tuple[NDArray[np.uint32], tuple[str, ...]]] = {}
         # Whether one of those exists in the shop.
@@ -39,9 +51,8 @@ class Likeness:
         return product not in self._positions
 
     def rides_along(self, product: str) -> bool:
-        if self.snapshot is None or self.is_new(product):
-            return False
-        return bool(self.snapshot.ranker.catalogue.products.rides_along[self._positions[product]])
+        position = self._positions.get(product)
+        return position is not None and bool(self._catalogue.products.rides_along[position])
 
     def nearest(
         self, products: Sequence[str], own: Sequence[str]
@@ -71,16 +82,7 @@ class Likeness:
     def search(self, product: str) -> list[str]:
         """Products that may be like this one, the likeliest first."""
         (title,), (names,) = self._traits([product])
-        if self.snapshot is None:
-            if not (names and (path := self._schema.category)):
-                return []
-            peers = self._schema.product_model._base_manager.order_by("pk").distinct()
-            peers = peers.filter(**{f"{path.key_lookup}__in": names})
-            first = [str(key) for key in peers.values_list("pk", flat=True)[:MAX_LOOKALIKES]]
-            # Each page starts at another place, so that equally alike products take turns.
-            start = zlib.crc32(product.encode()) % max(len(first), 1)
-            return first[start:] + first[:start]
-        keys, catalogue = self.snapshot.keys, self.snapshot.ranker.catalogue
+        keys, catalogue = self._snapshot.keys, self._catalogue
         known = [keys.category_positions[n] for n in names if n in keys.category_positions]
         members = [row for category in known for row in catalogue.memberships.members(category)]
         alike = self._alike(title, catalogue.title_words, members)
@@ -94,13 +96,10 @@ class Likeness:
         self._read_from_shop(
             [key for key in products if self.is_new(key) and key not in self._read]
         )
-        words, categories = np.zeros((len(products), TITLE_WORDS), np.uint32), {}
-        if self.snapshot:
-            positions = np.array([self._positions.get(key, -1) for key in products])
-            words[positions >= 0] = self.snapshot.ranker.catalogue.title_words[
-                positions[positions >= 0]
-            ]
-            categories = self._built.of(products)
+        words = np.zeros((len(products), TITLE_WORDS), np.uint32)
+        positions = np.array([self._positions.get(key, -1) for key in products])
+        words[positions >= 0] = self._catalogue.title_words[positions[positions >= 0]]
+        categories = self._snapshot.categories_of(products)
         for row, key in enumerate(products):
             if key in self._read:
                 words[row], categories[key] = self._read[key]
@@ -114,11 +113,15 @@ class Likeness:
         titles = {
             str(key): "".join(filter(None, text)) for key, *text in rows_in(rows, "pk", products)
         }
-        self.met_new_product |= bool(titles and self.snapshot)
+        self.met_new_product |= bool(titles)
         words = title_words([titles.get(key, "")[:1000] for key in products])
-        categories = self._live.of(list(titles))
+        categories: dict[str, list[str]] = defaultdict(list)
+        if self._schema.category:
+            pairs = rows.values_list("pk", self._schema.category.key_lookup).distinct()
+            for key, category in rows_in(pairs, "pk", titles):
+                categories[str(key)] += [] if category in (None, "") else [str(category)]
         for key, title in zip(products, words, strict=True):
-            self._read[key] = (title, categories.get(key, ()))
+            self._read[key] = (title, tuple(categories[key]))
 
     def _alike(
         self, title: NDArray[np.uint32], others: NDArray[np.uint32], in_its_category: Sequence[int]
@@ -126,7 +129,8 @@ class Likeness:
         """A rare word, such as "teapot", says far more than "green" does."""
         words = title[title > 0]
         weights = np.ones(len(words))
-        if self.snapshot and (rarity := self.snapshot.ranker.catalogue.rarity(words)).any():
+        rarity = self._catalogue.rarity(words)
+        if rarity.any():
             # The words that the build has never seen count, all together, as little as any one.
             unseen = rarity == 0
             weights = rarity**2 + unseen * rarity[~unseen].min() ** 2 / max(unseen.sum(), 1)
@@ -134,3 +138,73 @@ class Likeness:
         alike = matmul((1 - CATEGORY_SHARE) * (weights / weights.sum()), shared)
         alike[np.array(in_its_category, np.intp)] += CATEGORY_SHARE
         return alike
+
+
+def with_lookalikes(
+    ranked: Iterator[Candidate], resolved: ResolvedRequest, likeness: Likeness
+) -> Iterator[Candidate]:
+    """On the page of a product that is newer than the build, similar ones come first."""
+    list_type, page = resolved.list_type, resolved.page_products
+    if list_type.product == "no" or not page or not all(map(likeness.is_new, page)):
+        return ranked
+    if not (list_type.finds_alternatives or resolved.fill):
+        return ranked
+    keys = [key for key in likeness.search(page[0]) if not likeness.rides_along(key)]
+    first = list(islice(ranked, 1))
+    floor = first[0].score if first else 1.0
+    alike = [
+        Candidate(key, floor * (1 + score), (codes.SIMILAR, source))
+        for key, (score, source) in zip(keys, likeness.nearest(keys, page), strict=True)
+        if source
+    ]
+    alike.sort(key=lambda one: -one.score)
+    alike = alike[:IN_A_PERSONAL_LIST] if resolved.activity.products else alike
+    taken = {one.key for one in alike}
+    return chain(alike, (one for one in chain(first, ranked) if one.key not in taken))
+
+
+def whole_selection(ranked: RankedList, likeness: Likeness) -> Iterator[Candidate]:
+    """First what is linked to the caller, as ranked. Then the rest, the most alike first."""
+    resolved = ranked.resolved
+    candidates = (one for one in ranked.candidates if one.key in (resolved.narrowing.only or ()))
+    done: set[str] = set()
+    waiting: list[Candidate] = []
+    ceiling = 1.0
+    while len(waiting) < UNLINKED_RUN and (batch := list(islice(candidates, UNLINKED_RUN))):
+        ranked.give_reasons(batch)
+        for one in batch:
+            waiting.append(one)
+            if one.reason and one.reason[0] not in BY_SALES_ALONE:
+                yield from waiting
+                done.update(candidate.key for candidate in waiting)
+                waiting, ceiling = [], min(one.score / 2, 1)
+    sold = {one.key: one for one in chain(waiting, candidates)}
+    unsold = (key for key in resolved.narrowing.selection or () if key not in sold)
+    rest = [*sold.values(), *(Candidate(key, 0, NO_EVIDENCE) for key in unsold if key not in done)]
+    yield from _by_likeness(rest, ceiling, resolved, likeness)
+
+
+def then_unsold(
+    ranked: RankedList, likeness: Likeness, selection: Iterable[str]
+) -> Iterator[Candidate]:
+    """For a selection that is too large to read, unless the ranked products run out."""
+    done, ceiling = set(), 1.0
+    for one in ranked.candidates:
+        done.add(one.key)
+        ceiling = min(ceiling, one.score)
+        yield one
+    rest = [Candidate(key, 0, NO_EVIDENCE) for key in selection if key not in done]
+    yield from _by_likeness(rest, ceiling, ranked.resolved, likeness)
+
+
+def _by_likeness(
+    rest: list[Candidate], ceiling: float, resolved: ResolvedRequest, likeness: Likeness
+) -> list[Candidate]:
+    """Scores them anew, below ``ceiling``, by likeness to the page's and the caller's products."""
+    own = list(dict.fromkeys([*resolved.anchors, *resolved.activity.latest_first()]))
+    best_sales = max((one.score for one in rest), default=0) or 1
+    nearest = likeness.nearest([candidate.key for candidate in rest], own)
+    for one, (alike, source) in zip(rest, nearest, strict=True):
+        one.score = ceiling * (alike + SALES_WEIGHT * one.score / best_sales + 1e-6) / 2
+        one.reason = (codes.SIMILAR, source) if source else one.reason
+    return sorted(rest, key=lambda one: -one.score)

@@ -7,12 +7,11 @@ from django.db import DatabaseError
 
 from django_recs.db.guard import savepoint
 from django_recs.engine.data.packing import customer_similarities
+from django_recs.http.memory import RequestMemory
 from django_recs.mirror.customers import find_customers
-from django_recs.request_memory import RequestMemory
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.state import choose_alias, read_state
 from django_recs.shop.schema import Schema
-from django_recs.storage.live import read_rows
 from django_recs.storage.parts import MissingPart
 
 logger = logging.getLogger("django_recs")
@@ -22,13 +21,14 @@ def similar_customers(
     schema: Schema, customer: str, excluded: Collection[str | None], memory: RequestMemory | None
 ) -> list[Recommendation]:
     try:
-        with savepoint(alias := choose_alias(memory)):
-            state = read_state([], memory, alias)
-            rows = state.snapshot and read_rows(alias, state.snapshot.manifest, [], [customer])
+        alias = choose_alias(memory)
+        with savepoint(alias):
+            state = read_state(alias, memory)
+            rows = state.snapshot.rows(alias, [], [customer])
     except (DatabaseError, MissingPart):
         logger.exception("Similar customers could not be read.")
         return []
-    if not (rows and rows.customers) or state.revision.has_forgotten(customer):
+    if not rows.neighbours or state.revision.has_forgotten(customer):
         return []
     scores = customer_similarities(rows.customers[customer]).tolist()
     nearest = {

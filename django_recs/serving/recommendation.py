@@ -5,8 +5,8 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
-from django_recs.cache_protection import output_is_shared
 from django_recs.engine.ranking.codes import PERSONAL
+from django_recs.http.caching import output_is_shared
 from django_recs.shop import title_of
 from django_recs.shop.arguments import Listed
 

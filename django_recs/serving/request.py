@@ -28,20 +28,26 @@ class ListRequest:
     variety: bool = False
     # Makes the list of a cart personal, also for a visitor. A customer does so too.
     personal: bool = False
+    # The customer's own, or else an ``OnBehalf``: see ``http.caller.request_for``.
     request: HttpRequest | None = None
-    # False when the request is not the customer's own: its cart and its views must not count.
-    own_request: bool = True
 
     def __post_init__(self) -> None:
         check_paging(self.limit, self.offset)
         for name in ("fill", "variety", "personal"):
             if not isinstance(value := getattr(self, name), bool):
                 raise BadArgument(f"{name} must be True or False, not {value!r}.")
+        if self.list_type.holds_categories and (is_given(self.category) or is_given(self.within)):
+            raise BadArgument("category= and within= narrow a list of products.")
 
     @property
     def is_personal(self) -> bool:
         is_asked = self.personal or self.customer is not None
         return self.list_type.is_personal or (is_asked and self.list_type.completes_cart)
+
+
+def is_given(argument: Any) -> bool:
+    """A template passes an empty string for a variable that is not set."""
+    return argument is not None and not (isinstance(argument, str) and not argument)
 
 
 def list_named(name: str) -> ListType:

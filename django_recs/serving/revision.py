@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from django_recs.db import tenants
 from django_recs.models import Erasure, Rule
-from django_recs.serving.rules.book import Rulebook
+from django_recs.serving.rulebook import Rulebook
 from django_recs.shop import keys
 
 

@@ -1,4 +1,4 @@
-"""Serving's entrance. No fault in making a list gets past it to a page."""
+"""Serving's entrance, and the steps of every list. No fault gets past it to a page."""
 
 import logging
 from collections.abc import Sequence
@@ -6,28 +6,44 @@ from dataclasses import replace
 
 from django.db import DatabaseError
 
-from django_recs.cache_protection import in_public_stream
+from django_recs.db import tenants
 from django_recs.db.guard import savepoint
+from django_recs.http import caller
+from django_recs.http.caching import in_public_stream, keep_private
+from django_recs.http.memory import memory_of, visit_of
+from django_recs.http.visitor import Visit
 from django_recs.lists import LISTS
-from django_recs.request_memory import memory_of
-from django_recs.serving.filling import ServedList
-from django_recs.serving.making import ListMaker
+from django_recs.mirror.receivers import request_rebuild_after_commit
+from django_recs.serving.kinds import KINDS
+from django_recs.serving.load import KeptItems, ServedList, load
 from django_recs.serving.request import ListRequest
-from django_recs.serving.state import ServingState, choose_alias, read_state
-from django_recs.serving.visibility import KeptItems
+from django_recs.serving.resolve import narrowing_of, resolve
+from django_recs.serving.rules import apply_rules
+from django_recs.serving.state import (
+    ServingState,
+    choose_alias,
+    read_state,
+    state_without_our_tables,
+)
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import BadArgument, customer_key
 from django_recs.signals import list_served
+from django_recs.storage.live import Activity
+from django_recs.storage.snapshot import LiveSnapshot
 
 logger = logging.getLogger("django_recs")
+
+# The build for which this process last asked for a rebuild, on meeting a product that it lacks.
+_asked_at_build: dict[tenants.Tenant, str] = {}
 
 
 def serve(asked: ListRequest) -> ServedList:
     """One list, for someone who is about to see it."""
     (served,) = serve_many([asked])
     # Outside a request, as for an e-mail, nobody is known to see the list.
-    if served.recommendations and asked.list_type.name in LISTS and memory_of(asked.request):
-        customer = None if in_public_stream() else _customer(asked)
+    is_seen = served.recommendations and asked.list_type.name in LISTS and memory_of(asked.request)
+    if served.ranked and is_seen:
+        customer = served.ranked.resolved.customer
         list_served.send_robust(asked.list_type, customer=customer, request=asked.request)
     return served
 
@@ -38,7 +54,8 @@ def serve_many(requests: Sequence[ListRequest], kept: KeptItems | None = None) -
     Raises only for a bad argument. After any other error the caller gets the best lists left.
     """
     if in_public_stream():
-        requests = [replace(asked, customer=None, own_request=False) for asked in requests]
+        request = requests[0].request and caller.OnBehalf(requests[0].request)
+        requests = [replace(asked, customer=None, request=request) for asked in requests]
     try:
         return make_lists(requests, kept)
     except BadArgument:
@@ -49,18 +66,90 @@ def serve_many(requests: Sequence[ListRequest], kept: KeptItems | None = None) -
 
 
 def make_lists(requests: Sequence[ListRequest], kept: KeptItems | None = None) -> list[ServedList]:
-    """Lets errors through, so that the console's preview can report them."""
-    shop, memory = get_shop(), memory_of(requests[0].request)
-    customers, alias = list(map(_customer, requests)), choose_alias(memory)
+    """Reads our tables, and runs the steps. It lets errors through, for the console's preview."""
+    first, memory = requests[0], memory_of(requests[0].request)
+    schema, alias = get_shop().schema, choose_alias(memory)
+    customers = [
+        customer_key(schema, one.customer) if one.is_personal else None for one in requests
+    ]
     try:
         with savepoint(alias):
-            state = read_state([key for key in customers if key], memory, alias)
-            return ListMaker(shop, state, kept).make(requests, customers)
+            state = read_state(alias, memory, list(filter(None, customers)), _visit(first))
+            return _run_steps(requests, customers, state, kept)
     except (DatabaseError, LookupError):  # Such as a part of the build that is missing.
-        logger.exception("The list %s is served without the build.", requests[0].list_type.name)
+        logger.exception("The list %s is served without the build.", first.list_type.name)
+    except AttributeError as error:
+        if not isinstance(error.obj, caller.OnBehalf):
+            raise
+        # The shop needs what its middleware put on the real request, which is not this caller's.
+        served = make_lists([replace(asked, request=None) for asked in requests], kept)
+        return [replace(one, reads_caller=True) for one in served]
     with savepoint(alias):
-        return ListMaker(shop, ServingState()).make(requests, customers)
+        return _run_steps(requests, customers, state_without_our_tables(alias), None)
 
 
-def _customer(asked: ListRequest) -> str | None:
-    return customer_key(get_shop().schema, asked.customer) if asked.is_personal else None
+def _run_steps(
+    requests: Sequence[ListRequest],
+    customers: Sequence[str | None],
+    state: ServingState,
+    kept: KeptItems | None,
+) -> list[ServedList]:
+    """Takes all the lists through each step together, so that a step is one query for them all."""
+    shop, first, known = get_shop(), requests[0], state.snapshot.keys.product_positions
+    request = caller.watched(first.request)
+
+    # 1. Resolve: the arguments become keys, beside the caller's history and cart.
+    narrowing = narrowing_of(shop, first, request, known)
+    cart = caller.cart_of(first.request, known) if first.request and _is_own(first) else []
+    lists = [
+        resolve(
+            shop.schema, asked, key, state.activities.get(key, Activity()), cart, narrowing, known
+        )
+        for asked, key in zip(requests, customers, strict=True)
+    ]
+    if cart or any(one.customer or one.activity.products for one in lists):
+        keep_private(first.request)
+
+    kind = KINDS[first.list_type.ranks](shop, state, first, narrowing)
+    effects = state.revision.rules.effects(first.list_type, lists[0].page_products)
+    visible = kind.visible_items(request, effects)
+    visible = kept.or_else(visible, effects) if kept else visible
+
+    # 2. Rank.
+    ranked = kind.rank(lists, visible, effects.depth)
+
+    # 3. Apply the merchant's rules.
+    ranked = [apply_rules(one, effects, state.snapshot) for one in ranked]
+
+    # 4. Load the products, and keep those that the shop shows.
+    served = load(ranked, effects, visible, kind.count)
+    for one in served:
+        kind.finish(one, visible)
+        del one.recommendations[: first.offset], one.candidates[: first.offset]
+        one.reads_caller = caller.was_read(request)
+    if kind.likeness.met_new_product:
+        _ask_for_a_rebuild(state)
+    return served
+
+
+def _is_own(asked: ListRequest) -> bool:
+    """Whether the request's own cart and visit count for the list."""
+    return asked.is_personal and not isinstance(asked.request, caller.OnBehalf)
+
+
+def _visit(asked: ListRequest) -> Visit | None:
+    if asked.request is None or not _is_own(asked):
+        return None
+    visit = visit_of(asked.request)
+    return visit if visit.id and caller.may_track(asked.request) else None
+
+
+def _ask_for_a_rebuild(state: ServingState) -> None:
+    """For products that came with no signal, as by ``bulk_create``. Once for each build."""
+    snapshot = state.snapshot
+    if (
+        isinstance(snapshot, LiveSnapshot)
+        and _asked_at_build.get(tenants.current()) != snapshot.text
+    ):
+        _asked_at_build[tenants.current()] = snapshot.text
+        request_rebuild_after_commit(state.alias)

@@ -6,25 +6,25 @@ from dataclasses import dataclass, field, replace
 from django.db import router
 
 from django_recs import scheduling
+from django_recs.http.memory import RequestMemory
+from django_recs.http.visitor import Visit
 from django_recs.models import State
-from django_recs.request_memory import RequestMemory
 from django_recs.serving.revision import Revision, last_revision, revision_of
+from django_recs.shop import get_shop
 from django_recs.storage import live
-from django_recs.storage.snapshot import Snapshot, snapshot_of
+from django_recs.storage.snapshot import LiveSnapshot, Snapshot, snapshot_of
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ServingState:
-    """The live build, the rules, and customers' activity. By default, none could be read."""
+    """The build to rank by, the rules, and what the callers have bought and viewed."""
 
-    # The database that they were read from.
-    alias: str | None = None
-    snapshot: Snapshot | None = None
-    revision: Revision = field(default_factory=last_revision)
-    activities: dict[str, live.Activity] = field(default_factory=dict)
-
-    def activity_of(self, customer: str | None) -> live.Activity:
-        return self.activities.get(customer or "") or live.Activity()
+    # The database that our tables are read from.
+    alias: str
+    snapshot: Snapshot
+    revision: Revision
+    # By customer. A visitor's is under None.
+    activities: dict[str | None, live.Activity] = field(default_factory=dict)
 
 
 def choose_alias(memory: RequestMemory | None) -> str:
@@ -35,23 +35,43 @@ def choose_alias(memory: RequestMemory | None) -> str:
     return memory.alias
 
 
-def read_state(customers: Sequence[str], memory: RequestMemory | None, alias: str) -> ServingState:
-    """One query for one customer. A request keeps its first build, so that its lists agree."""
+def read_state(
+    alias: str,
+    memory: RequestMemory | None,
+    customers: Sequence[str] = (),
+    visit: Visit | None = None,
+) -> ServingState:
+    """One query for one caller. A request keeps its first build, so that its lists agree."""
     if len(customers) > 1:
         activities = live.read_activities(alias, customers)
-        return replace(read_state([], memory, alias), activities=activities)
+        return replace(read_state(alias, memory), activities=dict(activities.items()))
     customer = customers[0] if customers else None
-    states: dict[str | None, ServingState] = memory.readings if memory else {}
-    first = next(iter(states.values()), None)
-    if state := states.get(customer) if customer else first:
-        return state
-    (manifest, token, due_at, wake_after), activity = live.read_state_row(alias, customer)
-    snapshot = first.snapshot if first else snapshot_of(manifest, alias)
-    scheduling.nudge(snapshot.manifest if snapshot else None, due_at, wake_after)
-    state = states[customer] = ServingState(
-        alias=alias,
-        snapshot=snapshot,
-        revision=revision_of(token, alias),
-        activities={customer: activity} if customer else {},
-    )
-    return state
+    caller = customer, visit and visit.key
+    states = memory.states if memory else {}
+    first: ServingState | None = next(iter(states.values()), None)
+    if first and not (customer or visit):
+        return replace(first, activities={})
+    if caller not in states:
+        (manifest, token, due_at, wake_after), activity = live.read_state_row(
+            alias, customer, visit
+        )
+        snapshot = first.snapshot if first else snapshot_of(manifest, alias) or _interim(alias)
+        live_manifest = snapshot.manifest if isinstance(snapshot, LiveSnapshot) else None
+        scheduling.nudge(live_manifest, due_at, wake_after)
+        revision = revision_of(token, alias)
+        states[caller] = ServingState(
+            alias=alias, snapshot=snapshot, revision=revision, activities={customer: activity}
+        )
+    return states[caller]  # type: ignore[no-any-return]
+
+
+def state_without_our_tables(alias: str) -> ServingState:
+    """What was blocked when the rules could last be read stays blocked."""
+    return ServingState(alias=alias, snapshot=_interim(None), revision=last_revision())
+
+
+def _interim(alias: str | None) -> Snapshot:
+    # It loads SciPy, which a web process needs for nothing else.
+    from django_recs.serving.interim import interim_snapshot
+
+    return interim_snapshot(get_shop(), alias)

@@ -8,6 +8,7 @@ from uuid import UUID
 from django.db.models import Manager, Model, QuerySet
 
 from django_recs.db.bulk import rows_in
+from django_recs.lists import ListType
 from django_recs.shop import keys
 from django_recs.shop.customers import NO_CUSTOMER, CustomerPath
 from django_recs.shop.paths import ModelClass, is_kind_of, key_field
@@ -91,6 +92,15 @@ def item_key(model: ModelClass | None, item: Any) -> str | None:
 
 def category_key(schema: Schema, category: Any) -> str | None:
     return item_key(schema.category.model if schema.category else None, category)
+
+
+def item_keys(
+    schema: Schema, list_type: ListType, given: Any, parents: Container[str] = ()
+) -> list[str]:
+    """The keys of the given products, or categories if the list holds those."""
+    if list_type.holds_categories:
+        return [key for item in as_list(given) if (key := category_key(schema, item))]
+    return product_keys(schema, as_list(given), parents)
 
 
 def product_keys(

@@ -89,6 +89,10 @@ class Shop:
         """Products or keys. They steer personal lists and are never recommended."""
         return ()
 
+    def may_track(self, request: HttpRequest) -> bool:
+        """With False, as before cookie consent, no view is recorded and no cookie is set."""
+        return True
+
     def is_available(self, product: Any, request: HttpRequest | None) -> bool:
         """For stock that only Python can decide."""
         return True

@@ -51,9 +51,24 @@ def forgotten_key(buyer: str, secret: str | None = None) -> str:
     return _keyed_hash("forgotten", buyer, secret)
 
 
+def forgotten_keys(buyer: str) -> list[str]:
+    """Each that an erasure of the buyer may have been recorded under."""
+    return [forgotten_key(buyer, secret) for secret in secrets()]
+
+
 def secrets() -> list[Any]:
     """Every key that a stored hash may have been made with."""
     return [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+
+
+def key_mark(secret: str | None = None) -> str:
+    """Tells whether two hashes were made with the same key."""
+    return _keyed_hash("key", "", secret)
+
+
+def visitor_key(visitor: str) -> str:
+    """Whoever reads our tables cannot make a visitor's cookie of this."""
+    return _keyed_hash("visitor", visitor)
 
 
 def caller_key(address: str) -> str:

@@ -21,6 +21,7 @@ from django_recs.db.columns import SEPARATOR, joined_sql, thousandths_sql
 from django_recs.db.guard import read_promptly
 from django_recs.engine.data import LineKind
 from django_recs.engine.data.returns import net_quantities
+from django_recs.http.visitor import Event, Visit
 from django_recs.models import (
     Erasure,
     Import,
@@ -31,8 +32,7 @@ from django_recs.models import (
     Similarity,
     State,
 )
-from django_recs.shop import clock
-from django_recs.shop.keys import unpack
+from django_recs.shop import clock, keys
 from django_recs.storage.manifest import Manifest
 
 # A list reads this many of a customer's latest views and carts.
@@ -47,8 +47,8 @@ class Activity:
     # Shape (3, events): timestamps, quantities in thousandths, and kinds.
     numbers: NDArray[np.int64] = field(default_factory=lambda: np.empty((3, 0), np.int64))
 
-    def with_events(self, events: Sequence[tuple[str, int, int]]) -> "Activity":
-        """Adds views or carts, each as a product, a kind and a timestamp."""
+    def with_events(self, events: Sequence[Event]) -> "Activity":
+        """Adds views or carts."""
         if not events:
             return self
         added = np.array([(timestamp, 1000, kind) for _, kind, timestamp in events], np.int64)
@@ -83,23 +83,40 @@ class SimilarityRows:
     neighbours: dict[str, list[str]] = field(default_factory=dict)
 
 
-def read_state_row(alias: str, customer: str | None) -> tuple[Sequence[Any], Activity]:
+def read_state_row(
+    alias: str, customer: str | None, visit: Visit | None
+) -> tuple[Sequence[Any], Activity]:
     """One query: ``State``'s manifest, revision, due_at and wake_after, and the activity."""
-    params = [] if customer is None else [customer, customer, clock.now() - INTEREST_LIFETIME]
-    found = read_promptly(alias, *_state_sql(alias, customer is not None), params)
-    row = found[0] if found else ("", "", None, 0)
-    return row[:4], _with_interests(_purchases(*row[4:7]), *row[7:]) if row[4:] else Activity()
+    since = clock.now() - INTEREST_LIFETIME
+    marks = keys.forgotten_keys(customer) if customer and visit else []
+    params: list[Any] = [*marks]
+    params += [customer, customer, since] if customer else []
+    params += [visit.key, since] if visit else []
+    found = read_promptly(
+        alias, *_state_sql(alias, bool(customer), bool(visit), len(marks)), params
+    )
+    if not found:
+        return ("", "", None, 0), Activity()
+    row, events = found[0], []
+    if visit:
+        # Nothing ties a visit to an account, so an erasure cannot delete it. It is passed over.
+        erased_at = row[4] or 0
+        events = [one for one in (*_interests(*row[-4:]), *visit.unstored) if one[2] > erased_at]
+    if customer:
+        return row[:4], _purchases(*row[5:8]).with_events([*events, *_interests(*row[8:12])])
+    return row[:4], Activity().with_events(events)
 
 
 def read_activities(alias: str, customers: Sequence[str]) -> dict[str, Activity]:
     """Two queries, for a few hundred customers."""
-    tables, purchases, interests = _activity_sql(alias, len(customers), by_customer=True)
+    theirs = f"customer {_among(len(customers))}"
+    tables, purchases, interests = _activity_sql(alias, theirs, by_customer=True)
     found = dict.fromkeys(customers, Activity())
     for *columns, customer in read_promptly(alias, tables, purchases, customers):
         found[customer] = _purchases(*columns)
     params = [*customers, clock.now() - INTEREST_LIFETIME]
     for *columns, customer in read_promptly(alias, tables, interests, params):
-        found[customer] = _with_interests(found[customer], *columns)
+        found[customer] = found[customer].with_events(_interests(*columns))
     return found
 
 
@@ -115,7 +132,7 @@ def read_rows(
             if neighbours is None:
                 rows.products[key] = bytes(data)
             else:
-                rows.customers[key], rows.neighbours[key] = bytes(data), unpack(neighbours)
+                rows.customers[key], rows.neighbours[key] = bytes(data), keys.unpack(neighbours)
     return rows
 
 
@@ -128,14 +145,12 @@ def _purchases(products: str, dates: str, amounts: str) -> Activity:
     return Activity(products.split(SEPARATOR), columns).after_returns()
 
 
-def _with_interests(
-    activity: Activity, products: str, dates: str, kinds: str, places: str
-) -> Activity:
-    """Adds views and carts from joined columns, the oldest first."""
+def _interests(products: str, dates: str, kinds: str, places: str) -> list[Event]:
+    """Views and carts from joined columns, the oldest first."""
     if not products:
-        return activity
+        return []
     events = list(zip(products.split(SEPARATOR), _numbers(kinds), _numbers(dates), strict=True))
-    return activity.with_events([events[at] for at in _numbers(places).argsort()[::-1]])
+    return [events[at] for at in _numbers(places).argsort()[::-1]]
 
 
 def _numbers(joined: str) -> NDArray[np.int64]:
@@ -155,14 +170,14 @@ def _among(count: int) -> str:
     return f"IN ({', '.join(['%s'] * count)})"
 
 
-def _activity_sql(alias: str, customers: int, *, by_customer: bool) -> tuple[str, str, str]:
+def _activity_sql(alias: str, whose: str, *, by_customer: bool = False) -> tuple[str, str, str]:
     """The tables, and a SELECT each for the purchases and for the views and carts."""
     purchase, interest, imports = tables = _tables(alias, Purchase, Interest, Import)
     vendor = connections[alias].vendor
     key, grouped = (", customer", "GROUP BY customer") if by_customer else ("", "")
     amount = thousandths_sql(vendor, "p.quantity")
     unfinished = f"SELECT source FROM {imports} WHERE status <> '{Import.Status.FINISHED}'"
-    theirs = f"customer {_among(customers)} AND (source = '' OR source NOT IN ({unfinished}))"
+    theirs = f"{whose} AND (source = '' OR source NOT IN ({unfinished}))"
     purchases = f"""SELECT {_joined(vendor, "p.product", "p.timestamp", amount)}{key}
         FROM {purchase} p WHERE {theirs} {grouped}"""
     place = "ROW_NUMBER() OVER (PARTITION BY customer ORDER BY timestamp DESC, id DESC)"
@@ -175,13 +190,19 @@ def _activity_sql(alias: str, customers: int, *, by_customer: bool) -> tuple[str
 
 
 @cache
-def _state_sql(alias: str, with_activity: bool) -> tuple[str, str]:
+def _state_sql(alias: str, of_customer: bool, of_visit: bool, marks: int) -> tuple[str, str]:
+    """Its columns are the state, when the customer was erased, their activity, and the visit's."""
     # The last three are read next if they have changed, so a lock on them must stop this query.
     state, *read_next = _tables(alias, State, Part, Rule, Erasure)
-    tables, purchases, interests = _activity_sql(alias, 1, by_customer=False)
-    columns, sources = "s.manifest, s.revision, s.due_at, s.wake_after", f"{state} s"
-    if with_activity:
+    tables, purchases, interests = _activity_sql(alias, "customer = %s")
+    erased_at = f"(SELECT MAX(e.timestamp) FROM {read_next[-1]} e WHERE e.digest {_among(marks)})"
+    columns = f"s.manifest, s.revision, s.due_at, s.wake_after, {erased_at if marks else 0}"
+    sources = f"{state} s"
+    if of_customer:
         columns, sources = f"{columns}, h.*, v.*", f"{sources}, ({purchases}) h, ({interests}) v"
+    if of_visit:
+        *_, visited = _activity_sql(alias, "customer = '' AND guest = %s")
+        columns, sources = f"{columns}, w.*", f"{sources}, ({visited}) w"
     sql = f"SELECT {columns} FROM {sources} WHERE s.id = {State.PK}"
     if connections[alias].vendor == "mysql":
         sql += f" AND NOT EXISTS (SELECT 1 FROM {', '.join(read_next)} WHERE FALSE)"
@@ -192,11 +213,11 @@ def _state_sql(alias: str, with_activity: bool) -> tuple[str, str]:
 def _rows_sql(alias: str, products: int, customers: int) -> tuple[str, str]:
     (table,) = _tables(alias, Similarity)
 
-    def select(kind: str, neighbours: str, keys: int) -> str:
+    def select(kind: str, neighbours: str, count: int) -> str:
         # With "+ 0" no planner can prefer the index on builds to the one on subjects.
         return (
             f"SELECT r.build, r.key, {neighbours}, r.data FROM {table} r WHERE r.kind = '{kind}'"
-            f" AND r.build + 0 BETWEEN %s AND %s AND r.key {_among(keys)}"
+            f" AND r.build + 0 BETWEEN %s AND %s AND r.key {_among(count)}"
         )
 
     selects = [select(Similarity.Kind.PRODUCT, "NULL", products)] if products else []

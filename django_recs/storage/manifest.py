@@ -7,7 +7,7 @@ from typing import Self
 
 # Of the manifest, the parts and the packed rows together. A build in another format is not
 # served; it is replaced by a rebuild, as it holds nothing that the purchases do not.
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,9 +1,12 @@
-"""The live build, as a process keeps it. It grows with the catalogue, never with customers."""
+"""A build as a process keeps it. It grows with the catalogue, never with customers."""
 
 import threading
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, TypeVar
+
+import numpy as np
 
 from django_recs.db import tenants
 from django_recs.engine.data import Arrays, BuildOptions
@@ -21,12 +24,9 @@ MAX_KEPT_LISTS = 5000
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
-    """One build, ready to rank."""
+    """One build, ready to rank. A subclass says where its rows come from."""
 
-    text: str
-    manifest: Manifest
     keys: parts.ItemKeys
-    arrays: dict[str, Arrays]
     ranker: Ranker
     # What requests have read or worked out that holds for every caller until the next build.
     # Each starts afresh when it is full, which threads can do without a lock.
@@ -39,7 +39,7 @@ class Snapshot:
         """Customers' rows are always read, as an erasure deletes them at once."""
         kept = {key: row for key in products if (row := self.kept_rows.get(key)) is not None}
         unread = [key for key in products if key not in kept]
-        rows = read_rows(alias, self.manifest, unread, customers)
+        rows = self._read_rows(alias, unread, customers)
         if len(self.kept_rows) + len(unread) > MAX_KEPT_ROWS:
             self.kept_rows.clear()
         self.kept_rows.update((key, rows.products.get(key, b"")) for key in unread)
@@ -52,12 +52,49 @@ class Snapshot:
             self.kept_lists.clear()
         return self.kept_lists.setdefault(key, new)  # type: ignore[no-any-return]
 
+    def categories_of(self, products: Sequence[str]) -> dict[str, tuple[str, ...]]:
+        """Each product's categories; none for a product that is newer than the build."""
+        found: dict[str, tuple[str, ...]] = dict.fromkeys(products, ())
+        known = [product for product in products if product in self.keys.product_positions]
+        positions = np.array([self.keys.product_positions[product] for product in known], np.intp)
+        categories, counts = self.ranker.catalogue.memberships.of(positions)
+        names = map(self.keys.categories.__getitem__, categories.tolist())
+        for product, count in zip(known, counts.tolist(), strict=True):
+            found[product] = tuple(islice(names, count))
+        return found
+
+    def members(self, category: str) -> Iterator[str]:
+        """A category's products, best sellers first."""
+        if category in self.keys.category_positions:
+            memberships = self.ranker.catalogue.memberships
+            for position in memberships.members(self.keys.category_positions[category]):
+                yield self.keys.products[position]
+
+    def _read_rows(
+        self, alias: str, products: Sequence[str], customers: Sequence[str]
+    ) -> SimilarityRows:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiveSnapshot(Snapshot):
+    """The published build, whose rows are in the database."""
+
+    text: str
+    manifest: Manifest
+    arrays: dict[str, Arrays]
+
+    def _read_rows(
+        self, alias: str, products: Sequence[str], customers: Sequence[str]
+    ) -> SimilarityRows:
+        return read_rows(alias, self.manifest, products, customers)
+
 
 _loading = threading.Lock()
-_snapshots: dict[tenants.Tenant, Snapshot] = {}
+_snapshots: dict[tenants.Tenant, LiveSnapshot] = {}
 
 
-def snapshot_of(manifest_text: str, alias: str) -> Snapshot | None:
+def snapshot_of(manifest_text: str, alias: str) -> LiveSnapshot | None:
     """None if there is no build that this version can read."""
     tenant = tenants.current()
     if (snapshot := _snapshots.get(tenant)) is not None and snapshot.text == manifest_text:
@@ -70,7 +107,7 @@ def snapshot_of(manifest_text: str, alias: str) -> Snapshot | None:
         return snapshot
 
 
-def _load(text: str, manifest: Manifest, alias: str, previous: Snapshot | None) -> Snapshot:
+def _load(text: str, manifest: Manifest, alias: str, previous: LiveSnapshot | None) -> LiveSnapshot:
     """Reads only the parts that ``previous`` lacks: after a routine build, just the trends."""
     held = previous.manifest.parts if previous else {}
     changed = {name: part[0] for name, part in manifest.parts.items() if held.get(name) != part}
@@ -78,7 +115,7 @@ def _load(text: str, manifest: Manifest, alias: str, previous: Snapshot | None) 
     arrays = {**(previous.arrays if previous else {}), **parts.load(changed, alias)}
     key_arrays = arrays.pop("keys", None)
     options = BuildOptions(strategy=manifest.strategy, neighbours=manifest.neighbours)
-    return Snapshot(
+    return LiveSnapshot(
         text=text,
         manifest=manifest,
         keys=previous.keys

@@ -11,10 +11,10 @@ from django.template import Context, TemplateSyntaxError
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from django_recs.cache_protection import PersonalList, output_is_shared
 from django_recs.conf import MAX_RANKED, conf
 from django_recs.db.bulk import batched
 from django_recs.db.threads import off_the_event_loop
+from django_recs.http.caching import PersonalList, output_is_shared
 from django_recs.lists import RANK
 from django_recs.pages import clicks
 from django_recs.pages.options import TagOptions
@@ -41,24 +41,21 @@ def recs(context: Context, name: str, *, defer: bool = False, **arguments: Any) 
         raise TemplateSyntaxError(f"In the list {name!r}: a deferred list takes no customer=.")
     earlier = page.before(options.asked, draws=True)
     skipping = options.leaving_out(items_of(earlier))
-    defer = defer or (output_is_shared() and (options.is_personal or has_own_cards()))
-    if defer and (url := url_if_included("fragment")):
-        try:
-            signed = skipping.signed()
-        except (ShopError, DatabaseError):
-            logger.exception("The list %s could not be deferred.", name)
-            return SafeString()
-        if signed:
-            page.has_deferred = True
-            placeholder = {"url": url, "list": signed, "nonce": _nonce(context)}
-            html = _render(context, "django_recs/deferred.html", placeholder)
-            return html + _click_script(context)
-        logger.warning("The list %s cannot be deferred, so it is a visitor's.", name)
-    if not (found := skipping.recommendations(_request(context), personal=not defer)):
+    is_shared = defer or output_is_shared()
+    must_defer = defer or (is_shared and (options.asked.is_personal or has_own_cards()))
+    if must_defer and (placeholder := _placeholder(context, skipping)) is not None:
+        return placeholder
+    served = skipping.serve(_request(context), personal=not is_shared)
+    # Only now is it known whether the shop shows each caller other products.
+    may_defer = is_shared and served.reads_caller and not must_defer
+    if may_defer and (placeholder := _placeholder(context, skipping)) is not None:
+        return placeholder
+    found = served.recommendations
+    if not found:
         return SafeString()
-    is_personal = (options.is_personal and not defer) or any(one.is_personal for one in earlier)
+    is_personal = _is_personal(options, served.reads_caller, earlier, is_shared=is_shared)
     page.shown.append(ShownList(options.asked, found, is_personal, is_drawn=True))
-    html = _render(context, options.template, list_context(options, found, is_shared=defer))
+    html = _render(context, options.template, list_context(options, found, is_shared=is_shared))
     html = clicks.marked(html, name, found) + _click_script(context)
     if page.has_deferred:  # Its address is written already, so the browser tells it of this list.
         shown = as_query(options.asked.list_type, found)
@@ -71,23 +68,25 @@ def get_recs(context: Context, name: str, **arguments: Any) -> Sequence[Recommen
     """Hands a list to the template, which draws it itself."""
     options, page, request = _options(name, arguments), PageLists.of(context), _request(context)
     earlier = page.before(options.asked, draws=False)
-    is_personal = options.is_personal or any(one.is_personal for one in earlier)
-    is_personal = is_personal and not output_is_shared()
 
     @off_the_event_loop
-    def fetch(*, personal: bool) -> list[Recommendation]:
+    def fetch(*, personal: bool) -> Any:
         skipped = items_of(one for one in earlier if personal or not one.is_personal)
-        return options.leaving_out(skipped).recommendations(request, personal=personal)
+        return options.leaving_out(skipped).serve(request, personal=personal)
 
-    found = fetch(personal=is_personal)
+    served = fetch(personal=not output_is_shared())
+    found: list[Recommendation] = served.recommendations
+    is_personal = _is_personal(options, served.reads_caller, earlier, is_shared=output_is_shared())
     page.shown.append(ShownList(options.asked, found, is_personal, is_drawn=False))
-    return PersonalList(found, lambda: fetch(personal=False)) if is_personal else found
+    if is_personal:
+        return PersonalList(found, lambda: fetch(personal=False).recommendations)
+    return found
 
 
 @register.simple_tag(takes_context=True)
 def rank_for_customer(context: Context, products: Any, **whom: Any) -> Sequence[Recommendation]:
     """Hands the products to the template in the caller's order, or in that of ``customer=``."""
-    from django_recs.serving.reordering import reorder  # It loads NumPy.
+    from django_recs.serving.batches import reorder  # It loads NumPy.
 
     if unknown := whom.keys() - {"customer"}:
         raise TemplateSyntaxError(f"rank_for_customer takes no {', '.join(unknown)}.")
@@ -110,6 +109,32 @@ def rank_for_customer(context: Context, products: Any, **whom: Any) -> Sequence[
 def recs_clicks(context: Context, name: str, items: Sequence[Recommendation]) -> SafeString:
     """Counts clicks in a list from ``get_recs``. Goes last in the element around its links."""
     return clicks.marker(_options(name, {}).name, items) + _click_script(context)
+
+
+def _is_personal(
+    options: TagOptions, reads_caller: bool, earlier: list[ShownList], *, is_shared: bool
+) -> bool:
+    """Whether another caller might get another list, also through the items that it skipped."""
+    is_own = options.asked.is_personal or reads_caller
+    return (is_own and not is_shared) or any(one.is_personal for one in earlier)
+
+
+def _placeholder(context: Context, options: TagOptions) -> SafeString | None:
+    """What the browser fills with the caller's list. None if it cannot fetch this one."""
+    url = url_if_included("fragment")
+    if url is None:
+        return None
+    try:
+        signed = options.signed()
+    except (ShopError, DatabaseError):
+        logger.exception("The list %s could not be deferred.", options.name)
+        return SafeString()
+    if signed is None:
+        logger.warning("The list %s cannot be deferred, so it is a visitor's.", options.name)
+        return None
+    PageLists.of(context).has_deferred = True
+    values = {"url": url, "list": signed, "nonce": _nonce(context)}
+    return _render(context, "django_recs/deferred.html", values) + _click_script(context)
 
 
 def _click_script(context: Context) -> SafeString:

@@ -1,9 +1,9 @@
 """Anyone may post events and clicks, so no body is a server error and every caller is limited."""
 
 import pytest
-from django.contrib.sessions.models import Session
 from django.test import Client
 
+from django_recs.models import Interest
 from tests.shopping import customer, product
 
 pytestmark = pytest.mark.django_db
@@ -16,25 +16,47 @@ def _results_on(recs):
     recs(RESULTS=True)
 
 
-def post(endpoint, forwarded_for, **extra):
+@pytest.fixture
+def small_limits(monkeypatch):
+    monkeypatch.setattr("django_recs.api.throttling.EVENTS_PER_ADDRESS", 60)
+    monkeypatch.setattr("django_recs.api.throttling.EVENTS_PER_PROXY", 200)
+
+
+def post(endpoint, forwarded_for, visitor=None, **extra):
     key = product("pan").pk
     body = {"product": key, "kind": "view", "list": "trending", "id": key}
     headers = {**OWN_PAGE, "X-Forwarded-For": forwarded_for}
+    if visitor is not None:
+        headers["X-Recs-Visitor"] = f"visitor-{visitor:016}"
     return Client().post(f"/recs/{endpoint}/", body, headers=headers, **extra).status_code
 
 
 @pytest.mark.parametrize("endpoint", ["events", "clicks", "beacon"])
-def test_a_forged_forwarded_header_does_not_lift_the_limit(endpoint):
-    assert [post(endpoint, f"192.0.2.{n}") for n in range(122)] == [204] * 120 + [429] * 2
-    assert Session.objects.count() <= 120
-    assert post(endpoint, "192.0.2.1", REMOTE_ADDR="198.51.100.1") == 204
+def test_one_caller_is_limited_whatever_their_address(endpoint):
+    assert [post(endpoint, f"192.0.2.{n}", 0) for n in range(122)] == [204] * 120 + [429] * 2
+    assert post(endpoint, "192.0.2.1", 1) == 204
 
 
-def test_behind_a_declared_proxy_visitors_are_told_apart(settings):
-    settings.REST_FRAMEWORK = {**settings.REST_FRAMEWORK, "NUM_PROXIES": 1}
-    statuses = [post("beacon", f"192.0.2.{n}, 198.51.100.1") for n in range(121)]
-    assert statuses == [204] * 120 + [429]
-    assert post("beacon", "198.51.100.2") == 204
+@pytest.mark.parametrize("has_addresses", [True, False])
+def test_behind_a_proxy_honest_shoppers_are_all_kept(has_addresses):
+    statuses = {post("events", f"192.0.2.{n}" * has_addresses, n) for n in range(200)}
+    assert (statuses, Interest.objects.count()) == ({204}, 200)
+
+
+@pytest.mark.usefixtures("small_limits")
+@pytest.mark.parametrize("proxies", [None, 1])
+def test_a_flood_through_a_proxy_is_stopped_and_others_are_not(settings, proxies):
+    settings.REST_FRAMEWORK = {**settings.REST_FRAMEWORK, "NUM_PROXIES": proxies}
+    statuses = [post("events", f"192.0.2.{n}, 198.51.100.1", n) for n in range(220)]
+    assert statuses == [204] * 60 + [429] * 160
+    assert post("events", "198.51.100.2", 999) == 204
+
+
+@pytest.mark.usefixtures("small_limits")
+@pytest.mark.parametrize(("peer", "kept"), [("1.2.3.4", 60), ("10.0.0.1", 200), ("", 200)])
+def test_a_flood_that_forges_everything_is_still_bounded(peer, kept):
+    statuses = [post("events", f"192.0.2.{n}", n, REMOTE_ADDR=peer) for n in range(210)]
+    assert (statuses.count(204), Interest.objects.count()) == (kept, kept)
 
 
 def nested(depth):

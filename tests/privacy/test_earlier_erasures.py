@@ -1,6 +1,10 @@
 """Orders that version 0.1 marked as forgotten. It kept no record of whose they were."""
 
+from importlib import import_module
+
 import pytest
+from django.apps import apps
+from django.db import connection
 
 from django_recs import recommend
 from django_recs.models import ForgottenOrder
@@ -13,10 +17,16 @@ def unlinked(*orders):
     ForgottenOrder.objects.bulk_create(ForgottenOrder(order=placed.pk) for placed in orders)
 
 
+def upgrade():
+    migration = import_module("django_recs.migrations.0010_people")
+    migration.relink_merged_orders(apps, connection.SchemaEditorClass(connection))
+
+
 def test_an_order_that_was_unlinked_by_a_merge_is_given_back():
     order("main", "tea", days_ago=9)
     rebuild()
     unlinked(order("main", "jam", days_ago=5))
+    upgrade()
     rebuild()
     assert sorted(titles(recommend.buy_again(customer("main")))) == ["jam", "tea"]
 
@@ -27,6 +37,7 @@ def test_the_orders_of_a_forgotten_account_stay_unlinked():
     rebuild()
     order("leaver", "claimed from a guest", days_ago=9)
     rebuild()
+    upgrade()
     rebuild()
     assert sorted(titles(recommend.buy_again(customer("leaver")))) == [
         "claimed from a guest",

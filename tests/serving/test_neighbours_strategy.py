@@ -75,8 +75,8 @@ def test_only_nearest_neighbours_are_stored_and_never_zeros(built):
 def test_guests_are_evidence_but_are_never_listed(recs):
     recs(STRATEGY="neighbours")
     order("me", "tea")
-    order(None, "tea", "cups")
-    order(None, "tea", cups=2)
+    order(None, "tea", "cups", email="one@example.com")
+    order(None, "tea", cups=2, email="two@example.com")
     rebuild()
     assert [(str(r.item), r.score) for r in recommend.customers_like_you(customer("me"))] == [
         ("cups", 3)

@@ -2,7 +2,6 @@ from datetime import timedelta
 
 import pytest
 from asgiref.sync import async_to_sync
-from django.contrib.sessions.backends.db import SessionStore
 from django.utils import timezone
 
 from django_recs import history, recommend
@@ -38,7 +37,7 @@ def test_blocks_and_hiding_apply_but_pins_and_boosts_do_not(rule):
     assert titles(recommend.recently_viewed(cook)) == ["pan3", "pan0"]
 
 
-def test_a_visitors_views_come_from_their_session_alone(client):
+def test_a_visitors_views_come_from_their_cookie_alone(client):
     for title in ("pan1", "seed1"):
         client.post("/recs/events/", {"product": product(title).pk, "kind": "view"})
     response = client.get("/recs/recently-viewed/")
@@ -51,7 +50,6 @@ def test_a_visitors_views_come_from_their_session_alone(client):
 @pytest.mark.parametrize("name", ["cook0", None])
 def test_views_that_are_passed_on_later_stand_by_their_time(rf, name):
     viewer, request = name and customer(name), rf.get("/")
-    request.session = SessionStore()
     for title, hours in (("seed1", 2), ("seed2", 1), ("seed3", 3)):
         at = timezone.now() - timedelta(hours=hours)
         async_to_sync(history.arecord)(viewer, product(title), request=request, at=at)

@@ -5,23 +5,18 @@ from itertools import product as combinations
 from random import Random
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from django_recs import history, recommend
-from django_recs.serving import shared_lists
-from django_recs.serving.state import read_state
-from django_recs.storage import snapshot
 from tests.shopping import customer, order, product, rebuild, titles, two_tastes
 from tests.store.models import Product
 
 pytestmark = pytest.mark.usefixtures("built")
 
 
-def live():
-    return read_state([], None, "default").snapshot
-
-
-def test_a_kept_ranking_gives_the_lists_of_a_fresh_one(monkeypatch):
+def test_a_kept_ranking_gives_the_lists_of_a_fresh_one():
     two_tastes(size=45)
     rebuild()
     pan, seed = product("pan1"), product("seed1")
@@ -45,8 +40,10 @@ def test_a_kept_ranking_gives_the_lists_of_a_fresh_one(monkeypatch):
 
     kept = [function(**options) for function, options in calls]
 
-    monkeypatch.setattr(shared_lists, "_is_shared", lambda resolved: False)
-    assert kept == [function(**options) for function, options in calls]
+    for call in Random(1).sample(range(len(calls)), 12):
+        rebuild()  # The same lines give the same build, of which nothing is kept yet.
+        function, options = calls[call]
+        assert function(**options) == kept[call]
 
 
 def test_a_kept_ranking_reads_no_rows_but_obeys_rules_and_stock(
@@ -83,21 +80,27 @@ def test_a_kept_list_stops_saying_selling_now(monkeypatch):
 
 
 def test_nothing_of_a_caller_is_kept(rf):
-    request = rf.get("/")
-    request.session = {}
-    history.record(None, product("pan1"), request=request)
+    before = recommend.customers_like_you(None)
+    rebuild()
+    history.record(None, product("pan1"), request=(request := rf.get("/")))
 
     visitors = recommend.customers_like_you(None, request=request)
     recommend.customers_like_you(customer("cook0"))
 
     assert "because_you_viewed" in {one.reason for one in visitors}
-    assert not live().kept_lists
+    assert recommend.customers_like_you(None) == before
 
 
 def test_what_is_kept_is_bounded(monkeypatch):
-    monkeypatch.setattr(snapshot, "MAX_KEPT_ROWS", 3)
-    monkeypatch.setattr(snapshot, "MAX_KEPT_LISTS", 3)
+    monkeypatch.setattr("django_recs.storage.snapshot.MAX_KEPT_ROWS", 3)
+    monkeypatch.setattr("django_recs.storage.snapshot.MAX_KEPT_LISTS", 3)
+    first, *others = Product.objects.all()[:8]
 
-    assert all(map(recommend.also_bought, Product.objects.all()[:8]))
-    assert 0 < len(live().kept_rows) <= 3
-    assert 0 < len(live().kept_lists) <= 3
+    def reads_rows():
+        with CaptureQueriesContext(connection) as queries:
+            assert recommend.also_bought(first)
+        return any("django_recs_similarity" in query["sql"] for query in queries)
+
+    assert (reads_rows(), reads_rows()) == (True, False)
+    assert all(map(recommend.also_bought, others))
+    assert reads_rows()

@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 
 from django_recs import recommend
 from django_recs.models import State
-from django_recs.serving import making, narrowing
+from django_recs.serving import resolve
 from tests.shopping import customer, order, product, rebuild, titles
 from tests.store.models import Category, OrderLine, Product
 from tests.store.recs import Store
@@ -108,7 +108,7 @@ def test_new_arrivals_are_placed_by_category_and_claim_no_sales(is_in_build):
 def test_a_large_queryset_is_not_read_whole_and_gives_the_same_list(monkeypatch):
     cook, within = customer("cook0"), Product.objects.exclude(title__in=["pan0", "seed1"])
     whole = titles(recommend.customers_like_you(cook, within=within, limit=100))
-    monkeypatch.setattr(narrowing, "MAX_KEYS_READ", 3)
+    monkeypatch.setattr(resolve, "MAX_KEYS_READ", 3)
     with CaptureQueriesContext(connection) as queries:
         found = titles(recommend.customers_like_you(cook, within=within, limit=100))
     assert (set(found[:3]), set(found)) == ({"pan3", "pan6", "pan9"}, set(whole))
@@ -118,11 +118,20 @@ def test_a_large_queryset_is_not_read_whole_and_gives_the_same_list(monkeypatch)
 @pytest.mark.parametrize("most_read", [1, 100])
 def test_a_selection_of_variants_holds_their_parents(recs, monkeypatch, most_read):
     recs(SHOP="tests.store.recs.VariantStore")
-    monkeypatch.setattr(narrowing, "MAX_KEYS_READ", most_read)
+    monkeypatch.setattr(resolve, "MAX_KEYS_READ", most_read)
     for title in ("pan0", "pan2"):
         product(f"{title} on sale", parent=product(title), brand="sale")
     found = recommend.trending(within=Product.objects.filter(brand="sale"))
     assert set(titles(found)) == {"pan0", "pan2"}
+
+
+def test_a_large_selection_is_filled_with_a_categorys_unsold_products():
+    Product.objects.bulk_create(Product(title=f"poster{n}") for n in range(5100))
+    lamps = Category.objects.create(name="Lamps")
+    Product.objects.bulk_create(Product(title=f"lamp{n}", category=lamps) for n in range(16))
+    rebuild()
+    found = recommend.trending(category=lamps, within=Product.objects.all())
+    assert [one.item.category for one in found] == [lamps] * 10
 
 
 def test_a_reason_names_a_product_outside_the_narrowing():
@@ -224,7 +233,7 @@ class TestRank:
         def fail(*arguments):
             raise DatabaseError
 
-        monkeypatch.setattr(making, "fill", fail)
+        monkeypatch.setattr(Store, "get_products", fail)
         given = [product("seed0"), product("pan0")]
         assert titles(recommend.rank(customer("cook0"), given)) == ["seed0", "pan0"]
         assert logged_errors

@@ -16,8 +16,9 @@ Times: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float32]
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 
-# With fewer buyers, a link to or from an item would tell what one customer bought.
-MIN_BUYERS = 2
+# A link to or from an item with one buyer would tell what that customer bought, so it takes two.
+# Two orders that name no one may be one person's, so those prove less, and it takes three.
+NAMED_PROOF, NAMELESS_PROOF, ENOUGH_PROOF = 3, 2, 6
 # Views cost nothing to send, so it takes more people before they say anything to others.
 MIN_BROWSERS = 3
 # A longer pause between two views ends a visit.
@@ -74,11 +75,15 @@ class Dataset:
     now: int
     # Per customer: False for a guest, who is evidence for others but is never served.
     identified: NDArray[np.bool_]
+    # The guests who are known by no name, and so may be anyone: an order, or a visit.
+    nameless: Positions = field(default_factory=no_positions)
     # Per product, sold or not; may be empty.
     texts: Sequence[str]
     # Shape (pairs, 2): a product and one of its categories.
     product_categories: Positions
     category_count: int
+    # The products that are not paid for.
+    given_away: Positions = field(default_factory=no_positions)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -87,6 +92,8 @@ class BuildOptions:
 
     strategy: str = "blend"
     neighbours: int = 10
+    # The length of an item's vector.
+    dimensions: int = 64
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -33,7 +33,7 @@ MIN_CRAWLER_PRODUCTS = 15
 class Browsing:
     """Who looked at which items: one entry for each pair, with its latest time.
 
-    It holds no crawler, and no item that only one or two people looked at.
+    It holds no crawler, no nameless visit, and no item that only one or two people looked at.
     """
 
     # People × items.
@@ -47,8 +47,13 @@ class Browsing:
 
     @classmethod
     def of_products(cls, dataset: Dataset, clock: Clock) -> Self:
+        return cls._of(dataset, clock, nameless=False)._shared()
+
+    @classmethod
+    def _of(cls, dataset: Dataset, clock: Clock, *, nameless: bool) -> Self:
         lines = dataset.lines
         rows = np.flatnonzero(lines.kind != LineKind.PURCHASE.value)
+        rows = rows[np.isin(lines.customer[rows], dataset.nameless) == nameless]
         events = cls(
             shape=(len(dataset.identified), len(dataset.texts)),
             person=lines.customer[rows],
@@ -57,7 +62,14 @@ class Browsing:
             age=clock.ages(lines.time[rows], dataset.now),
             weight=KIND_WEIGHTS[lines.kind[rows]],
         )._merged()
-        return events._without_crawlers()._shared()
+        return events._without_crawlers()
+
+    @classmethod
+    def nameless_visits(cls, dataset: Dataset, clock: Clock) -> Baskets:
+        """Anyone can make up visitors, so each visit's "customer" is only its day."""
+        browsing = cls._of(dataset, clock, nameless=True)
+        days = (browsing.time // DAY).astype(np.int32)
+        return browsing.visits(days)
 
     def by_category(self, memberships: Positions, category_count: int) -> Self:
         """``memberships`` are sorted pairs of a product and a category."""
@@ -74,13 +86,14 @@ class Browsing:
         age = self.age
         return CustomerItems.collect(self.shape, self.person, self.item, age, age, self.weight)
 
-    def visits(self) -> Baskets:
+    def visits(self, owners: Positions | None = None) -> Baskets:
         """Visit × item. A person's item is in one visit only, so two visits are two people."""
-        timed = self._select(np.lexsort((self.time, self.person)))
+        order = np.lexsort((self.time, self.person))
+        timed, owners = self._select(order), (self.person if owners is None else owners)[order]
         begins = np.diff(timed.person, prepend=-1) != 0
         begins[1:] |= np.diff(timed.time) > VISIT_SECONDS
         visit = np.cumsum(begins, dtype=np.int32) - 1
-        return Baskets.collect(self.shape[1], visit, timed.person, timed.item, timed.age)
+        return Baskets.collect(self.shape[1], visit, owners, timed.item, timed.age)
 
     @property
     def browsers(self) -> NDArray[Any]:

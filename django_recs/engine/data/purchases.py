@@ -1,6 +1,6 @@
 """Order lines, reduced to the two tables that a build works from."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,7 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from django_recs.engine.data import MIN_BUYERS, Arrays, Floats, Positions, sparse
+from django_recs.engine.data import (
+    ENOUGH_PROOF,
+    NAMED_PROOF,
+    NAMELESS_PROOF,
+    Arrays,
+    Floats,
+    Positions,
+    no_positions,
+    sparse,
+)
 from django_recs.engine.data.arrays import pointers, ranges, run_starts
 from django_recs.engine.data.sparse import Matrix
 
@@ -40,7 +49,7 @@ class SparseTable:
         return cls(**columns)
 
     def save(self) -> Arrays:
-        return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
+        return {each.name: np.asarray(getattr(self, each.name)) for each in fields(self)}
 
     def matrix(self, values: NDArray[Any]) -> Matrix:
         return sparse.matrix(values, self.item, self.indptr, self.width)
@@ -60,6 +69,7 @@ class CustomerItems(SparseTable):
     first_age: Floats
     last_age: Floats
     quantity: Floats
+    nameless: Positions = field(default_factory=no_positions)
     # Where the table holds only some customers: the ``reseller_breadth`` among all of them.
     known_reseller_breadth: float = 0
 
@@ -93,7 +103,7 @@ class CustomerItems(SparseTable):
         bounds = pointers(product_categories[:, 0], self.width)
         counts = np.diff(bounds).astype(np.int32)[self.item]
         customers = self.per_entry(np.arange(len(self.lengths), dtype=np.int32))
-        return CustomerItems.collect(
+        collected = CustomerItems.collect(
             (len(self.lengths), category_count),
             np.repeat(customers, counts),
             product_categories[ranges(bounds[self.item], counts), 1],
@@ -101,6 +111,7 @@ class CustomerItems(SparseTable):
             np.repeat(self.last_age, counts),
             np.repeat(self.quantity, counts),
         )
+        return replace(collected, nameless=self.nameless)
 
     @cached_property
     def buyers(self) -> NDArray[Any]:
@@ -128,7 +139,13 @@ class CustomerItems(SparseTable):
     @cached_property
     def linkable(self) -> NDArray[np.bool_]:
         """Per item: whether links may start from it. A reseller hides no one, so is not counted."""
-        return np.bincount(self.item, self.per_entry(self.trust), self.width) >= MIN_BUYERS
+        return self.proof(self.trust) >= ENOUGH_PROOF
+
+    def proof(self, counted: Floats | int) -> NDArray[Any]:
+        """Per item: how far the counted customers prove that it has more than one buyer."""
+        each = np.full(len(self.lengths), NAMED_PROOF, np.float32)
+        each[self.nameless] = NAMELESS_PROOF
+        return np.bincount(self.item, self.per_entry(each * counted), self.width)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -51,7 +51,7 @@ def _main_directions(matrix: UserItems, count: int, passes: int, seed: int) -> F
 
     rows, columns = matrix.shape
     vectors = np.zeros((columns, count), np.float32)
-    if not matrix.nnz:
+    if not (matrix.nnz and count):
         return vectors
     # In blocks, so that no dense array grows with the customers.
     blocks = [matrix[start : start + BLOCK_ROWS] for start in range(0, rows, BLOCK_ROWS)]

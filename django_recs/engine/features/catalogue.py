@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from django_recs.engine.data import MIN_BUYERS, Arrays, Floats, Indices, Positions
+from django_recs.engine.data import Arrays, Floats, Indices, Positions
 from django_recs.engine.data.arrays import matmul, padded, pointers, ranges, section
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.features.sales import SALES
@@ -24,7 +24,7 @@ class BuiltItems:
         self.rides_along[ride_alongs] = True
         self.buyers, self.size = trends["buyers"], len(trends["buyers"])
         # Whether others' purchases may lead to each item, and from it.
-        self.eligible = (self.buyers >= MIN_BUYERS) & ~self.rides_along
+        self.eligible = trends["eligible"] & ~self.rides_along
         self.linkable = trends["linkable"]
         # Whether enough people looked at it for their views to lead to it, and from it.
         self.browsed = trends["browsed"]

@@ -10,12 +10,15 @@ from django_recs.engine.data import MIN_BROWSERS, Floats, Indices, Positions, sp
 from django_recs.engine.data.clock import recency
 from django_recs.engine.data.purchases import Baskets, CustomerItems
 from django_recs.engine.data.sparse import Matrix
+from django_recs.engine.ranking.reasons import ALIKE
 
 # These two bound the work for a best seller, and for a customer who bought a great deal.
 MAX_STEPS_OUT = 500
 MAX_STEPS_BACK = 200
 FOLLOWING_ORDERS = 3
 VISIT_LINKS = 30
+# Nameless visits link two products only if they did so on this many of the last 30 days.
+MIN_DAYS = 7
 # Added to an item's total weight: a link that rests on one purchase stays weak.
 SHRINKAGE = 0.5
 # The age at which a purchase counts half.
@@ -106,3 +109,24 @@ class SameVisit:
         people = sparse.without_self(people, positions)
         people = sparse.select(people, people.data >= MIN_BROWSERS)
         return sparse.scale_rows(sparse.scale_columns(people, self._scale), self._scale[positions])
+
+
+class NamelessVisits:
+    """Links that visitors bear out day after day, among products that are alike anyway.
+
+    Visitors cost nothing to make up. So they can only say which of a product's like ones is the
+    nearest, and all of one day count as one.
+    """
+
+    def __init__(self, visits: Baskets, traits: Matrix) -> None:
+        """``traits`` has a row for each product, and like products' rows have a large product."""
+        contents = visits.matrix(np.ones(len(visits.item), np.float32))
+        self._days = [contents[visits.customer == day] for day in np.unique(visits.customer)]
+        self._traits = traits
+
+    def rows(self, positions: Positions) -> Matrix:
+        days: Any = sum((sparse.transposed(day[:, positions]) @ day).sign() for day in self._days)
+        days = sparse.without_self(sparse.select(days, days.data >= MIN_DAYS), positions)
+        own, others = self._traits[sparse.per_entry(days, positions)], self._traits[days.indices]
+        days = sparse.select(days, sparse.row_sums(own.multiply(others).tocsr()) >= ALIKE)
+        return sparse.strongest(sparse.with_data(days, days.data / (days.data + 30)), VISIT_LINKS)

@@ -109,6 +109,7 @@ def _met_products(dataset: Dataset) -> Dataset:
         texts=[dataset.texts[product] for product in np.flatnonzero(met).tolist()],
         product_categories=np.column_stack([positions[pairs[:, 0]], category]).astype(np.int32),
         category_count=len(categories),
+        given_away=positions[dataset.given_away[met[dataset.given_away]]],
     )
 
 

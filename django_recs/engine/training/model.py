@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from django_recs.engine.data import MIN_BROWSERS, Arrays, Floats, sparse
+from django_recs.engine.data import MIN_BROWSERS, Arrays, BuildOptions, Floats, sparse
 from django_recs.engine.data.arrays import prefixed
 from django_recs.engine.data.browsing import Browsing
 from django_recs.engine.data.clock import recency
@@ -11,10 +11,9 @@ from django_recs.engine.data.purchases import CustomerItems
 from django_recs.engine.data.sparse import Matrix
 from django_recs.engine.embeddings import Factors
 from django_recs.engine.embeddings.svd import TruncatedSVD
-from django_recs.engine.strategies import Strategy
+from django_recs.engine.strategies import STRATEGIES
 from django_recs.engine.training import graphs
 
-DIMENSIONS = 64
 # Customers at a time, so that no dense array grows with them.
 BLOCK = 131_072
 # Imagined buyers of average taste, who keep a few real ones from defining an audience.
@@ -28,10 +27,10 @@ def fit_model(
     categories: CustomerItems,
     browsing: Browsing,
     category_browsing: Browsing,
-    strategy: Strategy,
+    options: BuildOptions,
 ) -> Arrays:
     user_items = _user_items(products, browsing)
-    factors = _embed(user_items, strategy)
+    factors = _embed(user_items, options)
     audiences = _audiences(user_items, factors, [products, categories])
     del user_items
     # Categories are few, so their rows live in the model.
@@ -44,7 +43,7 @@ def fit_model(
     )
     return {
         **prefixed("products", factors),
-        **prefixed("categories", _embed(_user_items(categories, category_browsing), strategy)),
+        **prefixed("categories", _embed(_user_items(categories, category_browsing), options)),
         "products.audience": audiences[0],
         "categories.audience": audiences[1],
         "categories.links": np.frombuffer(b"".join(rows), LINK),
@@ -70,14 +69,15 @@ def _user_items(pairs: CustomerItems, browsing: Browsing) -> Matrix:
     return pairs.matrix(weights).maximum(interest)
 
 
-def _embed(user_items: Matrix, strategy: Strategy) -> Arrays:
+def _embed(user_items: Matrix, options: BuildOptions) -> Arrays:
     factors: Factors = {}
     # An empty row would shift the random draws, so that a mere visitor changed everyone's list.
     bounds = np.unique(user_items.indptr)
     user_items = sparse.matrix(user_items.data, user_items.indices, bounds, user_items.shape[1])
     # The blend reads the SVD, and every strategy falls back on the blend.
-    for name, embedding in {"svd": TruncatedSVD(), **strategy.embeddings()}.items():
-        factors |= prefixed(name, embedding.fit(user_items, dimensions=DIMENSIONS))
+    embeddings = {"svd": TruncatedSVD(), **STRATEGIES[options.strategy].embeddings()}
+    for name, embedding in embeddings.items():
+        factors |= prefixed(name, embedding.fit(user_items, dimensions=options.dimensions))
     return factors
 
 

@@ -5,19 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from django_recs.engine.data import MIN_BUYERS, Arrays, BuildOptions, Dataset, Times
+from django_recs.engine.data import ENOUGH_PROOF, Arrays, BuildOptions, Dataset, Times
 from django_recs.engine.data.arrays import prefixed
 from django_recs.engine.data.browsing import Browsing
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.data.packing import MAX_PRODUCTS
 from django_recs.engine.data.purchases import Baskets, CustomerItems, distinct_pairs
-from django_recs.engine.data.ride_alongs import RideAlongs
 from django_recs.engine.data.totals import BROWSING, Totals
 from django_recs.engine.data.words import title_words
 from django_recs.engine.features.sales import SALES, Buyers
 from django_recs.engine.strategies import STRATEGIES
-from django_recs.engine.training.charges import named_as_charges
 from django_recs.engine.training.model import fit_model
+from django_recs.engine.training.ride_alongs import find_ride_alongs
 from django_recs.engine.training.text import word_vectors
 
 # The two kinds of item, as they begin the names of stored arrays.
@@ -41,7 +40,6 @@ class Prepared:
 def prepare(dataset: Dataset, options: BuildOptions) -> Prepared:
     """A full build."""
     tables = BuildTables(dataset, Clock.fit(purchase_times(dataset), dataset.now))
-    strategy = STRATEGIES[options.strategy]
     (products, categories), (browsing, by_category) = (
         tables.pairs.values(),
         tables.browsing.values(),
@@ -52,12 +50,9 @@ def prepare(dataset: Dataset, options: BuildOptions) -> Prepared:
         replace(products, width=width),
         replace(browsing, shape=(browsing.shape[0], width)),
     )
-    model = fit_model(products, categories, browsing, by_category, strategy)
+    model = fit_model(products, categories, browsing, by_category, options)
     prepared = tables.summarise({kind: Totals() for kind in KINDS}, options)
-    baskets, charges = tables.baskets, named_as_charges(dataset.texts)
-    ride_alongs = RideAlongs(baskets.indptr, baskets.item, baskets.customer, baskets.width).find(
-        charges
-    )
+    ride_alongs = find_ride_alongs(dataset, tables.baskets)
     trends = {**prepared.trends, "title_words": title_words(dataset.texts)}
     inputs = {**prepared.inputs, **word_inputs(dataset)}
     return replace(
@@ -95,6 +90,7 @@ class BuildTables:
         customer, product = lines.customer[bought], lines.product[bought]
         age = clock.ages(lines.time[bought], dataset.now)
         pairs = CustomerItems.collect(shape, customer, product, age, age, lines.quantity[bought])
+        pairs = replace(pairs, nameless=dataset.nameless)
         self.baskets = Baskets.collect(width, lines.order[bought], customer, product, age)
         del customer, product, age
         self.clock, self.memberships = clock, distinct_pairs(dataset.product_categories)
@@ -105,6 +101,7 @@ class BuildTables:
                 breadth = float(stored[f"{kind}.reseller_breadth"])
                 self.pairs[kind] = replace(self.pairs[kind], known_reseller_breadth=breadth)
         browsing = Browsing.of_products(dataset, clock)
+        self.nameless_visits = Browsing.nameless_visits(dataset, clock)
         self.browsing = {"products": browsing, "categories": browsing.by_category(*grouping)}
 
     def summarise(self, totals: dict[str, Totals], options: BuildOptions) -> Prepared:
@@ -128,6 +125,8 @@ class BuildTables:
             "order_count": np.array(order_count),
             **prefixed("pairs", pairs.save()),
             **prefixed("baskets", baskets.save()),
+            "memberships": self.memberships,
+            **prefixed("nameless_visits", self.nameless_visits.save()),
             **prefixed("visits", self.browsing["products"].visits().save()),
         }
         if STRATEGIES[options.strategy].exact_neighbours:
@@ -145,7 +144,8 @@ def _sales(purchases: CustomerItems, browsing: Browsing, totals: Totals) -> Arra
     columns = dict(zip(SALES.names, SALES.compute(buyers).astype(np.float16), strict=True))
     return {
         "buyers": totals.sum("buyers and resellers", purchases.buyers).astype(np.int32),
-        "linkable": buyers.total >= MIN_BUYERS,
+        "eligible": totals.sum("proof and resellers'", purchases.proof(1)) >= ENOUGH_PROOF,
+        "linkable": totals.sum("proof", purchases.proof(purchases.trust)) >= ENOUGH_PROOF,
         "browsed": totals.sum(BROWSING, browsing.browsers) > 0,
         "trending": buyers.trending,
         "last_sale_age": buyers.last_sale_age,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from django_recs.engine.data import Arrays, Positions, sparse
-from django_recs.engine.data.arrays import section
+from django_recs.engine.data.arrays import pointers, section
 from django_recs.engine.data.packing import CustomerData, Graph, Sums
 from django_recs.engine.data.purchases import Baskets, CustomerItems
 from django_recs.engine.data.sparse import Matrix
@@ -52,6 +52,9 @@ class RowBuilder:
         links: dict[Any, Matrix] = {name: self._graph(name).rows(positions) for name in wanted}
         if Graph.SAME_ORDER in links:
             links |= self._companions.grade(links.pop(Graph.SAME_ORDER), positions)
+        if Graph.SAME_VISIT in links and self._nameless_visits:
+            by_visitors = self._nameless_visits.rows(positions)
+            links[Graph.SAME_VISIT] = links[Graph.SAME_VISIT].maximum(by_visitors)
         return sparse.packed_rows(links)
 
     def customer_rows(self, positions: Positions) -> list[CustomerRow]:
@@ -93,6 +96,17 @@ class RowBuilder:
         if name not in self._graphs:
             self._graphs[name] = makers[name]()
         return self._graphs[name]
+
+    @cached_property
+    def _nameless_visits(self) -> graphs.NamelessVisits | None:
+        visits = Baskets.load(section("nameless_visits", self._inputs))
+        if len(np.unique(visits.customer)) < graphs.MIN_DAYS:
+            return None
+        product, category = self._inputs["memberships"].T
+        bounds, width = pointers(product, visits.width), category.max(initial=0) + 1
+        categories = sparse.matrix(np.ones(len(product)), category, bounds, width)
+        words = _vectors(section("words", self._inputs))
+        return graphs.NamelessVisits(visits, sparse.side_by_side([categories, words]))
 
     @cached_property
     def _companions(self) -> Companions:

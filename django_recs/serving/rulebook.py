@@ -1,4 +1,4 @@
-"""All the rules, as a process holds them, and what they ask of one list."""
+"""All the merchant's rules, as a process holds them, and what they ask of one list."""
 
 import math
 from bisect import bisect_right
@@ -14,11 +14,6 @@ from django_recs.shop import clock, get_shop
 EACH = ""
 # Boosts, and the pins of categories, reorder this many of a list's best candidates.
 LIFT_DEPTH = 200
-# What a caller viewed stays in the order of time, and a page of given products stays whole.
-_NOT_FOR = {
-    "viewed products": (Rule.Action.PIN, Rule.Action.BOOST),
-    "given products": (Rule.Action.CAP,),
-}
 
 
 @dataclass
@@ -100,7 +95,7 @@ class Rulebook:
             start, end = _span(rule)
             if rule.list_name not in ("", list_type.name) or not start <= now < end:
                 continue
-            if rule.action in _NOT_FOR.get(list_type.ranks, ()):
+            if rule.action in list_type.ignores_rules:
                 continue
             if not rule.product:
                 for category in self._categories[rule.category]:

@@ -27,7 +27,7 @@ def test_a_product_with_one_buyer_does_not_tell_what_else_they_bought(sold):
         recommend.similar_products(product("rare book")),
         recommend.customers_like_you(None, product("rare book")),
     ):
-        assert found == recommend.trending()
+        assert {one.reason for one in found} == {"trending"}
         assert titles(found) == ["tea", "cups", "ointment"]
 
 
@@ -51,7 +51,6 @@ def test_an_erased_customers_orders_are_one_buyers(sold, committed):
 def test_reasons_claim_no_more_than_the_latest_orders_show(sold):
     for number in range(4):
         order(f"office{number}", "printer", "ink", *(["cable"] if number < 2 else []), days_ago=30)
-    order("office0", "tea")
     found = recommend.also_bought(product("printer"))
     assert [(str(one.item), one.reason) for one in found[:3]] == [
         ("ink", "bought_together"),
@@ -95,3 +94,20 @@ def test_two_orders_do_not_take_first_place(sold):
     for number in range(7):
         order(f"camper{number}", "tent", *(["junk"] if number < 2 else []))
     assert titles(recommend.also_bought(product("tent")))[:2] == ["tea", "junk"]
+
+
+def test_a_list_follows_each_new_order_and_product(sold):
+    assert "jam" not in titles(recommend.trending())
+    for number in range(2):
+        order(f"baker{number}", "jam")
+    assert "jam" in titles(recommend.trending())
+
+
+def test_a_large_shop_is_served_from_its_latest_lines_and_newest_products(sold, monkeypatch):
+    monkeypatch.setattr("django_recs.serving.interim.LATEST_LINES", 5)
+    monkeypatch.setattr("django_recs.serving.interim.NEWEST_PRODUCTS", 1)
+    product("newest")
+    for number in range(3):
+        order(f"late{number}", "cups")
+    assert titles(recommend.trending())[:2] == ["cups", "ointment"]
+    assert titles(recommend.buy_again(customer("drinker0"))) == ["tea"]

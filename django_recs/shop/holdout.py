@@ -5,8 +5,8 @@ from typing import Any
 
 from django_recs import lists
 from django_recs.conf import conf
-from django_recs.shop import get_shop
 from django_recs.shop.arguments import customer_key
+from django_recs.shop.base import get_shop
 
 # A customer joins the comparison on first seeing one of these, which always differ by group.
 AFFECTED_LISTS = [name for name, one in lists.LISTS.items() if not one.may_repeat]

@@ -1,20 +1,24 @@
-"""``category=`` and ``within=``: which products a list may hold."""
+"""The first step of a list: turns its arguments into keys, and adds the caller's cart."""
 
 from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.db import NotSupportedError
 from django.db.models import Exists, Manager, OuterRef, Q, QuerySet
-from django.utils.functional import SimpleLazyObject
+from django.http import HttpRequest
 
-from django_recs.cache_protection import keep_private
-from django_recs.serving.request import ListRequest
+from django_recs.conf import MAX_PRODUCTS
+from django_recs.lists import ListType
+from django_recs.serving.request import ListRequest, is_given
 from django_recs.shop import Shop, keys
-from django_recs.shop.arguments import BadArgument, as_list, category_key, product_keys
+from django_recs.shop.arguments import BadArgument, as_list, category_key, item_keys, product_keys
 from django_recs.shop.paths import is_kind_of
 from django_recs.shop.schema import Schema
+
+if TYPE_CHECKING:  # The tags import this module, and must not load NumPy.
+    from django_recs.storage.live import Activity
 
 # A larger queryset is not read whole. It holds enough of any list's usual candidates, so the
 # list is ranked as usual, and the database says which of them are in it.
@@ -27,15 +31,14 @@ class Narrowing:
 
     # The category, then those under it.
     categories: list[str] | None = None
-    # The products of ``within=``. Of a large queryset, only some: ``in_selection`` then finds all.
+    # The products of ``within=``. A large queryset has a filter, ``in_selection``, in their place.
     selection: list[str] | None = None
     in_selection: Q | None = None
 
     @cached_property
     def only(self) -> frozenset[str] | None:
-        """The whole selection, if it is known."""
-        is_whole = self.selection is not None and self.in_selection is None
-        return frozenset(self.selection or ()) if is_whole else None
+        """The selection as a set."""
+        return None if self.selection is None else frozenset(self.selection)
 
     def condition(self, schema: Schema) -> Q:
         """What only the database can tell, as a filter on products."""
@@ -50,27 +53,76 @@ class Narrowing:
         return condition
 
 
-def narrowing_of(shop: Shop, asked: ListRequest, parents: Container[str]) -> Narrowing:
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ResolvedRequest:
+    """A ``ListRequest`` in the keys that we store, which the ranker and the rules work with."""
+
+    list_type: ListType
+    customer: str | None
+    activity: "Activity"
+    page_products: list[str]
+    cart: list[str]
+    # Never to be shown.
+    excluded: frozenset[str]
+    narrowing: Narrowing
+    fill: bool
+    variety: bool
+
+    @property
+    def anchors(self) -> list[str]:
+        """The products that steer the list."""
+        return list(dict.fromkeys([*self.page_products, *self.cart]))[:MAX_PRODUCTS]
+
+
+def resolve(
+    schema: Schema,
+    asked: ListRequest,
+    customer: str | None,
+    activity: "Activity",
+    cart: list[str],
+    narrowing: Narrowing,
+    parents: Container[str],
+) -> ResolvedRequest:
     """Keys in ``parents`` are known not to be variants."""
+    given = as_list(asked.product)
+    if len(given) > MAX_PRODUCTS:
+        raise BadArgument(f"A list takes at most {MAX_PRODUCTS} products, not {len(given)}.")
+    is_of_cart = asked.list_type.completes_cart and not given
+    return ResolvedRequest(
+        list_type=asked.list_type,
+        customer=customer,
+        activity=activity,
+        page_products=cart if is_of_cart else product_keys(schema, given, parents),
+        cart=cart,
+        excluded=frozenset(item_keys(schema, asked.list_type, asked.exclude, parents)),
+        narrowing=narrowing,
+        fill=asked.fill,
+        variety=asked.variety,
+    )
+
+
+def narrowing_of(
+    shop: Shop, asked: ListRequest, request: HttpRequest | None, parents: Container[str]
+) -> Narrowing:
+    """Reads ``category=`` and ``within=``. ``request`` is the one that the shop is shown."""
     categories = selection = in_selection = None
-    if _is_given(asked.category):
-        if shop.schema.category is None or asked.list_type.holds_categories:
-            message = "category= narrows a list of products, in a shop with category_field."
-            raise BadArgument(message)
+    if is_given(asked.category):
+        if shop.schema.category is None:
+            raise BadArgument("category= needs a shop with a category_field.")
         key = category_key(shop.schema, asked.category)
         categories = [key, *map(str, shop.get_subcategories(key))] if key else []
-    if _is_given(asked.within):
-        if asked.list_type.holds_categories:
-            raise BadArgument("within= narrows a list of products.")
-        within = _named(shop, asked) if isinstance(asked.within, str) else asked.within
+    if is_given(asked.within):
+        within = asked.within
+        if isinstance(within, str):
+            within = _named_selection(shop, within, request)
         selection, in_selection = read_selection(shop.schema, within, parents)
     return Narrowing(categories=categories, selection=selection, in_selection=in_selection)
 
 
 def read_selection(
     schema: Schema, within: Any, parents: Container[str] = ()
-) -> tuple[list[str], Q | None]:
-    """Its products' keys. If there are too many to read, some of them and a filter for all."""
+) -> tuple[list[str] | None, Q | None]:
+    """Its products' keys. If there are too many to read, a filter for them instead."""
     within = within.all() if isinstance(within, Manager) else within
     if not (isinstance(within, QuerySet) and (lookups := _paths_to_product(schema, within.model))):
         return product_keys(schema, as_list(within), parents), None
@@ -81,10 +133,12 @@ def read_selection(
         found = list(within.order_by().values_list(*lookups)[: MAX_KEYS_READ + 1])
     except (TypeError, NotSupportedError):  # A slice or a union cannot be filtered.
         found, condition = list(within.values_list(*lookups)), Q()
+    if len(found) > MAX_KEYS_READ and condition:
+        return None, condition
     # A union's rows also hold the columns that it is ordered by.
     chosen = (row[len(lookups) - 1] if row[0] is None else row[0] for row in found)
     products = {str(key) for key in chosen if key is not None}
-    return keys.natural_order(products), (len(found) > MAX_KEYS_READ and condition) or None
+    return keys.natural_order(products), None
 
 
 def _paths_to_product(schema: Schema, model: Any) -> list[str]:
@@ -94,23 +148,13 @@ def _paths_to_product(schema: Schema, model: Any) -> list[str]:
     return [*to_parent, "pk"] if is_kind_of(model, schema.product_model) else to_parent
 
 
-def _named(shop: Shop, asked: ListRequest) -> Any:
-    def used_request() -> Any:
-        keep_private(asked.request)  # A selection that reads the request may differ by caller.
-        return asked.request
-
-    request: Any = None if asked.request is None else SimpleLazyObject(used_request)
+def _named_selection(shop: Shop, name: str, request: HttpRequest | None) -> Any:
     try:
-        selection = shop.get_selection(asked.within, request)
+        selection = shop.get_selection(name, request)
     except KeyError as error:
-        if error.args != (asked.within,):
+        if error.args != (name,):
             raise
         selection = None
     if selection is None:
-        raise BadArgument(f"The shop's get_selection has no selection {asked.within!r}.")
+        raise BadArgument(f"The shop's get_selection has no selection {name!r}.")
     return selection
-
-
-def _is_given(argument: Any) -> bool:
-    """A template passes an empty string for a variable that is not set."""
-    return argument is not None and not (isinstance(argument, str) and not argument)

@@ -1,6 +1,7 @@
-"""Puts the products of a category or search page in a customer's order."""
+"""Lists in bulk: the same list for many customers, and a whole page of products in order."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -9,11 +10,37 @@ from django.db.models import Manager, Model, QuerySet
 
 from django_recs.conf import MAX_RANKED
 from django_recs.engine.ranking import codes
+from django_recs.serving.load import KeptItems, ServedList
 from django_recs.serving.recommendation import Recommendation
 from django_recs.serving.request import ListRequest
 from django_recs.serving.serve import serve
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import BadArgument, as_list, product_keys
+
+# This many customers' lists share their queries, and are in memory at once.
+BATCH = 200
+
+
+def in_batches(
+    asked: ListRequest, customers: Iterable[Any], serve_many: Callable[..., list[ServedList]]
+) -> Iterator[list[tuple[Any, list[Recommendation]]]]:
+    """``asked.exclude`` may be a function of the customer."""
+    if isinstance(customers, QuerySet | Manager):
+        customers = customers.iterator(chunk_size=BATCH)
+    # An argument that can be read only once must last for all the customers.
+    within = list(asked.within) if isinstance(asked.within, Iterator) else asked.within
+    # A related manager is callable too.
+    is_function = callable(asked.exclude) and not isinstance(asked.exclude, Manager)
+    exclude: Any = asked.exclude if is_function else as_list(asked.exclude)
+    asked = replace(asked, product=as_list(asked.product), within=within)
+    customers, kept = iter(customers), KeptItems()
+    while batch := list(islice(customers, BATCH)):
+        requests = [
+            replace(asked, customer=one, exclude=exclude(one) if is_function else exclude)
+            for one in batch
+        ]
+        lists = [served.recommendations for served in serve_many(requests, kept)]
+        yield list(zip(batch, lists, strict=True))
 
 
 def reorder(asked: ListRequest, products: Any) -> list[Recommendation]:
@@ -21,7 +48,7 @@ def reorder(asked: ListRequest, products: Any) -> list[Recommendation]:
     given = _at_most(products)
     served = serve(replace(asked, within=given))
     instances = [product for product in given if isinstance(product, Model)]
-    if served.ranker is None:  # A fault, which is logged, must not empty the shop's own page.
+    if served.ranked is None:  # A fault, which is logged, must not empty the shop's own page.
         return [Recommendation(item=one, score=0.0, reason=codes.SUGGESTED) for one in instances]
     schema, by_key = get_shop().schema, defaultdict(list)
     for product in dict.fromkeys(one for one in instances if one.pk is not None):
@@ -40,6 +67,7 @@ def _at_most(products: Any) -> list[Any]:
         products = (products.all() if isinstance(products, Manager) else products)[: MAX_RANKED + 1]
     elif hasattr(products, "__next__"):
         products = islice(products, MAX_RANKED + 1)
-    if len(given := as_list(products)) > MAX_RANKED:
+    given = as_list(products)
+    if len(given) > MAX_RANKED:
         raise BadArgument(f"rank takes at most {MAX_RANKED:,} products.")
     return given

@@ -1,0 +1,100 @@
+"""With no usable build, the engine runs in memory on the latest lines and the catalogue."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from django.db import router
+from django.db.models import QuerySet
+
+from django_recs.building.catalogue import read_catalogue
+from django_recs.building.sources import assemble, given_away
+from django_recs.db import tenants
+from django_recs.db.bulk import filter_in, rows_in
+from django_recs.engine.data import BuildOptions
+from django_recs.engine.ranking.ranker import Ranker
+from django_recs.engine.training.prepare import prepare
+from django_recs.engine.training.rows import RowBuilder
+from django_recs.mirror.arrays import PurchaseArrays
+from django_recs.mirror.codes import KeyEncoder
+from django_recs.mirror.lines import Line, counted_lines, read_lines
+from django_recs.models import ForgottenOrder, Purchase
+from django_recs.privacy.buyers import count_people_once
+from django_recs.shop import Shop
+from django_recs.storage.live import SimilarityRows
+from django_recs.storage.snapshot import Snapshot
+
+LATEST_LINES = 1000
+# Beside the products of those lines.
+NEWEST_PRODUCTS = 2000
+# So few lines give embeddings nothing to learn, and fitting them would start threads in a request.
+OPTIONS = BuildOptions(dimensions=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class InterimSnapshot(Snapshot):
+    """A build that was never stored. It computes a row when a list first needs it."""
+
+    # All that it was made from.
+    source: Any
+    builder: RowBuilder
+    customers: dict[str, int]
+
+    def _read_rows(
+        self, alias: str, products: Sequence[str], customers: Sequence[str]
+    ) -> SimilarityRows:
+        customers = [key for key in customers if key in self.customers]
+        of_products = np.array([self.keys.product_positions[key] for key in products], np.int32)
+        of_customers = np.array([self.customers[key] for key in customers], np.int32)
+        rows = (row.data for row in self.builder.customer_rows(of_customers))
+        return SimilarityRows(
+            products=dict(zip(products, self.builder.product_rows(of_products), strict=True)),
+            customers=dict(zip(customers, rows, strict=True)),
+        )
+
+
+_kept: dict[tenants.Tenant, InterimSnapshot] = {}
+
+
+def interim_snapshot(shop: Shop, alias: str | None) -> InterimSnapshot:
+    """Kept until the lines or the products change. ``alias`` is None if our tables fail."""
+    counted = counted_lines(shop, router.db_for_read(shop.schema.line_model), returns=True)
+    latest = _newest(counted, LATEST_LINES)
+    lines = _not_erased(read_lines(shop.schema, latest.order_by("pk")), alias)
+    products = shop.schema.product_model._base_manager.all()
+    newest = _newest(products, NEWEST_PRODUCTS)
+    sold = {line.product for line in lines} if newest is not products else ()
+    catalogue = read_catalogue(shop.schema, only=[newest, *filter_in(products, "pk", sold)])
+    source = lines, catalogue.keys, catalogue.fingerprints.tobytes()
+    snapshot = _kept.get(tenants.current())
+    if snapshot is None or snapshot.source != source:
+        encoder = KeyEncoder()
+        purchases = PurchaseArrays.of_lines(lines, encoder).after_returns()
+        purchases = count_people_once(shop, purchases, encoder, forgotten=())
+        sources = assemble(purchases, catalogue, given_away(shop, latest))
+        prepared = prepare(sources.dataset, OPTIONS)
+        snapshot = _kept[tenants.current()] = InterimSnapshot(
+            source=source,
+            keys=catalogue.keys,
+            ranker=Ranker(prepared.model, prepared.trends, None, OPTIONS),
+            builder=RowBuilder(prepared.inputs),
+            customers={key: at for at, key in enumerate(encoder.decode(sources.customers))},
+        )
+    return snapshot
+
+
+def _newest(rows: QuerySet[Any], count: int) -> QuerySet[Any]:
+    """By key, as a date may have no index."""
+    last_left_out = rows.order_by("-pk").values_list("pk", flat=True)[count : count + 1]
+    return rows.filter(pk__gt=last_left_out[0]) if last_left_out else rows
+
+
+def _not_erased(lines: list[Line], alias: str | None) -> list[Line]:
+    """Only our tables tell which orders were erased: without them, any nameless one may be."""
+    if alias is None:
+        return [line for line in lines if line.customer or line.guest]
+    markers = ForgottenOrder.objects.using(alias).filter(source=Purchase.SHOP)
+    orders = {line.order for line in lines}
+    erased = set(rows_in(markers.values_list("order", flat=True), "order", orders))
+    return [line for line in lines if line.order not in erased]

@@ -1,0 +1,228 @@
+"""The second step of a list: asks the engine, and translates between keys and positions."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice, repeat, starmap
+from typing import TypeAlias
+
+import numpy as np
+
+from django_recs.engine.data import History, Positions, Query
+from django_recs.engine.ranking.results import Ranking
+from django_recs.lists import ListType
+from django_recs.serving.resolve import Narrowing, ResolvedRequest
+from django_recs.serving.state import ServingState
+from django_recs.shop import clock
+from django_recs.storage.parts import ItemKeys
+from django_recs.storage.snapshot import Snapshot
+
+# A reason's code, and the key of the product that it names.
+KeyedReason: TypeAlias = tuple[str, str | None]
+
+# At most this many of a shared ranking's items are kept. A list that goes deeper is ranked again.
+KEPT_DEPTH = 64
+HOUR = 3600
+
+
+@dataclass(slots=True)
+class Candidate:
+    """An item that a list may hold, before the shop has said whether it may be shown."""
+
+    key: str
+    score: float
+    # None leaves it to the ranking, which works it out only for the few that may be shown.
+    reason: KeyedReason | None = None
+    # The rules fill these in, as far as they need them.
+    categories: tuple[str, ...] = ()
+    boost: float = 1
+    is_pinned: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class RankedList:
+    """A list's candidates, best first. They are made as they are taken."""
+
+    resolved: ResolvedRequest
+    candidates: Iterator[Candidate]
+    # None if the candidates come with their reasons.
+    ranking: "KeyedRanking | SharedRanking | None" = None
+    # Whether a pin may bring in an item that is not among them.
+    takes_any_item: bool = False
+
+    def give_reasons(self, candidates: Sequence[Candidate]) -> None:
+        lacking = [candidate for candidate in candidates if candidate.reason is None]
+        if lacking and self.ranking:
+            reasons = self.ranking.reasons([candidate.key for candidate in lacking])
+            for candidate, reason in zip(lacking, reasons, strict=True):
+                candidate.reason = reason
+
+
+def rankings(
+    lists: Sequence[ResolvedRequest], state: ServingState
+) -> "list[KeyedRanking | SharedRanking]":
+    """One for each list. All that they need of the database is read together."""
+    now = clock.now()
+    personal = [one for one in lists if not _is_shared(one)]
+    ranked = iter(_rank(personal, state, now) if personal else ())
+    return [SharedRanking(one, state, now) if _is_shared(one) else next(ranked) for one in lists]
+
+
+class KeyedRanking:
+    """The engine's ranking, in the shop's keys."""
+
+    def __init__(self, ranking: Ranking, keys: ItemKeys, list_type: ListType) -> None:
+        self._ranking, self._products = ranking, keys.products
+        self._keys, self._positions = keys.products, keys.product_positions
+        if list_type.holds_categories:
+            self._keys, self._positions = keys.categories, keys.category_positions
+
+    def candidates(self, depth: int) -> Iterator[Candidate]:
+        """All of them, best first. The list will most likely need no more than ``depth``."""
+        done, depth = 0, max(depth, 1)
+        while True:
+            positions, scores = self._ranking.top(depth)
+            keys = map(self._keys.__getitem__, positions[done:].tolist())
+            yield from map(Candidate, keys, scores[done:].tolist())
+            if len(positions) < depth:
+                return
+            done, depth = depth, depth * 8
+
+    def reasons(self, keys: Sequence[str]) -> list[KeyedReason]:
+        return [
+            (reason.code, None if reason.because is None else self._products[reason.because])
+            for reason in self._ranking.reasons(_positions(keys, self._positions))
+        ]
+
+    def explain(self, key: str) -> tuple[dict[str, float], list[tuple[str, float]]]:
+        """The shares of an item's score: by family of features, and by the caller's products."""
+        if key not in self._positions:  # It is newer than the build.
+            return {}, []
+        why = self._ranking.explain(self._positions[key])
+        return why.shares, [(self._products[position], share) for position, share in why.sources]
+
+
+@dataclass(slots=True)
+class RankingStart:
+    """As much of a ranking as has been needed. Threads share it, so ``top`` is only replaced."""
+
+    # How many items were asked for, and each one that came with its score.
+    top: tuple[int, list[tuple[str, float]]] = field(default_factory=lambda: (0, []))
+    reasons: dict[str, KeyedReason] = field(default_factory=dict)
+
+
+class SharedRanking:
+    """A ranking that depends on no caller, whose start a process keeps until the next build.
+
+    Rules, ``exclude=`` and what the shop shows are applied after it, at every request.
+    """
+
+    def __init__(self, resolved: ResolvedRequest, state: ServingState, now: int) -> None:
+        self._resolved, self._state = resolved, state
+        # Ranked as at the end of this hour, so that "Selling now" stays true until then.
+        self._now = now - now % HOUR + HOUR
+        self._start = state.snapshot.kept_list((self._now, _shared_key(resolved)), RankingStart())
+
+    def candidates(self, depth: int) -> Iterator[Candidate]:
+        (asked, kept), wanted = self._start.top, min(max(depth, 1), KEPT_DEPTH)
+        if asked < wanted:
+            best = islice(self._whole.candidates(wanted), wanted)
+            asked, kept = self._start.top = wanted, [(one.key, one.score) for one in best]
+        yield from starmap(Candidate, kept)
+        if len(kept) == asked:
+            yield from islice(self._whole.candidates(max(depth, 8 * asked)), asked, None)
+
+    def reasons(self, keys: Sequence[str]) -> list[KeyedReason]:
+        known = self._start.reasons
+        lacking = [key for key in keys if key not in known]
+        if lacking:
+            known = known if len(known) + len(lacking) <= KEPT_DEPTH else dict(known)
+            known.update(zip(lacking, self._whole.reasons(lacking), strict=True))
+        return [known[key] for key in keys]
+
+    def explain(self, key: str) -> tuple[dict[str, float], list[tuple[str, float]]]:
+        return self._whole.explain(key)
+
+    @cached_property
+    def _whole(self) -> KeyedRanking:
+        return _rank([self._resolved], self._state, self._now)[0]
+
+
+def _is_shared(resolved: ResolvedRequest) -> bool:
+    """A cart or a selection is seldom asked for twice."""
+    has_caller = resolved.customer or resolved.activity.products
+    return not has_caller and len(resolved.anchors) <= 1 and resolved.narrowing.only is None
+
+
+def _shared_key(resolved: ResolvedRequest) -> Hashable:
+    """All that a shared ranking depends on, but for the build and the time."""
+    categories = resolved.narrowing.categories
+    within = None if categories is None else tuple(categories)
+    return resolved.list_type.name, tuple(resolved.anchors), within, resolved.fill, resolved.variety
+
+
+def _rank(lists: Sequence[ResolvedRequest], state: ServingState, now: int) -> list[KeyedRanking]:
+    """The engine names the stored rows that it needs, one query reads them, and it ranks."""
+    snapshot, keys = state.snapshot, state.snapshot.keys
+    within = _within(lists[0].narrowing, snapshot)
+    plans = [snapshot.ranker.plan(_query(one, keys, within, now)) for one in lists]
+    needed = set().union(*(plan.rows_needed.tolist() for plan in plans))
+    customers = [
+        one.customer if plan.needs_customer_row else None
+        for one, plan in zip(lists, plans, strict=True)
+    ]
+    products = [keys.products[position] for position in needed]
+    rows = snapshot.rows(state.alias, products, list(filter(None, customers)))
+    by_position = {keys.product_positions[key]: row for key, row in rows.products.items()}
+    # A customer's row holds what their neighbours bought, who may have been forgotten since.
+    for customer, neighbours in rows.neighbours.items() if state.revision.forgotten else ():
+        if any(map(state.revision.has_forgotten, [customer, *neighbours])):
+            del rows.customers[customer]
+    return [
+        KeyedRanking(
+            plan.rank(by_position, rows.customers.get(customer or "")), keys, one.list_type
+        )
+        for one, plan, customer in zip(lists, plans, customers, strict=True)
+    ]
+
+
+def _within(narrowing: Narrowing, snapshot: Snapshot) -> Positions | None:
+    keys, within = snapshot.keys, None
+    if narrowing.categories is not None:
+        wanted = _positions(narrowing.categories, keys.category_positions)
+        members = snapshot.ranker.catalogue.memberships.members
+        within = np.concatenate([np.empty(0, np.int32), *map(members, wanted[wanted >= 0])])
+    if narrowing.only is not None:
+        selected = _positions(list(narrowing.only), keys.product_positions)
+        within = selected[selected >= 0] if within is None else np.intersect1d(within, selected)
+    return within
+
+
+def _query(resolved: ResolvedRequest, keys: ItemKeys, within: Positions | None, now: int) -> Query:
+    """Products that are newer than the build are left out: it knows nothing of them."""
+    activity, history = resolved.activity, None
+    if activity.products:
+        product, numbers = _positions(activity.products, keys.product_positions), activity.numbers
+        if product.min() < 0:
+            product, numbers = product[product >= 0], numbers[:, product >= 0]
+        history = History(
+            product=product,
+            time=numbers[0],
+            quantity=np.maximum(numbers[1], 1).astype(np.float32) / 1000,
+            kind=numbers[2].astype(np.int8),
+        )
+    anchors = _positions(resolved.anchors, keys.product_positions)
+    return Query(
+        list_type=resolved.list_type,
+        now=now,
+        history=history,
+        anchors=anchors[anchors >= 0],
+        within=within,
+        fill=resolved.fill,
+        variety=resolved.variety,
+    )
+
+
+def _positions(keys: Sequence[str], known: dict[str, int]) -> Positions:
+    """-1 for a key that the build lacks."""
+    return np.fromiter(map(known.get, keys, repeat(-1)), np.int32, len(keys))

@@ -1,0 +1,148 @@
+"""The third step of a list: the merchant's pins, boosts, blocks and caps."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+
+from django_recs.engine.ranking import codes
+from django_recs.serving.rank import Candidate, RankedList
+from django_recs.serving.resolve import ResolvedRequest
+from django_recs.serving.rulebook import EACH, LIFT_DEPTH, RuleEffects
+from django_recs.storage.snapshot import Snapshot
+
+# Under a cap, a list looks no further than this for products of other categories.
+CAP_DEPTH = 2000
+# Candidates of one category that are loaded beyond its cap, as the shop may hide some.
+SPARE = 3
+
+
+def apply_rules(ranked: RankedList, effects: RuleEffects, snapshot: Snapshot) -> RankedList:
+    """Puts the candidates in the order that pins and boosts ask for, less those left out.
+
+    Each step is lazy, so the rules look only at as many candidates as the list needs.
+    """
+    candidates, resolved = ranked.candidates, ranked.resolved
+    if effects.category_boosts or effects.pinned_categories:
+        candidates = _with_categories(candidates, snapshot, LIFT_DEPTH)
+    if effects.boosts or effects.category_boosts:
+        candidates = _boosted(candidates, effects)
+    if effects.has_pins:
+        candidates = _pinned_first(candidates, effects, snapshot, brings_new=ranked.takes_any_item)
+    if effects.has_limits:
+        is_unblocked = effects.blocked_categories.isdisjoint
+        candidates = _with_categories(candidates, snapshot, 40)
+        candidates = (one for one in candidates if is_unblocked(one.categories))
+    only = resolved.narrowing.only
+    if only is not None:
+        candidates = (one for one in candidates if one.key in only)
+    excluded, blocked = resolved.excluded, effects.blocked
+    candidates = (one for one in candidates if one.key not in excluded and one.key not in blocked)
+    return replace(ranked, candidates=candidates)
+
+
+def _with_categories(
+    candidates: Iterator[Candidate], snapshot: Snapshot, size: int
+) -> Iterator[Candidate]:
+    while batch := list(islice(candidates, size)):
+        categories = snapshot.categories_of([candidate.key for candidate in batch])
+        for candidate in batch:
+            candidate.categories = categories[candidate.key]
+        yield from batch
+        size *= 4
+
+
+def _boosted(candidates: Iterator[Candidate], effects: RuleEffects) -> Iterator[Candidate]:
+    best = list(islice(candidates, LIFT_DEPTH))
+    for candidate in best:
+        by_rule: dict[int, float] = {}
+        for category in candidate.categories:
+            by_rule.update(effects.category_boosts.get(category, ()))
+        candidate.boost = math.prod(by_rule.values(), start=effects.boosts.get(candidate.key, 1))
+        candidate.score *= candidate.boost
+    return chain(sorted(best, key=lambda candidate: -candidate.score), candidates)
+
+
+def _pinned_first(
+    candidates: Iterator[Candidate], effects: RuleEffects, snapshot: Snapshot, *, brings_new: bool
+) -> Iterator[Candidate]:
+    """Pinned items, then each pinned category. Without ``brings_new``, pins only lift."""
+    best = list(
+        islice(candidates, LIFT_DEPTH if effects.pinned_categories or not brings_new else 1)
+    )
+    listed = {candidate.key: candidate for candidate in best}
+    groups = [iter(effects.pinned)]
+    for category in effects.pinned_categories:
+        groups.append(iter([one.key for one in best if category in one.categories]))
+        groups.append(snapshot.members(category) if brings_new else iter(()))
+    pinned = set()
+    for key in chain.from_iterable(groups):
+        if key not in pinned and (brings_new or key in listed):
+            pinned.add(key)
+            reason = (codes.FEATURED, None) if brings_new else listed[key].reason
+            yield Candidate(key, best[0].score if best else 1.0, reason, is_pinned=True)
+    yield from (one for one in chain(best, candidates) if one.key not in pinned)
+
+
+class CategoryLimits:
+    """Counts what one list has taken of each category."""
+
+    def __init__(self, effects: RuleEffects, resolved: ResolvedRequest) -> None:
+        self._effects = effects
+        self._narrowed_to = next(iter(resolved.narrowing.categories or ()), None)
+        self._taken: Counter[str] = Counter()
+        self._offered: Counter[str] = Counter()
+        self._surplus: list[Candidate] = []
+        self._looked_at = 0
+
+    def take(self, candidate: Candidate, categories: Collection[str]) -> bool:
+        """The last word, by the categories that the product was loaded with."""
+        if not categories:
+            return True
+        is_allowed = self._allows(candidate, categories, self._taken)
+        if is_allowed:
+            self._taken.update(categories)
+        return is_allowed
+
+    def next_batch(self, candidates: Iterator[Candidate], size: int) -> list[Candidate]:
+        """Enough to find ``size`` within the limits, going by the build's categories.
+
+        What a cap will most likely refuse waits until last, so that the shop need not load it.
+        """
+        if not self._effects.caps:
+            return list(islice(candidates, size))
+        batch, expected = [], self._taken.copy()
+        for one in islice(candidates, CAP_DEPTH - self._looked_at):
+            self._looked_at += 1
+            if not self._allows(one, one.categories, self._offered, SPARE):
+                self._surplus.append(one)
+                continue
+            self._offered.update(one.categories)
+            batch.append(one)
+            if self._allows(one, one.categories, expected):
+                expected.update(one.categories)
+                size -= 1
+                if not size:
+                    break
+        batch = list(filter(self._may_fit, batch))
+        if not batch:
+            waiting = list(filter(self._may_fit, self._surplus))
+            batch, self._surplus = waiting[:size], waiting[size:]
+        return batch
+
+    def _may_fit(self, candidate: Candidate) -> bool:
+        return self._allows(candidate, candidate.categories, self._taken)
+
+    def _allows(
+        self, one: Candidate, categories: Collection[str], counts: Counter[str], spare: int = 0
+    ) -> bool:
+        caps = self._effects.caps
+        if not self._effects.blocked_categories.isdisjoint(categories):
+            return False
+        # No cap refuses a pinned product, or applies to the category that a list is narrowed to.
+        return one.key in self._effects.pinned or all(
+            counts[name] < caps.get(name, caps.get(EACH, math.inf)) + spare
+            for name in categories
+            if name != self._narrowed_to
+        )

@@ -1,1 +1,0 @@
-"""The merchant's rules, applied to each list as it is served."""
