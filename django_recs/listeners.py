@@ -42,9 +42,10 @@ def _wanted(schema: Schema) -> list[tuple[ModelSignal, Callable[..., None], Any]
         (post_save, receivers.order_changed, schema.order.model),
         (pre_delete, receivers.order_changed, schema.order.model),
         (post_save, receivers.product_saved, schema.product_model),
-        (pre_delete, deletions.before_delete, schema.customer_model),
-        (post_delete, deletions.after_delete, schema.customer_model),
     ]
+    for model in deletions.models_to_watch(schema.customer_model):
+        wanted.append((pre_delete, deletions.before_delete, model))
+        wanted.append((post_delete, deletions.after_delete, model))
     for link in schema.links:
         signals = [m2m_changed]
         if link.through is not schema.line_model:

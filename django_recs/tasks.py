@@ -81,7 +81,7 @@ def rebuild_when_due(woken_at: float) -> float | None:
 @_job
 def compute_blocks(build: int) -> float | None:
     """Takes a share of a rebuild that another worker leads, and takes over if that one dies."""
-    from django_recs.building.blocks import help_with
+    from django_recs.building.full import help_with
 
     help_with(build)
     if not primary(Build).filter(pk=build, status=Build.Status.RUNNING).exists():

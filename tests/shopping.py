@@ -6,6 +6,10 @@ from django.contrib.auth import get_user_model
 from django.core.management import call_command
 from django.utils import timezone
 
+from django_recs import scheduling
+from django_recs.db.bulk import bulk_insert
+from django_recs.models import Build, Interest
+from django_recs.shop import clock
 from tests.store.models import Category, Order, OrderLine, Product
 
 
@@ -27,6 +31,23 @@ def order(buyer, *titles, days_ago=0, email="", **quantities):
     for title, quantity in {**dict.fromkeys(titles, 1), **quantities}.items():
         OrderLine.objects.create(order=placed, product=product(title), quantity=quantity)
     return placed
+
+
+def browse(views=20_000):
+    """One customer looks at a poster so often that the shop is no longer a small one."""
+    viewer, poster, now = str(customer("window shopper").pk), str(product("poster").pk), clock.now()
+    rows = [(viewer, poster, Interest.Kind.VIEW.value, now - 86_400 - n) for n in range(views)]
+    columns = ("customer", "product", "kind", "timestamp", "source", "guest")
+    bulk_insert(Interest, columns, [(*row, "", "") for row in rows])
+
+
+def routine_rebuild():
+    """As a runner does after an order. Fails unless the build is a routine one."""
+    scheduling.request_rebuild()
+    rebuild(if_due=True)
+    build = Build.objects.latest("pk")
+    assert (build.status, build.full) == ("live", False)
+    return build
 
 
 def rebuild(**options):

@@ -1,62 +1,196 @@
-"""A full build: it compares and reads every line, and computes everything."""
+"""A full build: it compares and reads every line, and computes everything.
 
+Its rows are stored block by block, alone or with the help of other Celery workers. Nobody claims a
+block, so nobody waits for one. Each worker picks from its own part of the blocks that are left; if
+two pick the same, the first to finish stores it.
+"""
+
+import logging
 import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from functools import partial
+from typing import Any
 
-from django_recs.building import blocks, plan
-from django_recs.building.rows import RowsToCompute
+import numpy as np
+from django.db import transaction
+from django.db.models import F, QuerySet
+
+from django_recs import privacy
 from django_recs.building.sources import read_sources
-from django_recs.building.writer import BuildWriter
+from django_recs.building.writer import (
+    CUSTOMER,
+    PRODUCT,
+    SUBJECTS_PER_BLOCK,
+    BuildWriter,
+    SimilarityRow,
+    customer_rows,
+    insert_rows,
+)
 from django_recs.conf import conf
-from django_recs.engine.data import BuildOptions
+from django_recs.db.bulk import primary
+from django_recs.engine.data import Arrays, BuildOptions
+from django_recs.engine.data.arrays import prefixed, section
 from django_recs.engine.training.learning import learn
 from django_recs.engine.training.prepare import prepare
-from django_recs.mirror.codes import KeyEncoder
-from django_recs.mirror.reconcile import last_id, reconcile
-from django_recs.models import Interest
-from django_recs.shop import Shop
-from django_recs.storage.manifest import Manifest
+from django_recs.engine.training.rows import RowBuilder
+from django_recs.mirror.reconcile import Reconciler, last_id
+from django_recs.models import Build, Interest
+from django_recs.scheduling import celery_runner
+from django_recs.storage import parts
+from django_recs.storage.manifest import Manifest, age, secret_digest
+
+logger = logging.getLogger("django_recs")
+
+# The weights are learnt again after this long, or when the purchases have changed by this factor.
+RELEARN_AFTER = 14 * 86_400
+RELEARN_GROWTH = 1.25
 
 
-def build_in_full(shop: Shop, writer: BuildWriter) -> Manifest:
-    live, encoder = writer.live, KeyEncoder()
+def compare_everything(reconciler: Reconciler) -> None:
+    """Catches up with all that happened unnoticed, to accounts and to lines."""
+    if not reconciler.has_compared_all:
+        privacy.sweep(reconciler.shop)
+        reconciler.compare_all()
+
+
+def build_in_full(reconciler: Reconciler, writer: BuildWriter) -> None:
+    live, encoder = writer.live, reconciler.encoder
     options = BuildOptions(strategy=conf.strategy, neighbours=conf.neighbours)
-    last_line, last_interest = last_id(shop.schema.line_model), last_id(Interest)
-    reconciled = reconcile(shop, encoder, writer.progress)
-    last_purchase, removals = reconciled.last_purchase, reconciled.removals
+    compare_everything(reconciler)
+    last_interest = last_id(Interest)
+    lines, seen, removals = reconciler.read_all()
     writer.progress("Reading the catalogue")
-    sources = read_sources(shop, reconciled.purchases, encoder)
-    del reconciled  # Its arrays are as large as the dataset's.
+    sources = read_sources(reconciler.shop, lines, encoder)
+    del lines  # They are as large as the dataset.
     writer.begin(full=True)
 
     started, purchases = time.monotonic(), sources.counts["purchases"]
-    if learns := plan.must_learn(live, purchases):
+    if live and _has_fresh_weights(live, purchases):
+        learnt_at, learnt_from = live.learnt_at, live.learnt_from
+    else:
         writer.progress("Learning from past orders")
         writer.replace_part("weights", learn(sources.dataset, options, writer.progress))
+        learnt_at, learnt_from = time.time(), purchases
     learning_seconds = time.monotonic() - started
 
     writer.progress("Fitting embeddings and trends")
     prepared = prepare(sources.dataset, options)
     writer.replace_part("model", prepared.model)
-    writer.replace_sales(prepared, sources.products)
-    blocks.lead(RowsToCompute.of(sources, prepared.inputs, encoder), writer)
+    writer.replace_sales(prepared, sources.products, seen, reconciler.seen_lines)
+    products = sources.products.keys.products
+    subjects: Arrays = {
+        "customer.todo": sources.buying_customers,
+        "customer.keys": parts.pack_texts([*encoder.decode(sources.customers), ""]),
+        "product.todo": np.arange(len(products), dtype=np.int32),
+        "product.keys": parts.pack_texts(products),
+    }
+    _lead({**prefixed("inputs", prepared.inputs), **subjects}, writer)
 
-    now, products = time.time(), len(sources.products.texts)
     manifest = Manifest(
         build=writer.build.pk,
         base=writer.build.pk,
         strategy=options.strategy,
         neighbours=options.neighbours,
+        secret=secret_digest(),
         parts=writer.parts,
-        base_built_at=now,
+        base_built_at=time.time(),
         purchases=purchases,
-        size=len(sources.dataset.lines.product) + products,
+        size=len(sources.dataset.lines.product) + len(products),
         drift=0,
-        learnt_at=live.learnt_at if live and not learns else now,
-        learnt_from=live.learnt_from if live and not learns else purchases,
-        last_purchase=last_purchase,
+        learnt_at=learnt_at,
+        learnt_from=learnt_from,
+        last_purchase=int(seen.ids[-1]),
         last_interest=last_interest,
-        last_line=last_line,
     )
-    counts = {**sources.counts, "products": products}
+    counts = {**sources.counts, "products": len(products)}
     writer.publish(manifest, counts, removals, cost=writer.build.seconds - learning_seconds)
-    return manifest
+
+
+def help_with(build: int) -> None:
+    """Computes blocks until none is left, unless the build has all the workers that it may."""
+    running = _running(build)
+    atomic = partial(transaction.atomic, using=running.db)
+    with atomic():
+        if not running.filter(helpers__lt=conf.workers - 1).update(helpers=F("helpers") + 1):
+            return
+        place = running.get().helpers
+    blocks = None
+    with suppress(parts.MissingPart):
+        while left := _blocks_left(build):
+            blocks = blocks or _Blocks(build, parts.load({"work": build})["work"])
+            blocks.store(left[len(left) * place // conf.workers], atomic)
+
+
+def _has_fresh_weights(live: Manifest, purchases: int) -> bool:
+    smaller, larger = sorted((live.learnt_from, purchases))
+    return (
+        live.strategy == conf.strategy
+        and larger <= RELEARN_GROWTH * smaller
+        and age(live.learnt_at) <= RELEARN_AFTER
+    )
+
+
+def _lead(work: Arrays, writer: BuildWriter) -> None:
+    """Returns when every block is stored."""
+    build = writer.build.pk
+    blocks = _Blocks(build, work)
+    count = len(blocks.starts)
+    with writer.lease.writing():
+        _running(build).update(blocks_left=list(range(count)))
+    # One block of each kind is done before another worker could load the arrays.
+    if conf.workers > 1 and count > 2:
+        writer.progress("Sharing the work")
+        writer.add_part("work", parts.pack(work))
+        try:
+            # Twice as many as needed: this worker may prefetch some, and hold them until it ends.
+            for _ in range(2 * (conf.workers - 1)):
+                celery_runner.send("compute_blocks", build)
+        except Exception:
+            logger.exception("No other worker could be asked to help; building alone.")
+    while left := _blocks_left(build):
+        writer.progress(f"Finding neighbours: block {count - len(left) + 1} of {count}")
+        blocks.store(left[0], writer.lease.writing)
+
+
+class _Blocks:
+    """Computes a build's rows from ``work``, the arrays that can go to another worker."""
+
+    def __init__(self, build: int, work: Arrays) -> None:
+        self._build, self._builder = build, RowBuilder(section("inputs", work))
+        self._todo = {kind: work[f"{kind}.todo"] for kind in (CUSTOMER, PRODUCT)}
+        self._keys = {
+            kind: np.array(parts.unpack_texts(work[f"{kind}.keys"]), object) for kind in self._todo
+        }
+        self.starts = [
+            (kind, start)
+            for kind, todo in self._todo.items()
+            for start in range(0, len(todo), SUBJECTS_PER_BLOCK)
+        ]
+
+    def store(self, block: int, atomic: Callable[[], AbstractContextManager[Any]]) -> None:
+        rows, running = self._compute(*self.starts[block]), _running(self._build)
+        with atomic():
+            # This ends by locking the build's row, so the blocks that are left cannot change below.
+            insert_rows(self._build, rows)
+            left = _blocks_left(self._build)
+            if block in left:
+                running.update(blocks_left=[other for other in left if other != block])
+            else:
+                transaction.set_rollback(True, using=running.db)
+
+    def _compute(self, kind: str, start: int) -> list[SimilarityRow]:
+        positions, keys = self._todo[kind][start : start + SUBJECTS_PER_BLOCK], self._keys[kind]
+        if kind == CUSTOMER:
+            return customer_rows(self._builder, positions, keys)
+        packed = zip(keys[positions], self._builder.product_rows(positions), strict=True)
+        return [SimilarityRow(kind, key, data=data) for key, data in packed]
+
+
+def _running(build: int) -> QuerySet[Build]:
+    return primary(Build).filter(pk=build, status=Build.Status.RUNNING)
+
+
+def _blocks_left(build: int) -> list[int]:
+    """None are left of a build that was given up."""
+    return _running(build).values_list("blocks_left", flat=True).first() or []

@@ -12,7 +12,7 @@ from django_recs.building.catalogue import ShopProducts, read_catalogue
 from django_recs.db.bulk import primary
 from django_recs.engine.data import Dataset, LineKind, Lines, Positions
 from django_recs.engine.data.arrays import run_starts
-from django_recs.mirror.arrays import PurchaseArrays, read_interests, read_other_sources
+from django_recs.mirror.arrays import PurchaseArrays, read_interests
 from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, positions_of
 from django_recs.mirror.lines import counted_lines
 from django_recs.models import ForgottenOrder, Purchase
@@ -61,9 +61,9 @@ def kept_purchases(
     return count_people_once(shop, PurchaseArrays.joined(parts).after_returns(), encoder, forgotten)
 
 
-def read_sources(shop: Shop, shops_own: PurchaseArrays, encoder: KeyEncoder) -> Sources:
-    """Adds all else to the shop's own lines: imports, views, carts and the catalogue."""
-    purchases = kept_purchases(shop, [shops_own, *read_other_sources(encoder)], encoder)
+def read_sources(shop: Shop, purchases: PurchaseArrays, encoder: KeyEncoder) -> Sources:
+    """Adds the views, the carts and the catalogue to the purchases."""
+    purchases = kept_purchases(shop, [purchases], encoder)
     lines = PurchaseArrays.joined([purchases, *read_interests(encoder)])
     products = read_catalogue(shop.schema, sold=lines.product)
     return assemble(lines, products, given_away(shop, counted_lines(shop)))

@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from itertools import chain
 from typing import Any
 
 from django.utils import timezone
@@ -14,7 +15,7 @@ from django_recs.conf import conf
 from django_recs.db.bulk import primary
 from django_recs.engine.evaluation.scores import evaluate
 from django_recs.engine.strategies import installed_strategies
-from django_recs.mirror.arrays import PurchaseArrays
+from django_recs.mirror.arrays import PurchaseArrays, read_other_sources
 from django_recs.mirror.codes import KeyEncoder
 from django_recs.mirror.reconcile import shop_purchases
 from django_recs.models import Evaluation
@@ -41,7 +42,8 @@ def run(
     try:
         report("Reading the orders")
         shop, encoder = get_shop(), KeyEncoder()
-        sources = read_sources(shop, PurchaseArrays.joined(shop_purchases(shop, encoder)), encoder)
+        purchases = chain(shop_purchases(shop, encoder), read_other_sources(encoder))
+        sources = read_sources(shop, PurchaseArrays.joined(purchases), encoder)
         scores = evaluate(
             sources.dataset,
             strategies=strategies or installed_strategies(),

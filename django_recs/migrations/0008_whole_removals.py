@@ -32,4 +32,8 @@ class Migration(migrations.Migration):
             name="is_pending",
             field=models.BooleanField(db_default=False, db_index=True),
         ),
+        # The column stays for the processes that are not upgraded yet.
+        migrations.SeparateDatabaseAndState(
+            state_operations=[migrations.RemoveField(model_name="erasure", name="is_pending")]
+        ),
     ]

@@ -16,7 +16,7 @@ from django_recs.db.columns import MAX_QUANTITY, Thousandths, Timestamp, in_chun
 from django_recs.engine.data.returns import net_quantities
 from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, numbers
 from django_recs.mirror.lines import Line, counted_lines, line_values
-from django_recs.models import Import, Interest, Purchase
+from django_recs.models import Import, Interest, Purchase, Removal
 from django_recs.shop import Shop, clock, keys
 from django_recs.shop.paths import AnyField
 
@@ -32,6 +32,8 @@ _PURCHASE_VALUES = {
 class PurchaseArrays:
     """Order lines as columns, with one entry for each line."""
 
+    # The id of the ``Purchase``, if it was read from one.
+    id: Codes
     # For the shop's own lines, the code of the order's key.
     order: Codes
     # The customer's code, else the guest's, else NOBODY.
@@ -61,13 +63,15 @@ class PurchaseArrays:
         return replace(self, thousandths=left)[(left > 0) | (self.thousandths == 0)]
 
     def hashes(self) -> Codes:
-        return mix(*(getattr(self, f.name) for f in fields(self) if f.name != "is_named"))
+        compared = (f.name for f in fields(self) if f.name not in ("id", "is_named"))
+        return mix(*(getattr(self, name) for name in compared))
 
     @classmethod
     def of_lines(cls, lines: Sequence[Line], encoder: KeyEncoder) -> Self:
         buyer = encoder.encode(line.customer or line.guest for line in lines)
         quantity = np.clip([line.quantity for line in lines], -MAX_QUANTITY, MAX_QUANTITY)
         return cls(
+            id=np.zeros(len(lines), np.int64),
             order=encoder.encode(line.order for line in lines),
             buyer=buyer,
             is_customer=np.array([bool(line.customer) for line in lines], np.bool_),
@@ -113,27 +117,31 @@ def read_shop(
 
 
 def read_mirror(
-    encoder: KeyEncoder, chunks: Iterable[QuerySet[Purchase]] | None = None
+    encoder: KeyEncoder, chunks: Iterable[QuerySet[Purchase]]
 ) -> Iterator[PurchaseArrays]:
-    """The purchases that stand for the shop's lines: all of them, or those in these querysets."""
-    # As a negation, the filter cannot tempt a database off the index that suits the queryset.
-    chunks = in_chunks(primary(Purchase)) if chunks is None else chunks
-    own = (rows.exclude(source__gt=Purchase.SHOP) for rows in chunks)
-    return _read(own, _PURCHASE_VALUES, encoder, {})
+    """These parts of ``Purchase.from_shop()``."""
+    return _read(chunks, {**_PURCHASE_VALUES, "id": F("pk")}, encoder, {})
 
 
-def read_other_sources(
-    encoder: KeyEncoder, chunks: Iterable[QuerySet[Purchase]] | None = None
+def read_purchases(
+    encoder: KeyEncoder, chunks: Iterable[QuerySet[Purchase] | QuerySet[Removal]]
 ) -> Iterator[PurchaseArrays]:
-    """The imported and recorded purchases: all of them, or those in these querysets."""
+    """Purchases of any source, or their removals, but for those of unfinished imports."""
+    unfinished = Import.unfinished_sources()
+    # Guests who were hashed with a key that is gone may be anyone who has ordered since.
+    nameless = Import.sources_under_lost_keys()
+    for rows in chunks:
+        key = F("purchase" if rows.model is Removal else "pk")
+        values = {**_PURCHASE_VALUES, "id": key, "source": F("source")}
+        yield from _read([rows.exclude(source__in=unfinished)], values, encoder, {}, nameless=nameless)
+
+
+def read_other_sources(encoder: KeyEncoder) -> Iterator[PurchaseArrays]:
+    """All imported and recorded purchases."""
     # The last source in the index. Asked whether any exists, a database may read every row.
     if primary(Purchase).order_by("-source").values_list("source", flat=True).first():
-        chunks = in_chunks(primary(Purchase)) if chunks is None else chunks
-        uncounted = [Purchase.SHOP, *Import.unfinished_sources()]
-        others = (rows.exclude(source__in=uncounted) for rows in chunks)
-        values = {**_PURCHASE_VALUES, "source": F("source")}
-        # Guests who were hashed with a key that is gone may be anyone who has ordered since.
-        yield from _read(others, values, encoder, {}, nameless=Import.sources_under_lost_keys())
+        others = primary(Purchase).exclude(source=Purchase.SHOP)
+        yield from read_purchases(encoder, in_chunks(others))
 
 
 def read_interests(encoder: KeyEncoder) -> Iterator[PurchaseArrays]:
@@ -160,14 +168,19 @@ def _read(
         seconds = _true_times(numbers(texts.pop("timestamp")), values["timestamp"], rows)
         thousandths = numbers(texts.pop("quantity"))
         kind = numbers(texts.pop("kind")) if "kind" in texts else np.zeros(count)
+        ids = numbers(texts.pop("id")) if "id" in texts else np.zeros(count, np.int64)
         codes = {name: encoder.encode_joined(texts[name], count, tidy.get(name)) for name in texts}
         is_customer = codes["customer"] != NOBODY
         buyer = np.where(is_customer, codes["customer"], codes.get("guest", NOBODY))
         is_named = buyer != NOBODY
         if nameless:
             is_named &= is_customer | ~np.isin(codes["source"], encoder.encode(nameless))
+        order = codes["order"]
+        if "source" in codes:
+            order = np.where(codes["source"] == NOBODY, order, mix(codes["source"], order))
         yield PurchaseArrays(
-            order=mix(codes["source"], codes["order"]) if "source" in codes else codes["order"],
+            id=ids,
+            order=order,
             buyer=buyer,
             is_customer=is_customer,
             is_named=is_named,

@@ -20,7 +20,7 @@ def find_customers(schema: Schema, wanted: Collection[str]) -> dict[str, Any]:
         return {str(one.pk): one for one in rows_in(path.model._default_manager, "pk", parsed)}
     ids = (key for key in wanted if not key.startswith(HASHED))
     found = {key: path.key_field.to_python(key) for key in ids if path.key_of(key)}
-    one_each = _mirrored().values("customer").annotate(a_line=Min("line"))
+    one_each = Purchase.from_shop().values("customer").annotate(a_line=Min("line"))
     lines = rows_in(one_each.values_list("a_line", flat=True), "customer", set(wanted) - {*found})
     addresses = primary(schema.line_model).values_list(path.lookup, flat=True)
     for address in rows_in(addresses, "pk", lines):
@@ -35,10 +35,5 @@ def lines_of_customers(
     """Their part of ``lines``, in batches. For addresses it goes by our copy of their orders."""
     if not schema.customer.holds_addresses:
         return filter_in(lines, schema.customer.key_lookup, customers)
-    orders = rows_in(_mirrored().values_list("order", flat=True), "customer", customers)
+    orders = rows_in(Purchase.from_shop().values_list("order", flat=True), "customer", customers)
     return filter_in(lines, schema.order.key_lookup, set(orders))
-
-
-def _mirrored() -> QuerySet[Purchase]:
-    # As a negation, the filter cannot tempt a database off the index of customers.
-    return primary(Purchase).exclude(source__gt=Purchase.SHOP).order_by()

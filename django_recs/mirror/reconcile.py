@@ -7,18 +7,24 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from django.db import router
 from django.db.models import DateTimeField, IntegerField, Model, QuerySet
 from numpy.typing import NDArray
 
-from django_recs.db.bulk import batched, filter_in, primary, refresh_statistics
+from django_recs.db.bulk import batched, primary, refresh_statistics, rows_in
+from django_recs.db.columns import in_chunks
 from django_recs.db.threads import is_shared, start_beside
 from django_recs.engine.data.arrays import run_starts
-from django_recs.engine.data.clock import DAY
-from django_recs.mirror.arrays import PurchaseArrays, read_mirror, read_shop
+from django_recs.mirror.arrays import (
+    PurchaseArrays,
+    read_mirror,
+    read_other_sources,
+    read_purchases,
+    read_shop,
+)
 from django_recs.mirror.codes import Codes, KeyEncoder, look_up
 from django_recs.mirror.lines import counted_lines
 from django_recs.mirror.sync import ORDERS_PER_SYNC, sync_orders
@@ -28,84 +34,140 @@ from django_recs.shop.paths import key_field
 
 # An order is recent until this many days after the shop has had a newer one.
 RECENT_DAYS = 7
-# With more orders synced than this, reading all purchases again is quicker than patching.
-_MAX_ORDERS_PATCHED = 10_000
+# A row is waited for until this many with higher ids have been committed.
+MAX_OVERTAKEN_BY = 20_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class Reconciled:
-    """The shop's purchases as they stood at the purchase with the id ``last_purchase``."""
+@dataclass(frozen=True)
+class SeenIds:
+    """The rows of a table that have been read.
 
-    purchases: PurchaseArrays
-    last_purchase: int
-    # The ids of the removals that are taken in.
-    removals: list[int]
-    orders_synced: int
+    The highest id does not tell, as ids are drawn at the insert and rows appear at the commit.
+    """
 
+    # Ascending. The first also stands for all below it; a gap after it may yet be filled.
+    ids: Codes
 
-def reconcile(shop: Shop, encoder: KeyEncoder, progress: Callable[[str], None]) -> Reconciled:
-    """Compares every line."""
-    progress("Comparing purchases with the shop's lines")
-    first_purchase, first_removal = last_id(Purchase), last_id(Removal)
-    # Most of the time goes in the database, so the two sides are read at once where they can be.
-    alias = router.db_for_write(Purchase)
-    ours: Callable[[], list[PurchaseArrays]] = partial(list, read_mirror(encoder))
-    read_ours = start_beside(ours, alias).result if is_shared(alias) else ours
-    theirs = _order_hashes(shop_purchases(shop, encoder))
-    mirrored = read_ours()
-    orders = encoder.decode(_differing_orders(_order_hashes(mirrored), theirs))
-    _sync(shop, orders, progress)
-    last_purchase = last_id(Purchase)
-    removals = list(primary(Removal).values_list("pk", flat=True))
-    if len(orders) > _MAX_ORDERS_PATCHED:
-        mirrored.clear()
-        mirrored.extend(read_mirror(encoder))
-    # Checkouts have synced their orders meanwhile, too.
-    elif synced := _orders(Purchase, pk__gt=first_purchase) | _orders(
-        Removal, pk__gt=first_removal
-    ):
-        codes = encoder.encode(synced)
-        for index, part in enumerate(mirrored):
-            if (outdated := np.isin(part.order, codes)).any():
-                mirrored[index] = part[~outdated]
-        of_shop = primary(Purchase).filter(source=Purchase.SHOP)
-        mirrored.extend(read_mirror(encoder, filter_in(of_shop, "order", synced)))
-    return Reconciled(
-        purchases=PurchaseArrays.joined(mirrored),
-        last_purchase=last_purchase,
-        removals=removals,
-        orders_synced=len(orders),
-    )
+    @classmethod
+    def settled(cls, model: type[Model]) -> Self:
+        """All but the newest rows."""
+        return cls(np.array([_ids(model)[MAX_OVERTAKEN_BY:].first() or 0]))
+
+    def holds(self, ids: Codes) -> NDArray[np.bool_]:
+        return np.isin(ids, self.ids) | (ids <= int(self.ids[0]))
+
+    def find_unseen(self, model: type[Model]) -> Codes:
+        ids = np.fromiter(_ids(model, above=int(self.ids[0])), np.int64)
+        return ids[~self.holds(ids)]
+
+    def including(self, unseen: Codes) -> Self:
+        ids = np.sort(np.append(self.ids, unseen))[-MAX_OVERTAKEN_BY:]
+        before_first_gap = np.append(np.diff(ids) > 1, True).argmax()
+        return type(self)(ids[before_first_gap:])
 
 
-def reconcile_recent(shop: Shop, after_line: int, progress: Callable[[str], None]) -> None:
-    """Compares the lines of the last days, and those of any date whose integer key is new."""
-    progress("Comparing recent purchases with the shop's lines")
-    schema, encoder = shop.schema, KeyEncoder()
-    lines = counted_lines(shop, returns=True)
-    times = primary(Purchase).filter(timestamp__lte=clock.now()).order_by("-timestamp")
-    newest = times.values_list("timestamp", flat=True).first() or 0
-    # From midnight, so that a shop which keeps only dates draws the line at the same moment.
-    since = (newest // DAY - RECENT_DAYS) * DAY
-    start: date = clock.to_datetime(since)
-    if not isinstance(schema.date.key_field, DateTimeField):
-        start = clock.to_datetime(since).date()
-    ours = _order_hashes(read_mirror(encoder, [primary(Purchase).filter(timestamp__gte=since)]))
-    recent = lines.filter(**{f"{schema.date.lookup}__gte": start})
-    theirs = _order_hashes(shop_purchases(shop, encoder, [recent]))
-    # An erased customer's orders were removed, and come back under their pseudonym.
-    orders = _orders(Removal).union(encoder.decode(_differing_orders(ours, theirs)))
-    if isinstance(key_field(schema.line_model), IntegerField):
-        new = lines.filter(pk__gt=after_line).values_list(schema.order.key_lookup, flat=True)
-        orders.update(map(str, new))
-    _sync(shop, sorted(orders), progress)
+class Reconciler:
+    """Compares the shop's lines with their copy for one rebuild, and no line twice."""
+
+    def __init__(self, shop: Shop, progress: Callable[[str], None]) -> None:
+        self.shop, self.encoder, self._progress = shop, KeyEncoder(), progress
+        self.orders_synced = 0
+        self.has_compared_all = False
+        self._recent_since: int | None = None
+
+    def compare_recent(self, seen_lines: SeenIds) -> None:
+        """Compares the lines of the last days, and those of any date whose integer key is new."""
+        self._progress("Comparing recent purchases with the shop's lines")
+        schema, encoder = self.shop.schema, self.encoder
+        new = seen_lines.find_unseen(schema.line_model)
+        self.seen_lines = seen_lines.including(new)
+        times = primary(Purchase).filter(timestamp__lte=clock.now()).order_by("-timestamp")
+        newest = times.values_list("timestamp", flat=True).first() or 0
+        # From midnight, so that a shop which keeps only dates draws the line at the same moment.
+        since = self._recent_since = (newest // clock.DAY - RECENT_DAYS) * clock.DAY
+        ours = read_mirror(encoder, [Purchase.from_shop().filter(timestamp__gte=since)])
+        theirs = shop_purchases(self.shop, encoder, [self._lines_dated("gte", since)])
+        orders = set(encoder.decode(_differing_orders(_order_hashes(ours), _order_hashes(theirs))))
+        older = self._lines_dated("lt", since).values_list(schema.order.key_lookup, flat=True)
+        self._sync(sorted(orders.union(map(str, rows_in(older, "pk", new.tolist())))))
+
+    def compare_all(self) -> None:
+        """Compares every line that ``compare_recent`` has not."""
+        self._progress("Comparing purchases with the shop's lines")
+        line_model, encoder, since = self.shop.schema.line_model, self.encoder, self._recent_since
+        if since is None:
+            settled = SeenIds.settled(line_model)
+            self.seen_lines = settled.including(settled.find_unseen(line_model))
+        self._settled = SeenIds.settled(Purchase)
+        # Most of the time goes in the database, so the sides are read at once where they can be.
+        alias, mirror = router.db_for_write(Purchase), in_chunks(Purchase.from_shop())
+        read_ours: Callable[[], list[PurchaseArrays]] = partial(list, read_mirror(encoder, mirror))
+        if is_shared(alias):
+            read_ours = start_beside(read_ours, alias).result
+        lines = None if since is None else in_chunks(self._lines_dated("lt", since))
+        theirs = _order_hashes(shop_purchases(self.shop, encoder, lines))
+        self._mirrored = read_ours()
+        ours = (part if since is None else part[part.timestamp < since] for part in self._mirrored)
+        self._sync(encoder.decode(_differing_orders(_order_hashes(ours), theirs)))
+        self.has_compared_all = True
+
+    def find_removals(self) -> list[Removal]:
+        """All removals. Erased customers' orders among them are put back, under pseudonyms."""
+        removals = list(primary(Removal))
+        erased = {
+            removal.order
+            for removal in removals
+            if removal.source == Purchase.SHOP and removal.guest.startswith(ForgottenOrder.UNKNOWN)
+        }
+        back = primary(Purchase).filter(
+            source=Purchase.SHOP, guest__startswith=ForgottenOrder.UNKNOWN
+        )
+        erased.difference_update(rows_in(back.values_list("order", flat=True), "order", erased))
+        self._sync(sorted(erased))
+        return removals
+
+    def read_all(self) -> tuple[PurchaseArrays, SeenIds, list[Removal]]:
+        """After ``compare_all``: the purchases of every source, and what they take in.
+
+        Only the newest rows are read again, which syncs have added to meanwhile.
+        """
+        parts, settled = self._mirrored, self._settled
+        parts.extend(read_other_sources(self.encoder))
+        removals = self.find_removals()
+        removed = np.array([removal.purchase for removal in removals], np.int64)
+        for index, part in enumerate(parts):
+            is_current = settled.holds(part.id) & ~np.isin(part.id, removed)
+            if not is_current.all():
+                parts[index] = part[is_current]
+        unsettled = in_chunks(primary(Purchase).filter(pk__gt=int(settled.ids[0])))
+        newest = list(read_purchases(self.encoder, unsettled))
+        seen = settled.including(np.concatenate([removed[:0], *(part.id for part in newest)]))
+        del self._mirrored  # It is as large as the result.
+        return PurchaseArrays.joined(parts + newest), seen, removals
+
+    def _lines_dated(self, comparison: str, timestamp: int) -> QuerySet[Any]:
+        path = self.shop.schema.date
+        moment: date = clock.to_datetime(timestamp)
+        if not isinstance(path.key_field, DateTimeField):
+            moment = clock.to_datetime(timestamp).date()
+        lines = counted_lines(self.shop, returns=True)
+        return lines.filter(**{f"{path.lookup}__{comparison}": moment})
+
+    def _sync(self, orders: list[str]) -> None:
+        self.orders_synced += len(orders)
+        for number, batch in enumerate(batched(orders, ORDERS_PER_SYNC)):
+            self._progress(f"Syncing orders: {number * ORDERS_PER_SYNC:,} of {len(orders):,}")
+            requested = State.load().requested
+            sync_orders(self.shop, batch)
+            if number == 1:
+                refresh_statistics(Purchase)
+            if State.load().requested != requested:
+                # An order was edited meanwhile; if it is among these, we may have old lines.
+                sync_orders(self.shop, batch)
 
 
 def last_id(model: type[Model]) -> int:
-    """The highest key of a table, or 0 if its keys are not integers."""
-    if not isinstance(key_field(model), IntegerField):
-        return 0
-    return primary(model).order_by("-pk").values_list("pk", flat=True).first() or 0
+    return _ids(model).first() or 0
 
 
 def shop_purchases(
@@ -123,22 +185,12 @@ def shop_purchases(
         yield lines
 
 
-def _orders(model: type[Purchase | Removal], **filters: int) -> set[str]:
-    rows = primary(model).filter(**filters).exclude(source__gt=Purchase.SHOP)
-    return set(rows.values_list("order", flat=True))
-
-
-def _sync(shop: Shop, orders: list[str], progress: Callable[[str], None]) -> None:
-    requested = State.load().requested
-    for number, batch in enumerate(batched(orders, ORDERS_PER_SYNC)):
-        progress(f"Syncing orders: {number * ORDERS_PER_SYNC:,} of {len(orders):,}")
-        sync_orders(shop, batch)
-        if number == 1:
-            refresh_statistics(Purchase)
-        before, requested = requested, State.load().requested
-        if requested != before:
-            # An order was edited meanwhile; if it is one of these, we may have written old lines.
-            sync_orders(shop, batch)
+def _ids(model: type[Model], above: int | None = None) -> QuerySet[Any, int]:
+    """A table's keys from the highest down, or none if they are not integers."""
+    ids = primary(model).order_by("-pk").values_list("pk", flat=True)
+    if not isinstance(key_field(model), IntegerField):
+        return ids.none()
+    return ids if above is None else ids.filter(pk__gt=above)
 
 
 def _order_hashes(parts: Iterable[PurchaseArrays]) -> list[tuple[Codes, Codes]]:

@@ -1,6 +1,6 @@
 """Makes the purchases of some orders, or of some of their lines, equal to the shop's."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from django.db import transaction
@@ -17,6 +17,7 @@ from django_recs.shop import Shop
 ORDERS_PER_SYNC = 2000
 # Each key stands twice in the query of our own tables.
 _KEYS_PER_READ = 400
+_REMOVAL_COLUMNS = ("purchase", *(name for name in PurchaseRow._fields if name != "line"))
 
 # Sent with the keys of ``customers`` whose orders now have no customer, while the purchases still
 # name them. A receiver that has erased one of them answers True.
@@ -35,11 +36,21 @@ def sync_lines(shop: Shop, lines: Collection[tuple[Any, Any]], alias: str | None
         _sync(shop, {order for order, _ in batch}, [line for _, line in batch], alias)
 
 
-def remove(purchases: QuerySet[Purchase]) -> int:
-    """Deletes purchases, and leaves word for the next build. Returns how many there were."""
-    removed = list(purchases.values_list(*Removal.COLUMNS))
+def remove(
+    purchases: QuerySet[Purchase], pseudonym_of: Callable[[PurchaseRow], str] | None = None
+) -> int:
+    """Deletes purchases, and keeps them for the next build to subtract. Returns their number."""
     with transaction.atomic(using=purchases.db, savepoint=False):
-        bulk_insert(Removal, Removal.COLUMNS, removed)
+        # Locked, as two syncs of one order must not both record a removal.
+        found = purchases.select_for_update().values_list("pk", *PurchaseRow._fields)
+        removals = []
+        for pk, *values in found:
+            row = PurchaseRow(*values)
+            buyer = ("", pseudonym_of(row)) if pseudonym_of else (row.customer, row.guest)
+            removals.append(
+                (pk, row.source, row.order, *buyer, row.product, row.timestamp, row.quantity)
+            )
+        bulk_insert(Removal, _REMOVAL_COLUMNS, removals)
         return purchases.delete()[0]
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from django_recs.db.bulk import primary
 from django_recs.models.fields import InternalModel, KeyField
 from django_recs.shop import clock, keys
 
@@ -64,14 +65,18 @@ class Purchase(models.Model):
     def date(self) -> datetime:
         return clock.to_datetime(self.timestamp)
 
+    @classmethod
+    def from_shop(cls) -> models.QuerySet["Purchase"]:
+        """The copies of the shop's own lines, on the primary database."""
+        # With a plain filter, a database may use the index of sources, and read nearly every row.
+        return primary(cls).exclude(source__gt=cls.SHOP)
+
 
 class Removal(InternalModel):
-    """A purchase that was deleted, until the next build has taken that in.
+    """A purchase that was deleted, until a build has subtracted it.
 
-    A row with no product names a customer who was erased.
+    A row with no product stands for someone who was erased, until no build holds them.
     """
-
-    COLUMNS = ("source", "order", "customer", "product")
 
     source = models.CharField(max_length=64, blank=True)
     order = KeyField(max_length=keys.MAX_LENGTH)
@@ -156,8 +161,6 @@ class Erasure(InternalModel):
 
     digest = models.CharField(max_length=32, db_index=True)
     timestamp = models.BigIntegerField(db_index=True)
-    # The live build still holds them, so lists must leave them out until the next.
-    is_pending = models.BooleanField(db_default=False, db_index=True)
 
 
 class ForgottenOrder(InternalModel):

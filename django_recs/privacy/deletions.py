@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db import router
+from django.db import models, router
 from django.db.models import CASCADE, Model, QuerySet
 from django.dispatch import receiver
 
 from django_recs.db import tenants
-from django_recs.db.bulk import KEYS_PER_QUERY, primary
+from django_recs.db.bulk import KEYS_PER_QUERY, primary, rows_in
 from django_recs.db.guard import savepoint
 from django_recs.mirror.retrying import done_promptly, retry_later
 from django_recs.mirror.sync import orders_orphaned
@@ -19,36 +19,52 @@ from django_recs.models import Click, Interest, Participant, Purchase
 from django_recs.privacy.erasing import erase
 from django_recs.privacy.people import Person, add_guest_orders, describe, spare_shared_addresses
 from django_recs.shop import Shop, get_shop, keys
-from django_recs.shop.paths import same_table
+from django_recs.shop.paths import is_kind_of, same_table
+from django_recs.shop.schema import Schema
 
 logger = logging.getLogger("django_recs")
 
 _NOT_ERASED = "A deleted customer could not be forgotten yet."
+# Since Django 6.1. No signal is sent for the rows that it deletes.
+_DB_CASCADE = getattr(models, "DB_CASCADE", None)
 
 
 @dataclass
 class _Deletion:
     """One call of ``delete()``. Django announces all of its rows before it deletes the first."""
 
-    described: dict[str, Person] = field(default_factory=dict)
+    # For each deleted row, by model and key: the customers who go with it.
+    described: dict[tuple[type[Model], str], list[Person]] = field(default_factory=dict)
     announced: dict[str, Person] = field(default_factory=dict)
 
 
+def models_to_watch(model: type[Model] | None) -> list[type[Model]]:
+    """The model of customers, and those whose deletion the database passes on to it unannounced."""
+    if model is None:
+        return []
+    return [model, *(start for start, _ in _cascades(model, _DB_CASCADE))]
+
+
 def before_delete(instance: Model, using: str, origin: Any = None, **kwargs: Any) -> None:
-    """Notes their names and orders, while the shop still has them."""
+    """Notes the customers' names and orders, while the shop still has them."""
     holder = instance if origin is None else origin
     deletion: _Deletion = vars(holder).setdefault("_recs_deletion", _Deletion())
-    key = str(instance.pk)
-    if key not in deletion.described:
+    schema, model, key = get_shop().schema, type(instance), str(instance.pk)
+    if (model, key) not in deletion.described:
+        # In case the search fails, a customer's own key is enough to erase most.
+        is_customer = is_kind_of(model, schema.customer.model)
+        deletion.described[model, key] = [Person(customer=key)] if is_customer else []
         with _logging_errors(using):
-            customers = {key, *map(str, _deleted_by(origin, type(instance), using))}
-            deletion.described |= describe(get_shop().schema, customers, using)
-    deletion.announced[key] = deletion.described.get(key) or Person(customer=key)
+            rows = {key, *map(str, _deleted_by(origin, model, using))}
+            found = _describe_customers(schema, model, rows, using)
+            deletion.described |= {(model, row): people for row, people in found.items()}
+    deletion.announced |= {person.customer: person for person in deletion.described[model, key]}
 
 
 def after_delete(instance: Model, using: str, origin: Any = None, **kwargs: Any) -> None:
     """At the first deleted customer, erases all who were deleted with them."""
-    if not (deletion := vars(instance if origin is None else origin).pop("_recs_deletion", None)):
+    deletion = vars(instance if origin is None else origin).pop("_recs_deletion", None)
+    if deletion is None or not deletion.announced:
         return
     people = list(deletion.announced.values())
     # Searching a large shop by address takes longer than we wait for our own tables.
@@ -105,7 +121,7 @@ def _logging_errors(alias: str) -> Iterator[None]:
 
 
 def _deleted_by(origin: Any, model: type[Model], alias: str) -> Iterator[Any]:
-    """The keys of the customers whom a queryset or an instance is about to take with it."""
+    """The keys of the rows that a queryset or an instance is about to take with it."""
     deleted: Any
     if isinstance(origin, QuerySet):
         start, deleted = origin.model, origin.order_by().values("pk")
@@ -113,16 +129,34 @@ def _deleted_by(origin: Any, model: type[Model], alias: str) -> Iterator[Any]:
         start, deleted = type(origin), [origin.pk]
     else:
         return
-    customers = model._base_manager.using(alias).values_list("pk", flat=True)
-    for lookup in _cascades(start, model):
-        yield from customers.filter(**{f"{lookup}__in": deleted})
+    rows = model._base_manager.using(alias).values_list("pk", flat=True)
+    for parent, lookup in [(model, "pk"), *_cascades(model, CASCADE)]:
+        if same_table(parent, start):
+            yield from rows.filter(**{f"{lookup}__in": deleted})
 
 
-def _cascades(start: type[Model], model: type[Model], steps: int = 3) -> Iterator[str]:
-    """The lookups from ``model`` to the keys of ``start`` along which a delete cascades."""
-    if same_table(start, model):
-        yield "pk"
+def _describe_customers(
+    schema: Schema, model: type[Model], rows: set[str], alias: str
+) -> dict[str, list[Person]]:
+    """For each of these keys of a watched model, the customers who go with its row."""
+    customer_model = schema.customer.model
+    pairs = [(row, row) for row in rows] if is_kind_of(model, customer_model) else []
+    for parent, lookup in _cascades(customer_model, _DB_CASCADE):
+        if is_kind_of(model, parent):
+            customers = customer_model._base_manager.using(alias).values_list(lookup, "pk")
+            pairs += [(str(row), str(key)) for row, key in rows_in(customers, lookup, rows)]
+    people = describe(schema, {key for _, key in pairs}, alias)
+    found: dict[str, list[Person]] = {row: [] for row in rows}
+    for row, key in pairs:
+        found[row].append(people[key])
+    return found
+
+
+def _cascades(model: type[Model], on_delete: Any, steps: int = 3) -> Iterator[tuple[Any, str]]:
+    """The models whose deletion cascades to ``model``, each with the lookup of its keys."""
     for step in model._meta.concrete_fields if steps else ():
         relation: Any = step.remote_field
-        if relation and relation.on_delete is CASCADE:
-            yield from (f"{step.name}__{on}" for on in _cascades(start, relation.model, steps - 1))
+        if relation and relation.on_delete is on_delete:
+            yield relation.model, f"{step.name}__pk"
+            for parent, lookup in _cascades(relation.model, on_delete, steps - 1):
+                yield parent, f"{step.name}__{lookup}"

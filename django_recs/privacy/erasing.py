@@ -5,6 +5,7 @@ pseudonym, and an ``Erasure`` keeps anything older from being stored for them ag
 """
 
 import secrets
+from collections import defaultdict
 from collections.abc import Collection
 from functools import partial
 
@@ -42,12 +43,12 @@ def erase(schema: Schema, people: Collection[Person]) -> None:
         held = [*rows_of(Interest, people), *filter_in(own_rows, "key", customers)]
         for model in (Click, Participant):
             held += filter_in(primary(model), "customer", customers)
-        deleted = sum(map(remove, rows_of(Purchase, people)))
-        deleted += sum(rows.delete()[0] for rows in held)
-        deleted += _detach_removals(customers)
-        is_in_build = bool(deleted) or any(person.orders for person in people)
-        _record(people, is_pending=is_in_build)
-        if is_in_build:
+        deleted = _remove_purchases(people) + sum(rows.delete()[0] for rows in held)
+        _record(people)
+        if deleted or any(person.orders for person in people):
+            # Lists withhold these keys, until a build has taken them out of others' rows.
+            erased = [("", "", key, "") for key in {person.customer for person in people}]
+            bulk_insert(Removal, ("source", "order", "customer", "product"), erased)
             # After the commit: State's row must not stay locked for the shop's transaction.
             tenants.on_commit(partial(_announce, schema, moved), using=alias)
     invalidate_cached_state()
@@ -82,32 +83,50 @@ def _forget_orders(schema: Schema, people: Collection[Person]) -> set[str]:
     # Orders of an earlier erasure join the new pseudonym, so that one person stays one buyer.
     for earlier in filter_in(primary(ForgottenOrder).filter(source=Purchase.SHOP), "order", theirs):
         earlier.delete()
-    pseudonyms = {person: f"{ForgottenOrder.UNKNOWN}:{secrets.token_hex(10)}" for person in people}
+    pseudonyms = {person: _new_pseudonym() for person in people}
     storable = (order for order in theirs if len(order) <= keys.MAX_LENGTH)
     _mark([(Purchase.SHOP, order, pseudonyms[theirs[order]]) for order in storable])
     return moved
 
 
-def _detach_removals(customers: set[str]) -> int:
-    """The next build needs to know who went and what went, but not who had bought what."""
-    named: set[str] = set()
-    for removals in filter_in(primary(Removal), "customer", customers):
-        named.update(removals.values_list("customer", flat=True))
-        removals.update(customer="")
-    bulk_insert(Removal, Removal.COLUMNS, [(Purchase.RECORDED, "", key, "") for key in named])
-    return len(named)
+def _remove_purchases(people: Collection[Person]) -> int:
+    """The next build needs to know what one buyer had bought, but not who that was."""
+    by_buyer: dict[str, str] = {}
+    by_order: dict[str, str] = {}
+    for person in people:
+        pseudonym = _new_pseudonym()
+        by_buyer |= dict.fromkeys({person.customer, *person.guests} - {""}, pseudonym)
+        by_order |= dict.fromkeys(person.orders, pseudonym)
+    removed_earlier = defaultdict(list)
+    for removals in rows_of(Removal, people):
+        for removal in removals.exclude(product=""):
+            removed_earlier[by_buyer[removal.customer or removal.guest]].append(removal.pk)
+    for pseudonym, ids in removed_earlier.items():
+        for removals in filter_in(primary(Removal), "pk", ids):
+            removals.update(customer="", guest=pseudonym)
+    count = len(removed_earlier)
+    for purchases in rows_of(Purchase, people):
+        count += remove(purchases, lambda row: by_buyer[row.customer or row.guest])
+    # What is left of their orders stands under another name, as after an earlier erasure.
+    for purchases in filter_in(primary(Purchase).filter(source=Purchase.SHOP), "order", by_order):
+        count += remove(purchases, lambda row: by_order[row.order])
+    return count
+
+
+def _new_pseudonym() -> str:
+    return f"{ForgottenOrder.UNKNOWN}:{secrets.token_hex(10)}"
 
 
 def _mark(orders: list[tuple[str, str, str]]) -> None:
     bulk_insert(ForgottenOrder, ("source", "order", "guest"), orders, ignore_conflicts=True)
 
 
-def _record(people: Collection[Person], *, is_pending: bool) -> None:
+def _record(people: Collection[Person]) -> None:
     now = clock.now()
     buyers = {person.customer for person in people} - {""}
     buyers |= {mark_of(name) for person in people for name in person.names}
-    rows = [(keys.forgotten_key(buyer), now, is_pending) for buyer in buyers]
-    bulk_insert(Erasure, ("digest", "timestamp", "is_pending"), sorted(rows))
+    rows = [(keys.forgotten_key(buyer), now) for buyer in buyers]
+    bulk_insert(Erasure, ("digest", "timestamp"), sorted(rows))
 
 
 def _announce(schema: Schema, moved: set[str]) -> None:

@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
-from django.db.models import Q
-
 from django_recs import signals
 from django_recs.db.bulk import primary
 from django_recs.models import Click, Interest, Participant, Purchase, Removal, Similarity
@@ -34,12 +32,11 @@ def export(person: Person) -> dict[str, Any]:
             }
             for purchase in in_order(rows_of(Purchase, [person]))
         ],
-        "deleted_purchases": list(
-            primary(Removal)
-            .filter(customer=person.customer)
-            .exclude(Q(customer="") | Q(product=""))
-            .values("order", "product")
-        ),
+        "deleted_purchases": [
+            {"order": removal.order, "product": removal.product}
+            for removal in in_order(rows_of(Removal, [person]))
+            if removal.product
+        ],
         "interests": [
             {"product": row.product, "kind": row.Kind(row.kind).name.lower(), "date": _date(row)}
             for row in in_order(rows_of(Interest, [person]))

@@ -4,9 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from django_recs.db import tenants
-from django_recs.models import Erasure, Rule
+from django_recs.models import Removal, Rule
 from django_recs.serving.rulebook import Rulebook
-from django_recs.shop import keys
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +17,7 @@ class Revision:
     forgotten: frozenset[str] = frozenset()
 
     def has_forgotten(self, customer: str) -> bool:
-        return bool(self.forgotten) and keys.forgotten_key(customer) in self.forgotten
+        return customer in self.forgotten
 
 
 _revisions: defaultdict[tenants.Tenant, Revision] = defaultdict(Revision)
@@ -36,8 +35,7 @@ def last_revision() -> Revision:
 
 
 def _load(token: str, alias: str) -> Revision:
-    forgotten = (
-        Erasure.objects.using(alias).filter(is_pending=True).values_list("digest", flat=True)
-    )
+    erasures = Removal.objects.using(alias).filter(product="").exclude(customer="")
+    forgotten = erasures.values_list("customer", flat=True)
     rules = Rulebook(Rule.objects.using(alias))
     return Revision(token=token, rules=rules, forgotten=frozenset(forgotten))

@@ -5,6 +5,8 @@ import time
 from dataclasses import asdict, dataclass
 from typing import Self
 
+from django.utils.crypto import salted_hmac
+
 # Of the manifest, the parts and the packed rows together. A build in another format is not
 # served; it is replaced by a rebuild, as it holds nothing that the purchases do not.
 FORMAT = 3
@@ -19,6 +21,8 @@ class Manifest:
     base: int
     strategy: str
     neighbours: int
+    # The ``secret_digest`` under which its guests and addresses were hashed.
+    secret: str
     # For each part: the build that wrote it, and a digest of its bytes.
     parts: dict[str, tuple[int, str]]
     base_built_at: float
@@ -29,10 +33,9 @@ class Manifest:
     drift: int
     learnt_at: float
     learnt_from: int
-    # The highest ids that it has taken in: of a Purchase, an Interest and one of the shop's lines.
+    # The highest ids that it has taken in: of a Purchase and of an Interest.
     last_purchase: int
     last_interest: int
-    last_line: int
 
     def dumps(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)}, separators=(",", ":"))
@@ -50,6 +53,11 @@ class Manifest:
 def live_build(text: str) -> int:
     """The build that a manifest in any format names, or 0 before the first."""
     return int(json.loads(text or "{}").get("build", 0))
+
+
+def secret_digest() -> str:
+    """Changes with ``SECRET_KEY``."""
+    return salted_hmac("django_recs.manifest", "", algorithm="sha256").hexdigest()[:8]
 
 
 def age(moment: float) -> float:

@@ -4,27 +4,49 @@ from dataclasses import replace
 from io import StringIO
 
 import pytest
-from django.core.management import call_command
-from django.db import transaction
+from django.contrib.auth.models import User
+from django.core.management import CommandError, call_command
 from django.db.models import Sum
 from django.db.models.functions import Length
 
-from django_recs import recommend, scheduling
-from django_recs.building import blocks, plan
-from django_recs.building.rebuild import rebuild as rebuild_in
-from django_recs.building.rows import RowsToCompute
-from django_recs.building.writer import BuildWriter
+from django_recs import recommend, scheduling, tasks
 from django_recs.models import Build, Part, Similarity, State
-from django_recs.storage import manifest, parts
+from django_recs.storage import parts
 from django_recs.storage.manifest import Manifest
-from tests.shopping import customer, order, product, rebuild, titles, two_tastes
-from tests.store.models import Product
+from tests.shopping import browse, customer, order, product, rebuild, titles, two_tastes
+from tests.store.models import Order, OrderLine, Product, with_keys
 
 pytestmark = pytest.mark.django_db
 
 
-def build(full=False, **options):
-    return rebuild_in(plan.Mode.FULL if full else plan.Mode.ALWAYS, **options)
+class Output(StringIO):
+    """Calls ``action`` when the command says that it has come to ``stage``."""
+
+    def __init__(self, stage, action):
+        super().__init__()
+        self.stage, self.action = stage, action
+
+    def write(self, text):
+        if text.startswith(self.stage):
+            self.action()
+        return super().write(text)
+
+
+def build(stdout=None, **options):
+    call_command("recs_rebuild", stdout=stdout or StringIO(), **options)
+    return last_build()
+
+
+def fail_at(stage, **options):
+    def fill_the_disk():
+        raise OSError("disk")
+
+    with pytest.raises(CommandError, match="disk"):
+        build(Output(stage, fill_the_disk), **options)
+
+
+def store_in_another_format():
+    State.change(manifest=json.dumps({**json.loads(State.load().manifest), "format": 0}))
 
 
 def live():
@@ -50,10 +72,10 @@ def stored_bytes():
 
 
 @pytest.fixture
-def busy_shop(monkeypatch):
-    """Large enough, as far as the plan knows, for routine builds."""
-    monkeypatch.setattr(plan, "SMALL_SHOP", 0)
-    two_tastes(customers=30)
+def busy_shop():
+    """Large enough for routine builds."""
+    two_tastes()
+    browse()
     rebuild()
 
 
@@ -112,9 +134,8 @@ def test_if_due_builds_only_for_waiting_orders_an_old_build_or_new_settings(buil
     assert builds()
 
 
-def test_a_build_in_another_format_is_not_served_but_replaced(built, monkeypatch):
-    monkeypatch.setattr(manifest, "FORMAT", manifest.FORMAT + 1)
-    State.change(manifest=State.load().manifest + " ")
+def test_a_build_in_another_format_is_not_served_but_replaced(built):
+    store_in_another_format()
     assert recommend.similar_customers(customer("cook0")) == []
     assert len(recommend.trending()) == 10
     rebuild(if_due=True)
@@ -124,37 +145,22 @@ def test_a_build_in_another_format_is_not_served_but_replaced(built, monkeypatch
 
 @pytest.mark.parametrize("asks_again", [False, True])
 def test_a_request_for_a_full_build_is_met_once_and_at_once(busy_shop, asks_again):
-    def meanwhile(stage):
-        if stage == "Publishing":
-            scheduling.request_rebuild(at_once=asks_again, full=asks_again)
+    def meanwhile():
+        scheduling.request_rebuild(at_once=asks_again, full=asks_again)
 
     scheduling.request_rebuild(at_once=True, full=True)
-    assert build(progress=meanwhile).full
+    assert build(Output("Publishing", meanwhile)).full
     assert (scheduling.seconds_until_due() == 0) == asks_again
     assert build().full == asks_again
 
 
-def stop_at(stage, error):
-    def progress(reached):
-        if reached.startswith(stage):
-            raise error
-
-    return progress
-
-
 @pytest.mark.parametrize("stage", ["Reading the catalogue", "Publishing"])
 @pytest.mark.parametrize("asked_by", ["the admin", "the command"])
-@pytest.mark.parametrize("killed", [False, True])
-def test_a_full_build_is_owed_until_one_is_live(
-    busy_shop, monkeypatch, logged_errors, stage, asked_by, killed
-):
+def test_a_full_build_is_owed_until_one_is_live(busy_shop, logged_errors, stage, asked_by):
     if asked_by == "the admin":
         scheduling.request_rebuild(at_once=True, full=True)
-    if killed:
-        monkeypatch.setattr(BuildWriter, "fail", lambda self, error: None)
-    for full in (asked_by == "the command", False):
-        with pytest.raises(OSError, match="disk"):
-            build(full=full, progress=stop_at(stage, OSError("disk")))
+    fail_at(stage, full=asked_by == "the command")
+    fail_at(stage)
 
     assert build().full
     assert not build().full
@@ -162,29 +168,37 @@ def test_a_full_build_is_owed_until_one_is_live(
 
 def test_a_build_in_another_format_stays_until_the_next_is_live(built, logged_errors):
     old = live().build
-    State.change(manifest=json.dumps({**json.loads(State.load().manifest), "format": 0}))
+    store_in_another_format()
 
-    with pytest.raises(OSError, match="disk"):
-        build(progress=stop_at("Publishing", OSError("disk")))
+    fail_at("Publishing")
 
     assert set(Similarity.objects.values_list("build", flat=True)) == {old}
     assert Part.objects.filter(build=old).exists()
     assert len(recommend.trending()) == 10
 
 
-def test_a_block_that_two_workers_computed_is_stored_once(busy_shop, recs, monkeypatch):
+def test_a_block_that_two_workers_computed_is_stored_once(built, recs, logged_errors):
+    """The second worker is the task, run here just as the leader has picked its first block.
+
+    With no broker, the leader cannot send for it.
+    """
     recs(WORKERS=2)
-    compute, helped = RowsToCompute.compute, []
+    users = User.objects.bulk_create(with_keys(User(username=f"c{n}") for n in range(2000)))
+    orders = Order.objects.bulk_create(Order(user=user) for user in users)
+    pan = product("pan1")
+    OrderLine.objects.bulk_create(OrderLine(order=placed, product=pan) for placed in orders)
+    stored_by_helper = []
 
-    def with_a_faster_helper(todo, block):
-        if not helped:
-            helped.append(block)
-            blocks._store(last_build().pk, todo, block, transaction.atomic)
-        return compute(todo, block)
+    def help_first():
+        tasks.compute_blocks(last_build().pk)
+        stored_by_helper.append(last_build().rows_written)
 
-    monkeypatch.setattr(RowsToCompute, "compute", with_a_faster_helper)
-    done = build(full=True)
-    assert done.rows_written == Similarity.objects.filter(build=done.pk).count() == 84
+    done = build(Output("Finding neighbours: block 1 ", help_first))
+    assert stored_by_helper == [2044]
+    assert done.rows_written == Similarity.objects.filter(build=done.pk).count() == 2044
+    assert [error.msg for error in logged_errors] == [
+        "No other worker could be asked to help; building alone."
+    ]
 
 
 def test_the_embeddings_cover_only_the_products_that_have_sold():

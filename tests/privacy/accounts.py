@@ -4,7 +4,8 @@ from django.core.management import call_command
 from django.db import connection
 
 from django_recs import history
-from django_recs.models import Purchase
+from django_recs.models import Purchase, Similarity
+from django_recs.shop.keys import unpack
 from tests.shopping import customer, product
 
 
@@ -25,6 +26,12 @@ def import_rows(folder, *rows, field="email"):
 
 def imported():
     return Purchase.objects.filter(source__startswith="import")
+
+
+def rows_naming(key):
+    """The customers whose stored rows, of any build, hold this key: as their own, or another's."""
+    rows = Similarity.objects.filter(kind="customer").values_list("key", "neighbours")
+    return [own for own, neighbours in rows if str(key) in (own, *unpack(neighbours))]
 
 
 def delete_by_sql(user):

@@ -1,12 +1,30 @@
+import re
+
 import pytest
 from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from django_recs import history, recommend
-from django_recs.models import Interest, Purchase
-from tests.privacy.accounts import ERASURES, account, delete_by_sql, import_rows, imported
-from tests.shopping import customer, order, product, rebuild, titles, two_tastes
+from django_recs.models import Build, Interest, Purchase
+from tests.privacy.accounts import (
+    ERASURES,
+    account,
+    delete_by_sql,
+    import_rows,
+    imported,
+    rows_naming,
+)
+from tests.shopping import (
+    browse,
+    customer,
+    order,
+    product,
+    rebuild,
+    routine_rebuild,
+    titles,
+    two_tastes,
+)
 from tests.store.models import Order, OrderLine, with_keys
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -231,3 +249,79 @@ def test_a_slow_search_of_the_shops_tables_does_not_put_an_erasure_off():
     with connection.execute_wrapper(slow):
         user.delete()
     assert not Purchase.objects.exists()
+
+
+class TestInALargeShop:
+    @pytest.fixture
+    def leaver(self):
+        two_tastes()
+        browse()
+        rebuild()
+        leaver = customer("cook1")
+        assert len(rows_naming(leaver.pk)) == 10
+        return leaver
+
+    @pytest.mark.parametrize("full", [True, False])
+    @pytest.mark.parametrize("statement", ["FROM .store_product", "INTO .django_recs_part"])
+    def test_someone_erased_during_a_build_is_gone_after_the_next(
+        self, leaver, erase, full, statement
+    ):
+        order("newcomer", "pan1")
+        waiting = [leaver, customer("newcomer")]
+        keys = [user.pk for user in waiting]
+
+        def erase_meanwhile(execute, sql, params, many, context):
+            if waiting and re.search(statement, sql):
+                erased, waiting[:] = list(waiting), []
+                for user in erased:
+                    erase(user)
+            return execute(sql, params, many, context)
+
+        with connection.execute_wrapper(erase_meanwhile):
+            rebuild(full=full)
+        assert not waiting
+        assert "cook1" not in titles(recommend.similar_customers(customer("cook0"), limit=20))
+        assert routine_rebuild().purchases == 161
+        assert [rows_naming(key) for key in keys] == [[], []]
+
+    def test_an_account_that_goes_after_its_orders_leaves_others_rows(self, leaver, erase):
+        key = leaver.pk
+        Order.objects.filter(user=leaver).delete()
+        routine_rebuild()
+        erase(leaver)
+        routine_rebuild()
+        assert rows_naming(key) == []
+
+    @pytest.mark.parametrize("keeps_fallback", [True, False])
+    def test_a_new_secret_key_neither_shows_nor_keeps_them(self, leaver, settings, keeps_fallback):
+        history.forget(leaver)
+        settings.SECRET_KEY_FALLBACKS = [settings.SECRET_KEY] * keeps_fallback
+        settings.SECRET_KEY = "a new one"
+        neighbours = titles(recommend.similar_customers(customer("cook0"), limit=20))
+        assert sorted(neighbours) == [f"cook{n}" for n in range(2, 10)]
+        rebuild(if_due=True)
+        assert rows_naming(leaver.pk) == []
+        assert Build.objects.latest("pk").full
+
+    def test_what_they_had_imported_leaves_the_trends_with_a_routine_build(self, tmp_path, erase):
+        two_tastes(customers=40)
+        browse()
+        user = account("leaver")
+        history.record(user, product("pan1"), kind="purchase")
+        import_rows(tmp_path, (user.email, "1", "pan2"))
+        rebuild()
+        erase(user)
+        assert routine_rebuild().customers == 80
+        scores = [one.score for one in recommend.trending(limit=30)]
+        rebuild(full=True)
+        assert scores == pytest.approx([one.score for one in recommend.trending(limit=30)], 1e-3)
+
+    def test_someone_erased_twice_has_one_pseudonym_for_old_orders_too(self, leaver):
+        order("twice", "secret", days_ago=100)
+        history.forget(customer("twice"))
+        routine_rebuild()
+        order("twice", "secret")
+        customer("twice").delete()
+        routine_rebuild()
+        assert "pan1" in shown()
+        assert "secret" not in shown()

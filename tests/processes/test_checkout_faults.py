@@ -193,7 +193,7 @@ def test_a_lock_on_one_table_stops_no_request(new_site):
     """As a migration takes. A process that has loaded nothing yet reads the most tables."""
     site = new_site(recs={"RUNNER": "manual"})
     site.ours.run("UPDATE django_recs_state SET revision = 'unread'")
-    tables = ("part", "rule", "erasure", "similarity", "state")
+    tables = ("part", "rule", "erasure", "removal", "similarity", "state")
 
     for number, table in enumerate(tables):
         revision, customer = site.state("revision"), key_of(site, f"gardener{number}")

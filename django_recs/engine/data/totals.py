@@ -15,6 +15,9 @@ from django_recs.engine.data.arrays import padded
 
 # Begins the name of a figure that only full builds count. A routine build just lets it age.
 BROWSING = "browsing"
+LAST_SALE, FIRST_SALE = "last sale", "first sale"
+# Where time goes back, as after a cancellation, sums grow again, and their rounding errors too.
+MAX_DOUBLINGS = 7
 
 
 class Totals:
@@ -22,20 +25,20 @@ class Totals:
 
     def __init__(self, others: Arrays | None = None) -> None:
         self._others = others or {}
-        # Each key is a name and, after a colon, a half-life in days, "least" or "most".
+        # The key of a sum is its name and, after a colon, its half-life in days.
         self.arrays: dict[str, Floats] = {}
 
     def sum(self, name: str, values: Any, half_life: float = inf) -> Floats:
         """With ``half_life``, the values are sums of weights that halve in so many days."""
         return self._combine(f"{name}:{half_life}", values, np.add)
 
-    def least_age(self, name: str, ages: Floats) -> Floats:
-        """An item that has no age has infinity."""
-        return self._combine(f"{name}:least", ages, np.fmin)
+    def last_sale_age(self, ages: Floats) -> Floats:
+        """An item that never sold has infinity."""
+        return self._combine(LAST_SALE, ages, np.minimum)
 
-    def greatest_age(self, name: str, ages: Floats) -> Floats:
-        """An item that has no age has minus infinity."""
-        return self._combine(f"{name}:most", ages, np.fmax)
+    def first_sale_age(self, ages: Floats) -> Floats:
+        """An item that never sold has minus infinity."""
+        return self._combine(FIRST_SALE, ages, np.maximum)
 
     def _combine(self, key: str, values: Any, combine: np.ufunc) -> Floats:
         if key in self._others:
@@ -44,21 +47,19 @@ class Totals:
         return self.arrays[key]
 
     @classmethod
-    def beside(cls, stored: Arrays, days: float, read: Self, whole: NDArray[np.bool_]) -> Self:
-        """For a routine build, ``days`` after the one that ``stored`` its totals.
+    def of_unread_customers(
+        cls, previous: Arrays, elapsed_days: float, read: Self, recounted: NDArray[np.bool_]
+    ) -> Self:
+        """The previous build's totals, less what the ``read`` customers gave them, and aged.
 
-        ``read`` is what the dataset's customers had contributed to those. Of the ``whole`` items
-        the dataset holds every purchase, so nobody else contributes.
+        Every buyer of a ``recounted`` item has been read, so nobody else contributes to it.
         """
-        others = {}
-        for key in read.arrays.keys() & stored.keys():
-            values, rule = stored[key], key.rpartition(":")[2]
-            if rule in ("least", "most"):
-                ages = np.append(values + days, np.full(len(whole) - len(values), np.nan))
-                others[key] = np.where(whole, np.nan, ages)
-                continue
-            values = padded(values, len(whole)) if values.ndim else values
-            others[key] = (values * 2 ** (-days / float(rule)) - read.arrays[key]).clip(0)
-            if values.ndim and not key.startswith(BROWSING):
-                others[key][whole] = 0
+        others = {key: previous[key] + elapsed_days for key in (LAST_SALE, FIRST_SALE)}
+        for key in read.arrays.keys() & previous.keys() - others.keys():
+            sums, half_life = previous[key], float(key.rpartition(":")[2])
+            sums = padded(sums, len(recounted)) if sums.ndim else sums
+            doublings = min(-elapsed_days / half_life, MAX_DOUBLINGS)
+            others[key] = (sums - read.arrays[key]).clip(0) * 2**doublings
+            if sums.ndim and not key.startswith(BROWSING):
+                others[key][recounted] = 0
         return cls(others)

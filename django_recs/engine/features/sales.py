@@ -42,7 +42,7 @@ class Buyers:
         self.lately = self.decayed("latest purchases", purchases.last_age)
         last_sale_age = np.full(purchases.width, np.inf, np.float32)
         np.minimum.at(last_sale_age, self._item, purchases.last_age)
-        self.last_sale_age = totals.least_age("last sale", last_sale_age)
+        self.last_sale_age = totals.last_sale_age(last_sale_age)
         self.browsers = np.empty_like(self.lately)
         for row, days in zip(self.browsers, HALF_LIVES, strict=True):
             weights = browsing.weight * _decay(browsing.age, days)
@@ -122,7 +122,7 @@ def repeat_rate(buyers: Buyers) -> Rows:
 def days_on_sale(buyers: Buyers) -> Rows:
     oldest = np.full(len(buyers.items), -inf, np.float32)
     np.maximum.at(oldest, buyers.purchases.item, buyers.purchases.first_age)
-    return np.log(buyers.totals.greatest_age("first sale", oldest).clip(0) + 1)
+    return np.log(buyers.totals.first_sale_age(oldest).clip(0) + 1)
 
 
 @SALES.declare(Feature("buyers_breadth", families.SALES))

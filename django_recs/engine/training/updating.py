@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from django_recs.engine.data import Arrays, BuildOptions, Dataset, Positions
 from django_recs.engine.data.arrays import padded, section
 from django_recs.engine.data.clock import Clock
 from django_recs.engine.data.packing import PURCHASE_GRAPHS, Graph, unpack_links, without_graphs
-from django_recs.engine.data.totals import Totals
+from django_recs.engine.data.purchases import distinct_pairs
+from django_recs.engine.data.totals import FIRST_SALE, LAST_SALE, Totals
 from django_recs.engine.data.words import title_words
 from django_recs.engine.training.prepare import (
     KINDS,
@@ -26,6 +28,10 @@ from django_recs.engine.training.rows import PRODUCT_GRAPHS, RowBuilder
 # Each change thus pays for reading a bounded number of histories. A category has no row to write,
 # and needs recounting only so that one buyer never passes for two.
 BUYERS_PER_CHANGE = {"products": 10, "categories": 2}
+# A new customer's neighbours are chosen among at least so many buyers of their products.
+MIN_CANDIDATES = 10
+# In days: more than the rounding errors that a stored age gathers.
+AGE_TOLERANCE = 0.01
 
 
 class Update:
@@ -34,7 +40,7 @@ class Update:
     def __init__(
         self, trends: Arrays, totals: Arrays, catalogue: Dataset, touched: Positions
     ) -> None:
-        self._trends, self._totals = trends, totals
+        self._trends, self._totals, self._clock = trends, totals, Clock.load(trends)
         product, category = catalogue.product_categories.T
         of_products = np.bincount(touched, minlength=len(catalogue.texts))
         of_categories = np.bincount(category, of_products[product], catalogue.category_count)
@@ -50,20 +56,44 @@ class Update:
         # The datasets must hold all purchases of everyone who bought one of these.
         self.products_to_read = np.flatnonzero(wanted).astype(np.int32)
 
+    def products_lacking_buyers(self, dataset: Dataset, customers: Positions) -> Positions:
+        """The products of those ``customers`` for whom the dataset has too few neighbours."""
+        named = dataset.identified[dataset.lines.customer]
+        pairs = np.column_stack([dataset.lines.customer[named], dataset.lines.product[named]])
+        customer, product = distinct_pairs(pairs).T
+        candidates = np.bincount(customer, np.bincount(product)[product] - 1)
+        wanted = product[np.isin(customer, customers) & (candidates[customer] < MIN_CANDIDATES)]
+        return np.setdiff1d(wanted, self.products_to_read)
+
     def apply(
-        self, before: Dataset, after: Dataset, options: BuildOptions, *, texts_changed: bool
+        self,
+        before: Dataset,
+        after: Dataset,
+        read_sales: Callable[[Positions], Dataset],
+        options: BuildOptions,
+        *,
+        texts_changed: bool,
     ) -> Prepared:
-        """The datasets hold the same customers, without and with the added purchases."""
-        earlier = Clock.load(self._trends)
-        clock = Clock.fit(np.concatenate([earlier.landmarks, purchase_times(after)]), after.now)
+        """The datasets hold the same customers, as the live build knew them and as they are now.
+
+        ``read_sales`` returns all purchases of some products.
+        """
+        earlier = self._clock
+        previous = {**self._totals, **self._sale_ages(before, after, read_sales)}
+        # The clock is kept up to the last sale that still stands, and goes on from the dataset.
+        kept_until = earlier.time(-previous[f"products.{LAST_SALE}"].min(initial=earlier.span))
+        landmarks = np.append(earlier.landmarks[earlier.landmarks < kept_until], kept_until)
+        clock = Clock.fit(np.concatenate([landmarks, purchase_times(after)]), after.now)
+        elapsed_days = earlier.day(kept_until) - clock.day(kept_until)
         read = {kind: Totals() for kind in KINDS}
-        BuildTables(before, clock, self._totals).summarise(read, options)
-        days = -clock.day(earlier.newest)
+        BuildTables(before, earlier, previous).summarise(read, options)
         totals = {
-            kind: Totals.beside(section(kind, self._totals), days, read[kind], recounted)
-            for kind, recounted in self._recounted.items()
+            kind: Totals.of_unread_customers(
+                section(kind, previous), elapsed_days, read[kind], all_read
+            )
+            for kind, all_read in self._recounted.items()
         }
-        prepared = BuildTables(after, clock, self._totals).summarise(totals, options)
+        prepared = BuildTables(after, clock, previous).summarise(totals, options)
         trends, inputs = {**self._trends, **prepared.trends}, prepared.inputs
         if texts_changed:
             trends["title_words"] = title_words(after.texts)
@@ -71,6 +101,38 @@ class Update:
         return replace(
             prepared, trends=trends, totals={**prepared.totals, **self._changes}, inputs=inputs
         )
+
+    def _sale_ages(
+        self, before: Dataset, after: Dataset, read_sales: Callable[[Positions], Dataset]
+    ) -> Arrays:
+        """The stored ages of each item's last and first sale, without the sales that are undone.
+
+        Unlike a sum, such an age cannot be subtracted, so the product's sales are read again.
+        """
+        width, recounted = len(after.texts), self._recounted["products"]
+        sales_before, sales_after = (
+            dataset.lines.time * width + dataset.lines.product for dataset in (before, after)
+        )
+        time, product = np.divmod(np.setdiff1d(sales_before, sales_after), width or 1)
+        age = self._clock.ages(time, before.now)
+        last, first = (self._totals[f"products.{name}"] for name in (LAST_SALE, FIRST_SALE))
+        was_last = age < padded(last, width)[product] + AGE_TOLERANCE
+        was_first = age > padded(first, width)[product] - AGE_TOLERANCE
+        outdated = np.unique(product[(was_last | was_first) & ~recounted[product]])
+        sales = read_sales(outdated.astype(np.int32)).lines
+        member, category = after.product_categories.T
+        ages: dict[str, Any] = {}
+        for name, stored, combine, never in (
+            (LAST_SALE, last, np.minimum, inf),
+            (FIRST_SALE, first, np.maximum, -inf),
+        ):
+            of_products = np.append(stored, np.full(width - len(stored), never))
+            of_products[recounted] = of_products[outdated] = never
+            combine.at(of_products, sales.product, self._clock.ages(sales.time, after.now))
+            of_categories = np.full(after.category_count, never)
+            combine.at(of_categories, category, of_products[member])
+            ages |= {f"products.{name}": of_products, f"categories.{name}": of_categories}
+        return ages
 
     def product_rows(
         self,

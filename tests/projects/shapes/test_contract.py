@@ -7,9 +7,9 @@ from django.db import connection
 from django.template import Context, Template
 
 from django_recs import checks, history, recommend, results
-from django_recs.mirror.reconcile import last_id, reconcile_recent
 from django_recs.models import Build, Earning, Purchase, Similarity
 from django_recs.results import attribution
+from django_recs.scheduling import request_rebuild
 from django_recs.shop import get_shop
 from tests.projects.shapes.conftest import TASTES
 from tests.real_shops import paths, printed_shop, queries, run, synced, titles
@@ -194,7 +194,9 @@ def test_importing_and_erasing(built, till, tmp_path, committed):
 def test_a_routine_rebuild_finds_an_order_that_was_not_copied(built, till, monkeypatch):
     monkeypatch.setattr("django_recs.building.plan.SMALL_SHOP", 0)
     till.order("ann", "hoe")  # Never committed, so no sync has seen it.
-    reconcile_recent(get_shop(), last_id(get_shop().schema.line_model), print)
+    request_rebuild()
+    run("recs_rebuild", "--if-due")
+    assert not Build.objects.latest("pk").full
     assert set(titles(recommend.buy_again(till.customer("ann")))) == {"pan", "hoe"}
     assert synced() == "Synced 0 orders; 50 lines count."
     run("recs_rebuild")
