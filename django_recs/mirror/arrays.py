@@ -133,7 +133,9 @@ def read_purchases(
     for rows in chunks:
         key = F("purchase" if rows.model is Removal else "pk")
         values = {**_PURCHASE_VALUES, "id": key, "source": F("source")}
-        yield from _read([rows.exclude(source__in=unfinished)], values, encoder, {}, nameless=nameless)
+        yield from _read(
+            [rows.exclude(source__in=unfinished)], values, encoder, {}, nameless=nameless
+        )
 
 
 def read_other_sources(encoder: KeyEncoder) -> Iterator[PurchaseArrays]:

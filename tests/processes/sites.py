@@ -80,15 +80,18 @@ class Site:
 
     def start(self, *arguments, **options):
         """Runs Python with these arguments, as a process of this site."""
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("CELERY_")}
+        # BLAS takes as many threads as it would in a shop, whatever the tests are run with.
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not (name.startswith("CELERY_") or name.endswith("_NUM_THREADS"))
+        }
         environment = {
             **inherited,
             "DJANGO_SETTINGS_MODULE": "tests.processes.project.settings",
             "SITE_FOLDER": str(self.folder),
             "SITE_SETTINGS": json.dumps(self.settings),
             "SITE_CELERY": json.dumps(self.celery) if self.celery else "",
-            "OPENBLAS_NUM_THREADS": "1",
-            "OMP_NUM_THREADS": "1",
         }
         with (self.folder / "output").open("a") as output:
             process = subprocess.Popen(
@@ -185,6 +188,11 @@ class Site:
         assert response.headers["Callbacks"] == expected
         return json.loads(response.text)["order"]
 
+    def outgrow_full_builds(self):
+        """From now on the shop is large enough for routine builds."""
+        self.request("browse")
+        self.request("rebuild", full=1)
+
     def page(self, customer="cook0", **query):
         """Fails unless the page could still query the database after its lists."""
         text = self.request("product_page", customer=customer, product="pan1", **query).text
@@ -218,13 +226,18 @@ class Site:
         sql = "SELECT id FROM django_recs_build WHERE status = %s ORDER BY id"
         return [build for (build,) in self.ours.run(sql, status)]
 
+    def is_full(self, status="live"):
+        """Whether the latest build in this state is a full one."""
+        sql = 'SELECT b."full" FROM django_recs_build b WHERE status = %s ORDER BY id DESC'
+        return bool(self.ours.value(sql, status))
+
     def stored_builds(self):
         """The builds that have rows or parts."""
         sql = "SELECT build FROM django_recs_similarity UNION SELECT build FROM django_recs_part"
         return {build for (build,) in self.ours.run(sql)}
 
     def rows(self):
-        """What the live build, which must be a full one, stores for each subject."""
+        """The rows that the live build wrote."""
         rows = self.ours.run(
             "SELECT s.kind, s.key, s.neighbours, s.data FROM django_recs_similarity s"
             " JOIN django_recs_build b ON b.id = s.build WHERE b.status = 'live'"

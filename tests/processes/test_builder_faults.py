@@ -20,6 +20,10 @@ BEFORE_PUBLISHING = {
     "publishing": "UPDATE django_recs_state SET manifest",
 }
 DELETING_OLD_BUILDS = "DELETE FROM django_recs_similarity"
+# The option of ``recs_rebuild`` for each kind of build.
+OPTIONS = {"full": "--full", "routine": "--if-due"}
+
+both_kinds = pytest.mark.parametrize("kind", OPTIONS)
 
 
 @pytest.fixture(scope="module")
@@ -29,13 +33,14 @@ def running(new_shared_site):
     for n in range(2, 8):
         order = site.checkout(f"cook{n}", ["pan1", "seed1", "seed5"])
         site.shop.run("UPDATE store_order SET currency = 'EUR' WHERE id = %s", order)
+    site.outgrow_full_builds()
     return site
 
 
 @pytest.fixture
 def site(running):
     count_the_trend(running, False)
-    running.request("rebuild")
+    running.request("rebuild", full=1)
     running.forget_events()
     return running
 
@@ -43,58 +48,87 @@ def site(running):
 def count_the_trend(site, counts=True):
     status = "paid" if counts else "cancelled"
     site.shop.run("UPDATE store_order SET status = %s WHERE currency = 'EUR'", status)
+    site.ours.run("UPDATE django_recs_state SET requested = requested + 1, due_at = 1")
 
 
-def assert_next_rebuild_cleans_up(site):
+def rebuild(site, kind):
+    site.request("rebuild", **{"full" if kind == "full" else "if_due": 1})
+    assert site.is_full() == (kind == "full")
+
+
+def assert_next_rebuild_cleans_up(site, full):
     previous = site.builds("live")
     site.let_time_pass(15)
-    site.request("rebuild", full=1)
+    site.request("rebuild")
 
     assert site.is_built()
+    assert site.is_full() == full
     assert not site.builds("running")
     assert not site.stored_builds() & set(site.builds("failed"))
-    with_rows = site.ours.run("SELECT DISTINCT build FROM django_recs_similarity ORDER BY build")
-    assert [build for (build,) in with_rows] == previous + site.builds("live")
+    assert min(site.ours.run("SELECT build FROM django_recs_similarity")) == tuple(previous)
 
 
 @pytest.mark.vendor
+@both_kinds
 @pytest.mark.parametrize("stage", BEFORE_PUBLISHING)
-def test_a_builder_killed_before_publishing_leaves_the_old_lists(site, stage):
+def test_a_builder_killed_before_publishing_leaves_the_old_lists(site, stage, kind):
     live, lists = site.builds("live"), site.lists()
     count_the_trend(site)
     gate = site.gate(BEFORE_PUBLISHING[stage])
-    builder = site.start_rebuild()
+    builder = site.start_rebuild(OPTIONS[kind])
     gate.reached()
     assert site.lists() == lists
 
     kill_group(builder)
 
     assert (site.builds("live"), site.lists()) == (live, lists)
-    assert_next_rebuild_cleans_up(site)
+    # A full build is owed from the moment that it is recorded.
+    assert_next_rebuild_cleans_up(site, full=kind == "full" and stage != "taking the lease")
     assert site.lists() != lists
     assert not site.errors()
 
 
 def test_a_builder_killed_while_deleting_old_builds_leaves_the_new_lists(site):
-    site.request("rebuild", full=1)
     old_lists = site.lists()
     count_the_trend(site)
     gate = site.gate(DELETING_OLD_BUILDS)
-    builder = site.start_rebuild()
+    builder = site.start_rebuild("--full")
     gate.reached()
 
     kill_group(builder)
 
     lists = site.lists()
     assert lists != old_lists
-    assert_next_rebuild_cleans_up(site)
+    assert_next_rebuild_cleans_up(site, full=False)
     assert site.lists() == lists
 
 
 @pytest.mark.vendor
-def test_a_builder_whose_lease_expired_cannot_publish_over_its_successor(site):
+def test_an_erasure_is_finished_after_a_routine_builder_was_killed_while_deleting(site):
+    key = site.shop.value("SELECT id FROM auth_user WHERE username = 'gardener9'")
+    naming = "SELECT id FROM django_recs_similarity WHERE neighbours LIKE %s", f'%"{key}"%'
+    site.request("delete_customers", name="gardener9")
+    gate = site.gate(DELETING_OLD_BUILDS)
+    builder = site.start_rebuild("--if-due")
+    gate.reached()
+
+    kill_group(builder)
+
+    assert site.ours.run(*naming)
+    assert not site.is_full()
+    site.let_time_pass(15)
+    site.request("rebuild", if_due=1)
+    assert not site.is_full()
+    assert not site.ours.run(*naming)
+    assert site.is_built()
+
+
+@pytest.mark.vendor
+@both_kinds
+def test_a_builder_whose_lease_expired_cannot_publish_over_its_successor(site, kind):
+    count_the_trend(site, False)
     gate = site.gate(READING_CATALOGUE)
-    stalled = site.start_rebuild()
+    stalled = site.start_rebuild(OPTIONS[kind])
     gate.reached()
     # Just after a renewal has been committed, so that it is not stopped with a lock.
     renewal = site.gate("UPDATE django_recs_lease SET expires_at")
@@ -104,7 +138,7 @@ def test_a_builder_whose_lease_expired_cannot_publish_over_its_successor(site):
     renewal.open()
     count_the_trend(site)
     site.let_time_pass(15)
-    site.request("rebuild")
+    rebuild(site, kind)
     live, lists, rows = site.builds("live"), site.lists(), site.rows()
 
     os.kill(stalled.pid, signal.SIGCONT)
@@ -135,26 +169,25 @@ def test_a_slow_builder_renews_its_lease_and_a_second_waits_its_turn(site):
 
 
 @pytest.mark.vendor
-def test_readers_see_only_whole_builds(site):
-    without_trend = site.lists()
-    count_the_trend(site)
-    site.request("rebuild")
-    with_trend = site.lists()
-    assert with_trend != without_trend
-
-    seen = [with_trend]
+@both_kinds
+def test_readers_see_only_whole_builds(site, kind):
+    published = [site.lists()]
+    seen = published.copy()
 
     def toggle():
-        for counts in (False, True) * 3:
+        for counts in (True, False) * 3:
             count_the_trend(site, counts)
-            site.request("rebuild")
-            until(lambda counts=counts: seen[-1] == (with_trend if counts else without_trend))
+            rebuild(site, kind)
+            published.append(site.lists())
+            assert published[-1] != published[-2]
+            until(lambda: seen[-1] == published[-1])
 
     with ThreadPoolExecutor(1) as pool:
         toggling = pool.submit(toggle)
         until(lambda: seen.append(site.lists()) or toggling.done())
         toggling.result()
 
-    for name in with_trend:
-        assert all(lists[name] in (with_trend[name], without_trend[name]) for lists in seen)
+    for name in published[0]:
+        whole = [lists[name] for lists in published]
+        assert all(lists[name] in whole for lists in seen)
     assert not site.errors()

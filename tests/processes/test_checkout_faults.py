@@ -20,6 +20,8 @@ def running(request, new_shared_site):
         database={"ATOMIC_REQUESTS": request.param == "ATOMIC_REQUESTS"},
         apart=IS_SQLITE,
     )
+    if request.param == "ATOMIC_REQUESTS":
+        site.outgrow_full_builds()
     site.page()
     return site
 
@@ -186,6 +188,9 @@ def test_an_order_that_commits_late_is_recorded_whole(site):
 
     assert len(site.purchases()) == len(purchases) + 5
     assert site.state("due_at")
+    site.request("rebuild", if_due=1)
+    assert site.is_built()
+    assert site.is_full() != site.settings["DATABASES"]["default"]["ATOMIC_REQUESTS"]
 
 
 @pytest.mark.skipif(IS_SQLITE, reason="SQLite cannot lock one table.")

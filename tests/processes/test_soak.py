@@ -83,6 +83,10 @@ def test_no_request_fails_and_purchases_end_equal_to_the_lines(new_site, broker)
     else:
         site.settings["DATABASES"]["default"]["CONN_MAX_AGE"] = 600
     site.web_workers = 2
+    # Only a full build decides how broadly a reseller buys, and these few will buy everything.
+    for name in ("cook0", "gardener0"):
+        site.checkout(name, PRODUCTS)
+    site.outgrow_full_builds()
     soak = Soak(site)
     site.start_workers()
     until(site.is_built)
@@ -92,7 +96,7 @@ def test_no_request_fails_and_purchases_end_equal_to_the_lines(new_site, broker)
     with ThreadPoolExecutor(WRITERS) as writers, ThreadPoolExecutor(READERS) as readers:
         writes = [writers.submit(soak.write, seed) for seed in range(WRITES)]
         reads = [readers.submit(soak.read_until, writes) for _ in range(READERS)]
-    took, builds = time.monotonic() - started, len(site.events("finished"))
+    took, builds = time.monotonic() - started, site.events("finished")
     for job in (*writes, *reads):
         job.result()
     # The last change may have been a silent one, which waits for the next order.
@@ -102,8 +106,15 @@ def test_no_request_fails_and_purchases_end_equal_to_the_lines(new_site, broker)
     until(site.is_built)
     assert not site.events("failed")
     assert not site.logged("served")
-    assert len(site.events("finished")) > 1
-    print(f"\n{VENDOR}: {WRITES:,} writes in {took:.0f} s, during which {builds} builds went live")
+    # Only a long soak changes enough of the shop for some builds to be full.
+    routine = [build for build in site.events("finished") if not build["full"]]
+    assert len(routine) > 1
+    trending = site.json("trending")
+    site.request("rebuild", full=1)
+    assert trending == pytest.approx(site.json("trending"), abs=0.02)
+    routine_builds = sum(not build["full"] for build in builds)
+    print(f"\n{VENDOR}: {WRITES:,} writes in {took:.0f} s")
+    print(f"{len(builds)} builds went live meanwhile, of which {routine_builds} were routine")
     print(f"{len(site.lines()):,} lines; {len(site.errors())} errors logged")
     for kind, seconds in soak.seconds.items():
         cuts = quantiles(seconds, n=100, method="inclusive")

@@ -8,14 +8,16 @@ from tests.processes.waiting import until
 
 pytestmark = pytest.mark.sqlite_only
 
-journal_modes = pytest.mark.parametrize("journal_mode", ["delete", "wal"])
 
-
-@journal_modes
-def test_checkouts_and_pages_succeed_throughout_a_rebuild(new_site, journal_mode):
+@pytest.mark.parametrize(
+    ("journal_mode", "full"), [("delete", True), ("delete", False), ("wal", True)]
+)
+def test_checkouts_and_pages_succeed_throughout_a_rebuild(new_site, journal_mode, full):
     site = new_site(recs={"RUNNER": "manual"})
     assert site.shop.value(f"PRAGMA journal_mode = {journal_mode}") == journal_mode
-    site.request("grow", customers=2000)
+    if not full:
+        site.outgrow_full_builds()
+    site.request("grow", customers=2000 if full else 200)
     site.page()
     gate = site.gate("INSERT INTO django_recs_part")
     builder = site.start_rebuild()
@@ -36,6 +38,7 @@ def test_checkouts_and_pages_succeed_throughout_a_rebuild(new_site, journal_mode
             shopper.result()
 
     assert builder.wait() == 0
+    assert site.is_full() == full
     until(lambda: not site.json("process")["background_threads"])
     assert site.purchases() == site.lines()
 

@@ -38,7 +38,9 @@ def note(event, **values):
 
 
 def _finished(build, **kwargs):
-    note("finished", build=build.pk, status=build.status, purchases=build.purchases)
+    note(
+        "finished", build=build.pk, status=build.status, purchases=build.purchases, full=build.full
+    )
 
 
 def _failed(build, error, **kwargs):

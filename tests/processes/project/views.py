@@ -7,7 +7,6 @@ from contextlib import nullcontext
 from datetime import timedelta
 
 from django.contrib.auth.models import AnonymousUser, User
-from django.core.management import call_command
 from django.db import transaction
 from django.http import HttpResponse, JsonResponse
 from django.template import RequestContext, Template
@@ -15,6 +14,7 @@ from django.urls import path
 from django.utils import timezone
 
 from django_recs import history, recommend
+from tests import shopping
 from tests.store.models import Order, OrderLine, Product, with_keys
 
 PAGE = """{% load recs %}<h1>{{ product }}</h1>
@@ -106,9 +106,18 @@ def lists(request):
     return JsonResponse({name: [str(one.item) for one in some] for name, some in found.items()})
 
 
+def trending(request):
+    return JsonResponse({str(one.item): one.score for one in recommend.trending(limit=100)})
+
+
 @transaction.non_atomic_requests
 def rebuild(request):
-    call_command("recs_rebuild", full="full" in request.GET, verbosity=0)
+    shopping.rebuild(full="full" in request.GET, if_due="if_due" in request.GET)
+    return JsonResponse({})
+
+
+def browse(request):
+    shopping.browse()
     return JsonResponse({})
 
 
@@ -150,7 +159,9 @@ urlpatterns = [
         delete_customers,
         product_page,
         lists,
+        trending,
         rebuild,
+        browse,
         delay,
         grow,
         process,
