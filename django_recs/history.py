@@ -16,12 +16,12 @@ from django.utils import timezone
 from django_recs.db import tenants
 from django_recs.db.bulk import batched, bulk_insert
 from django_recs.db.guard import lock_timeout, savepoint
-from django_recs.db.threads import off_the_event_loop
 from django_recs.http.caching import keep_private
 from django_recs.http.caller import may_track
 from django_recs.http.memory import invalidate_cached_state, visit_of
 from django_recs.http.visitor import Event, is_crawler
 from django_recs.mirror.receivers import MAX_ORDERS_INLINE, Change, sync_changes
+from django_recs.mirror.retrying import retry_later
 from django_recs.models import Interest, InterestRow, Purchase, PurchaseRow
 from django_recs.privacy import erasing, exporting
 from django_recs.privacy.people import add_guest_orders, identify
@@ -35,7 +35,6 @@ logger = logging.getLogger("django_recs")
 _INTERESTS = {"view": Interest.Kind.VIEW, "cart": Interest.Kind.CART}
 
 
-@off_the_event_loop
 def sync_orders(orders: Any) -> None:
     """For orders changed by ``bulk_create`` or ``update()``: instances, keys or a queryset.
 
@@ -54,7 +53,6 @@ def sync_orders(orders: Any) -> None:
     tenants.on_commit(after_commit, using=alias)
 
 
-@off_the_event_loop
 def record(
     customer: Any,
     product: Any,
@@ -87,27 +85,31 @@ def record(
     if not rows:
         return
     alias = router.db_for_write(Purchase)
-    try:
+
+    def store() -> None:
         with savepoint(alias, writing=True), lock_timeout(alias):
             if at is None or not erasing.was_erased_since(buyer, timestamp):
                 bulk_insert(Purchase if kind == "purchase" else Interest, rows[0]._fields, rows)
+        if kind == "purchase":
+            # No order to sync, but the same request for a rebuild, which never fails.
+            tenants.on_commit(lambda: sync_changes(alias, []), using=alias)
+
+    try:
+        store()
     except DatabaseError:
         logger.exception("A %s could not be recorded.", kind)
-    if kind == "purchase":
-        # No order to sync, but the same request for a rebuild: after the commit, and never failing.
-        tenants.on_commit(lambda: sync_changes(alias, []), using=alias)
+        if kind == "purchase":  # Nothing else holds it, so no rebuild could find it again.
+            tenants.on_commit(lambda: retry_later(store), using=alias)
 
 
 arecord = sync_to_async(record)
 
 
-@off_the_event_loop
 def export(customer: Any) -> dict[str, Any]:
     """All that is held of a customer or an address, for ``json.dumps``. It names nobody else."""
     return exporting.export(identify(get_shop().schema, customer))
 
 
-@off_the_event_loop
 def forget(customer: Any) -> None:
     """Erases a customer or a guest's address. Their orders go on counting, linked to nobody."""
     schema = get_shop().schema

@@ -12,12 +12,10 @@ from asgiref.sync import async_to_sync, sync_to_async
 from django.http import HttpRequest
 
 from django_recs import lists
-from django_recs.db.threads import off_the_event_loop
 from django_recs.http.caching import in_public_stream, keep_private
 from django_recs.http.caller import OnBehalf, request_for
 from django_recs.http.memory import memory_of
-from django_recs.serving.recommendation import Recommendation
-from django_recs.serving.request import ListRequest, check_paging, list_named
+from django_recs.serving.request import ListRequest, Recommendation, check_paging, list_named
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import as_list, customer_key, item_key
 
@@ -106,12 +104,11 @@ def recently_viewed(customer: Any, **options: Unpack[Options]) -> list[Recommend
     return _serve(lists.RECENTLY_VIEWED, customer=customer, **options)
 
 
-@off_the_event_loop
 def rank(
     customer: Any, products: Any, *, request: HttpRequest | None = None
 ) -> list[Recommendation]:
     """All the products in the order that suits the customer, for a category or search page."""
-    from django_recs.serving.batches import reorder
+    from django_recs.serving.beyond_lists import reorder
 
     request = request_for(customer, request)
     return reorder(ListRequest(list_type=lists.RANK, customer=customer, request=request), products)
@@ -138,7 +135,6 @@ async def afor_customers(
             yield pair
 
 
-@off_the_event_loop
 def similar_customers(
     customer: Any,
     *,
@@ -148,7 +144,7 @@ def similar_customers(
     request: HttpRequest | None = None,
 ) -> list[Recommendation]:
     """The nearest customers, with their cosine as the score. For server code and staff only."""
-    from django_recs.serving import neighbours
+    from django_recs.serving import beyond_lists
 
     check_paging(limit, offset)
     schema = get_shop().schema
@@ -157,7 +153,8 @@ def similar_customers(
     keep_private(request)
     model, others = schema.customer_model, as_list(exclude)
     excluded = {item_key(model, one) if model else customer_key(schema, one) for one in others}
-    return neighbours.similar_customers(schema, key, excluded, memory_of(request))[offset:][:limit]
+    nearest = beyond_lists.similar_customers(schema, key, excluded, memory_of(request))
+    return nearest[offset:][:limit]
 
 
 acustomers_like_you = sync_to_async(customers_like_you)
@@ -171,7 +168,6 @@ arank = sync_to_async(rank)
 asimilar_customers = sync_to_async(similar_customers)
 
 
-@off_the_event_loop
 def _serve(list_type: lists.ListType, **arguments: Any) -> list[Recommendation]:
     # NumPy loads with the first list, not when a shop's views are imported.
     from django_recs.serving.serve import serve
@@ -183,14 +179,13 @@ def _serve(list_type: lists.ListType, **arguments: Any) -> list[Recommendation]:
 def _batches(
     customers: Iterable[Any], name: str, options: dict[str, Any]
 ) -> Iterator[list[tuple[Any, list[Recommendation]]]]:
-    from django_recs.serving.batches import in_batches
-    from django_recs.serving.serve import serve_many
+    from django_recs.serving.beyond_lists import in_batches
 
     # A request is the sender's, who says nothing of the customers.
     request = options.pop("request", None)
     request = request and OnBehalf(request)
     asked = ListRequest(list_type=list_named(name), customer=None, request=request, **options)
-    return in_batches(asked, customers, off_the_event_loop(serve_many))
+    return in_batches(asked, customers)
 
 
 def _in_a_thread(items: AsyncIterator[Any]) -> Iterator[Any]:

@@ -104,8 +104,7 @@ def evaluate() -> None:
 def _build(*, automatic: bool) -> bool:
     """Returns False if another builder holds the lease."""
     from django_recs.building.lease import Busy
-    from django_recs.building.plan import Mode
-    from django_recs.building.rebuild import rebuild
+    from django_recs.building.rebuild import Mode, rebuild
 
     try:
         rebuild(Mode.AUTOMATIC if automatic else Mode.IF_CHANGED)

@@ -2,7 +2,7 @@ from django.urls import path
 
 from django_recs.api.views import ClickView, EventView, ListView, RankView
 from django_recs.lists import LISTS
-from django_recs.pages.views import beacon, fragment
+from django_recs.pages.script_views import beacon, fragment
 
 app_name = "django_recs"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from django_recs.engine.data import Dataset, LineKind, Lines, Positions
-from django_recs.engine.data.clock import DAY
+from django_recs.engine.data.shop_time import DAY
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,9 +18,9 @@ from scipy.sparse import csr_matrix, diags
 from threadpoolctl import threadpool_limits
 
 from django_recs.engine.data import Floats, LineKind, Positions
-from django_recs.engine.data.clock import DAY
-from django_recs.engine.evaluation.metrics import LENGTH
-from django_recs.engine.training.cases import Case, Split
+from django_recs.engine.data.shop_time import DAY
+from django_recs.engine.evaluation import LENGTH
+from django_recs.engine.training.replay import Case, Split
 
 # These two are too slow to run here. SASRec is RecTools 0.19's, at one setting, under the same
 # protocol; GF-CF is from the BARS leaderboard.

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.ranking.datasets import Shop, read_gowalla, read_shop
-from django_recs.engine import tasks
+from django_recs.engine import questions
 from django_recs.engine.data import LineKind, Positions, Query
-from django_recs.engine.data.clock import DAY
-from django_recs.engine.training.cases import Case, Split, select
+from django_recs.engine.data.shop_time import DAY
+from django_recs.engine.training.replay import Case, Split, select
 from django_recs.lists import ALSO_BOUGHT, CUSTOMERS_LIKE_YOU
 
 WINDOWS = 4
@@ -51,7 +51,7 @@ class Window:
 
     def cases(self, task: str, sample: int | None) -> list[Case]:
         if self.shop is None or task not in ("page", "cart", "also_bought"):
-            return self.split.cases(tasks.TASKS[task], sample)
+            return self.split.cases(questions.TASKS[task], sample)
         sample = sample or (None if task == "also_bought" else MAX_ORDERS)
         return list(islice(_order_cases(self.shop, self.split, task), sample))
 

@@ -10,10 +10,9 @@ import numpy as np
 from benchmarks.ranking import peers
 from benchmarks.ranking.protocol import PROTOCOLS, windows
 from django_recs.engine.data import BuildOptions, Positions
-from django_recs.engine.evaluation.metrics import LENGTH, Metrics
-from django_recs.engine.training.cases import Case, Split
+from django_recs.engine.evaluation import LENGTH, Metrics
 from django_recs.engine.training.learning import learn
-from django_recs.engine.training.replay import Replay
+from django_recs.engine.training.replay import Case, Replay, Split
 
 OURS = "django_recs"
 # From a task and its cases to the lists of each recommender and setting.

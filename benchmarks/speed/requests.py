@@ -17,8 +17,9 @@ from django.urls import resolve
 from benchmarks.speed import peer
 from benchmarks.speed.harness import latencies, rebuild, report, sample_customers
 from demo_shop.models import Order, OrderLine, Product
-from django_recs import listeners, recommend
-from django_recs.serving.state import read_state
+from django_recs import recommend
+from django_recs.apps import listen_to_the_shop
+from django_recs.serving.read_state import read_state
 
 HEAVY_PURCHASES = 5000
 
@@ -109,7 +110,7 @@ def measure_checkout() -> None:
     results = []
     for listening in (False, True):
         if listening:
-            listeners.connect()
+            listen_to_the_shop()
         else:
             post_save.receivers.clear()
             post_save.sender_receivers_cache.clear()

@@ -13,7 +13,7 @@ import numpy as np
 
 from demo_shop.sources.rows import Contents, LineRow, ProductRow
 from demo_shop.sources.writing import write
-from django_recs.engine.data.returns import net_quantities
+from django_recs.engine.data.arrays import net_quantities
 from django_recs.importing import ImportRefused, OrderReader, OrderRow, ReadOptions, read_orders
 
 EVENTS_FILE = "events.csv.gz"

@@ -117,7 +117,7 @@ class SimilarityAdmin(ReadOnlyAdmin):
     @admin.display(description=_("neighbours"))
     def nearest(self, row: Similarity) -> str:
         from django_recs.engine.data import packing
-        from django_recs.serving.state import choose_alias, read_state
+        from django_recs.serving.read_state import choose_alias, read_state
         from django_recs.storage.snapshot import LiveSnapshot
 
         reading = read_state(choose_alias(None), None)

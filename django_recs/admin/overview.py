@@ -17,7 +17,7 @@ from django_recs.db import tenants
 from django_recs.db.bulk import primary
 from django_recs.evaluating import report
 from django_recs.models import Build, Evaluation, Overview
-from django_recs.shop.titles import titles
+from django_recs.shop.arguments import titles
 
 
 @admin.register(Overview)

@@ -20,11 +20,9 @@ from django_recs.db.guard import savepoint
 from django_recs.http.caller import OnBehalf
 from django_recs.lists import LISTS
 from django_recs.models import Preview, Purchase, State
-from django_recs.serving.recommendation import Recommendation
-from django_recs.serving.request import ListRequest
+from django_recs.serving.request import ListRequest, Recommendation
 from django_recs.shop import get_shop, title_of
-from django_recs.shop.arguments import customer_key
-from django_recs.shop.titles import load, model_of, titles
+from django_recs.shop.arguments import customer_key, load, model_of, titles
 
 if TYPE_CHECKING:
     from django_recs.serving.rank import Candidate

@@ -19,7 +19,7 @@ from django_recs.serving.load import VisibleProducts
 from django_recs.serving.resolve import Narrowing
 from django_recs.serving.rulebook import Rulebook
 from django_recs.shop import get_shop
-from django_recs.shop.titles import load, model_of
+from django_recs.shop.arguments import load, model_of
 
 logger = logging.getLogger("django_recs")
 

@@ -21,8 +21,7 @@ from django_recs.db.bulk import batched
 from django_recs.models import Rule
 from django_recs.models.rules import LIST_NAMES
 from django_recs.shop import get_shop
-from django_recs.shop.arguments import product_keys
-from django_recs.shop.titles import load, model_of, titles
+from django_recs.shop.arguments import load, model_of, product_keys, titles
 
 # The fields of a rule that hold a key, and what it is the key of.
 KINDS = {"product": "product", "page_product": "product", "category": "category"}

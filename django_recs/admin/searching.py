@@ -10,11 +10,11 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from django_recs.db.bulk import KEYS_PER_QUERY, primary
-from django_recs.mirror.customers import find_customers
+from django_recs.mirror.lines import find_customers
 from django_recs.models import Interest, Purchase
 from django_recs.shop import get_shop, keys, title_of
+from django_recs.shop.arguments import model_of, titles
 from django_recs.shop.paths import ModelClass, key_field
-from django_recs.shop.titles import model_of, titles
 
 FOUND = 20
 # Customers and categories that are plain values are looked for in this many of the newest rows.

@@ -7,7 +7,7 @@ from rest_framework import serializers
 
 from django_recs.conf import MAX_LIMIT, MAX_OFFSET, MAX_PRODUCTS, MAX_RANKED
 from django_recs.lists import LISTS, ListType
-from django_recs.serving.recommendation import REASONS
+from django_recs.serving.request import REASONS
 from django_recs.shop.keys import MAX_LENGTH
 
 Serializer = serializers.Serializer[Any]

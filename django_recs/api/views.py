@@ -14,17 +14,14 @@ from rest_framework.response import Response
 
 from django_recs import history, results
 from django_recs.api import serializers
-from django_recs.api.base import RecsView
-from django_recs.api.throttling import EventThrottle
+from django_recs.api.access import EventThrottle, RecsView
 from django_recs.http.caching import keep_private
 from django_recs.http.caller import OnBehalf, customer_of, may_track, watched
 from django_recs.lists import LISTS, RANK, TRENDING, ListType
-from django_recs.serving.recommendation import Recommendation
-from django_recs.serving.request import ListRequest
+from django_recs.serving.request import ListRequest, Recommendation
 from django_recs.shop import get_shop, keys
-from django_recs.shop.arguments import BadArgument, category_key, item_key
+from django_recs.shop.arguments import BadArgument, category_key, item_key, load
 from django_recs.shop.paths import ModelClass, key_field
-from django_recs.shop.titles import load
 
 
 class _ResultsView(RecsView):
@@ -117,7 +114,7 @@ class RankView(_ResultsView):
     get_serializer = serializers.RecsRanking
 
     def post(self, request: Request) -> Response:
-        from django_recs.serving.batches import reorder  # It loads NumPy.
+        from django_recs.serving.beyond_lists import reorder  # It loads NumPy.
 
         given = _validated(self.get_serializer(data=request.data))
         asked = ListRequest(list_type=RANK, **self._whose(given))

@@ -16,7 +16,6 @@ import numpy as np
 from django.db import transaction
 from django.db.models import F, QuerySet
 
-from django_recs import privacy
 from django_recs.building.sources import read_sources
 from django_recs.building.writer import (
     CUSTOMER,
@@ -33,9 +32,10 @@ from django_recs.engine.data import Arrays, BuildOptions
 from django_recs.engine.data.arrays import prefixed, section
 from django_recs.engine.training.learning import learn
 from django_recs.engine.training.prepare import prepare
-from django_recs.engine.training.rows import RowBuilder
+from django_recs.engine.training.row_builder import RowBuilder
 from django_recs.mirror.reconcile import Reconciler, last_id
 from django_recs.models import Build, Interest
+from django_recs.privacy.deletions import sweep
 from django_recs.scheduling import celery_runner
 from django_recs.storage import parts
 from django_recs.storage.manifest import Manifest, age, secret_digest
@@ -50,7 +50,7 @@ RELEARN_GROWTH = 1.25
 def compare_everything(reconciler: Reconciler) -> None:
     """Catches up with all that happened unnoticed, to accounts and to lines."""
     if not reconciler.has_compared_all:
-        privacy.sweep(reconciler.shop)
+        sweep(reconciler.shop)
         reconciler.compare_all()
 
 

@@ -1,21 +1,86 @@
-"""One rebuild: read the shop, compute a build beside the live one, publish it, and clean up."""
+"""One rebuild: choose its plan, compute a build beside the live one, publish it, and clean up."""
 
 import logging
 from collections.abc import Callable
+from enum import Enum, auto
 
 from django.db import DatabaseError
 
-from django_recs.building.full import build_in_full
+from django_recs.building.full import build_in_full, compare_everything
 from django_recs.building.lease import HeldLease, LeaseLost
-from django_recs.building.plan import Mode, Plan, choose_plan
-from django_recs.building.routine import build_on_live
+from django_recs.building.routine import Changes, build_on_live
 from django_recs.building.writer import BuildWriter
+from django_recs.conf import conf
+from django_recs.db.bulk import primary
+from django_recs.engine.strategies import STRATEGIES
 from django_recs.mirror.reconcile import Reconciler
-from django_recs.models import Build
+from django_recs.models import Build, Removal
+from django_recs.scheduling import schedule
 from django_recs.shop import get_shop
 from django_recs.signals import build_failed, build_finished
+from django_recs.storage.manifest import Manifest, age, secret_digest
 
 logger = logging.getLogger("django_recs")
+
+# A shop with so few lines and products is built in full every time: it costs less than a second.
+SMALL_SHOP = 20_000
+# Routine builds go on until this share of the lines and products has changed.
+MAX_DRIFT = 0.05
+# The search for one erased customer in others' rows takes up to a hundredth of a full build.
+MAX_ERASED = 25
+
+
+class Mode(Enum):
+    """What the caller of a rebuild asks for. Any of them builds in full where that is needed."""
+
+    # Compares the recent lines, and builds if a rebuild is due or anything has changed.
+    AUTOMATIC = auto()
+    # The same, but compares every line.
+    IF_CHANGED = auto()
+    # Compares every line, and builds.
+    ALWAYS = auto()
+    FULL = auto()
+
+
+class Plan(Enum):
+    """What a rebuild does, other than to work ``Changes`` into the live build."""
+
+    NOTHING = auto()
+    FULL = auto()
+
+
+def choose_plan(mode: Mode, writer: BuildWriter, reconciler: Reconciler) -> Plan | Changes:
+    """Compares as many lines as it takes to decide."""
+    live = writer.live
+    may_skip = mode is not Mode.ALWAYS and schedule.seconds_until_due() is None
+    if live is None or writer.build.full or not (may_skip or _can_build_on(live)):
+        return Plan.FULL
+    changes = Changes(live, reconciler)
+    if mode is Mode.AUTOMATIC:
+        reconciler.compare_recent(changes.lines_before)
+    else:
+        compare_everything(reconciler)
+    count = changes.find()
+    if may_skip and not count:
+        return Plan.NOTHING
+    return changes if _can_build_on(live, count) else Plan.FULL
+
+
+def _can_build_on(live: Manifest, changes: int = 0) -> bool:
+    """Whether a routine build may take in this many changes on top of the live build."""
+    without_purchase = primary(Removal).filter(purchase=0)
+    return (
+        (live.strategy, live.neighbours) == (conf.strategy, conf.neighbours)
+        # One order changes the exact neighbours of customers who did not place it.
+        and not STRATEGIES[conf.strategy].exact_neighbours
+        and live.secret == secret_digest()
+        and age(live.base_built_at) < conf.max_age
+        and live.size > SMALL_SHOP
+        and live.drift + changes <= MAX_DRIFT * live.size
+        and without_purchase.count() <= MAX_ERASED
+        # A process that is not upgraded yet does not say which purchase it has removed.
+        and not without_purchase.exclude(product="").exists()
+    )
 
 
 def rebuild(mode: Mode, progress: Callable[[str], None] = lambda stage: None) -> Build | None:

@@ -13,14 +13,13 @@ from typing import Any
 import numpy as np
 from django.db.models import Q, QuerySet
 
-from django_recs.building.catalogue import read_catalogue
-from django_recs.building.sources import Sources, assemble, kept_purchases
+from django_recs.building.sources import Sources, assemble, kept_purchases, read_catalogue
 from django_recs.building.writer import CUSTOMER, PRODUCT, BuildWriter, SimilarityRow, customer_rows
 from django_recs.db.bulk import filter_in, primary, rows_in
 from django_recs.engine.data import BuildOptions, Dataset, Positions
-from django_recs.engine.training.rows import RowBuilder
+from django_recs.engine.training.row_builder import RowBuilder
 from django_recs.engine.training.updating import MIN_CANDIDATES, Update
-from django_recs.mirror.arrays import PurchaseArrays, read_purchases
+from django_recs.mirror.purchase_arrays import PurchaseArrays, read_purchases
 from django_recs.mirror.reconcile import Reconciler, SeenIds, last_id
 from django_recs.models import Build, Interest, Purchase, Removal, Similarity
 from django_recs.shop import keys

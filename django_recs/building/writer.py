@@ -12,8 +12,8 @@ from django.db.models import F, Q
 from django.utils import timezone
 from numpy.typing import NDArray
 
-from django_recs.building.catalogue import ShopProducts
 from django_recs.building.lease import HeldLease, LeaseLost
+from django_recs.building.sources import ShopProducts
 from django_recs.conf import INTEREST_LIFETIME, conf
 from django_recs.db.bulk import (
     KEYS_PER_QUERY,
@@ -25,8 +25,8 @@ from django_recs.db.bulk import (
 )
 from django_recs.engine.data import Arrays, Positions
 from django_recs.engine.training.prepare import Prepared
-from django_recs.engine.training.rows import RowBuilder
-from django_recs.mirror.codes import text_hash
+from django_recs.engine.training.row_builder import RowBuilder
+from django_recs.mirror.key_codes import text_hash
 from django_recs.mirror.reconcile import SeenIds
 from django_recs.models import Build, Interest, Part, Removal, Similarity, State
 from django_recs.scheduling import schedule

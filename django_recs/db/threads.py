@@ -1,17 +1,13 @@
 """Hands work with the database to another thread."""
 
-import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
-from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
 from django.db import connections
 
 from django_recs.db import tenants
 
-P = ParamSpec("P")
 R = TypeVar("R")
 
 
@@ -53,27 +49,3 @@ def for_another_thread(work: Callable[[], R]) -> Callable[[], R]:
             connections.close_all()
 
     return tenants.bound(run)
-
-
-def off_the_event_loop(function: Callable[P, R]) -> Callable[P, R]:
-    """Lets an async view call the function, or render a template that does.
-
-    The ORM refuses to run on an event loop's thread, so there the call waits for another.
-    """
-
-    @wraps(function)
-    def call(*args: P.args, **kwargs: P.kwargs) -> R:
-        if not _is_on_event_loop():
-            return function(*args, **kwargs)
-        work = for_another_thread(lambda: function(*args, **kwargs))
-        with ThreadPoolExecutor(1) as pool:
-            return pool.submit(copy_context().run, work).result()
-
-    return call
-
-
-def _is_on_event_loop() -> bool:
-    try:
-        return asyncio.get_running_loop().is_running()
-    except RuntimeError:
-        return False

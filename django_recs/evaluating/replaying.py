@@ -13,10 +13,10 @@ from django.utils import timezone
 from django_recs.building.sources import read_sources
 from django_recs.conf import conf
 from django_recs.db.bulk import primary
-from django_recs.engine.evaluation.scores import evaluate
+from django_recs.engine.evaluation import evaluate
 from django_recs.engine.strategies import installed_strategies
-from django_recs.mirror.arrays import PurchaseArrays, read_other_sources
-from django_recs.mirror.codes import KeyEncoder
+from django_recs.mirror.key_codes import KeyEncoder
+from django_recs.mirror.purchase_arrays import PurchaseArrays, read_other_sources
 from django_recs.mirror.reconcile import shop_purchases
 from django_recs.models import Evaluation
 from django_recs.shop import get_shop

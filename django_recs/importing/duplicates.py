@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from django_recs.db.bulk import primary
 from django_recs.db.columns import SEPARATOR, Thousandths, in_chunks, read_columns
-from django_recs.mirror.arrays import read_interests, read_shop
-from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, numbers
+from django_recs.mirror.key_codes import NOBODY, Codes, KeyEncoder, mix, numbers
+from django_recs.mirror.purchase_arrays import read_interests, read_shop
 from django_recs.models import Import, Purchase
 from django_recs.shop import Shop
 

@@ -25,7 +25,7 @@ from django_recs.importing.matching import Matcher, customer_matcher, product_ma
 from django_recs.importing.read_options import ImportRefused
 from django_recs.importing.reader import CACHE_SIZE, OrderReader
 from django_recs.models import Import, Interest, InterestRow, Purchase, PurchaseRow
-from django_recs.privacy.imports import ErasedHistory
+from django_recs.privacy.erasing import ErasedHistory
 from django_recs.shop import Shop, clock, keys
 
 Row = TypeVar("Row", PurchaseValues, EventValues)

@@ -11,7 +11,7 @@ from django_recs.db.columns import in_chunks
 from django_recs.importing.cell_values import clean_id, ungrouped
 from django_recs.importing.read_options import ImportRefused
 from django_recs.shop import keys
-from django_recs.shop.customers import is_address
+from django_recs.shop.line_paths import is_address
 from django_recs.shop.paths import AnyField, FieldPath, ModelClass, ShopError, follow
 from django_recs.shop.schema import Schema
 

@@ -1,17 +1,20 @@
-"""The shop's order lines, as one query that every reader shares."""
+"""The shop's order lines, as one query that every reader shares, and the customers on them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
 from django.db import router
-from django.db.models import Case, Exists, F, FloatField, OuterRef, Q, QuerySet, Value, When
+from django.db.models import Case, Exists, F, FloatField, Min, OuterRef, Q, QuerySet, Value, When
 from django.db.models.functions import Cast, Coalesce, Length
 from django.db.models.lookups import Range
 
+from django_recs.db.bulk import filter_in, primary, rows_in
 from django_recs.db.columns import Timestamp
 from django_recs.internals import may_repeat_rows
+from django_recs.models import Purchase
 from django_recs.shop import Shop, keys
+from django_recs.shop.line_paths import HASHED
 from django_recs.shop.paths import TEXTS, key_field
 from django_recs.shop.schema import Schema
 
@@ -98,3 +101,30 @@ def line_values(schema: Schema) -> dict[str, Any]:
         "timestamp": Timestamp(schema.date.lookup, schema.date.key_field),
         "quantity": Cast(schema.quantity.lookup, FloatField()) if schema.quantity else Value(1.0),
     }
+
+
+def find_customers(schema: Schema, wanted: Collection[str]) -> dict[str, Any]:
+    """Instances or plain values, by key. An address is found only on one of the shop's orders."""
+    path = schema.customer
+    if path.model:
+        parsed = filter(None, (keys.parse(path.key_field, key) for key in wanted))
+        return {str(one.pk): one for one in rows_in(path.model._default_manager, "pk", parsed)}
+    ids = (key for key in wanted if not key.startswith(HASHED))
+    found = {key: path.key_field.to_python(key) for key in ids if path.key_of(key)}
+    one_each = Purchase.from_shop().values("customer").annotate(a_line=Min("line"))
+    lines = rows_in(one_each.values_list("a_line", flat=True), "customer", set(wanted) - {*found})
+    addresses = primary(schema.line_model).values_list(path.lookup, flat=True)
+    for address in rows_in(addresses, "pk", lines):
+        if (key := path.key_of(address)) in wanted:
+            found[key] = address.strip().lower()
+    return found
+
+
+def lines_of_customers(
+    schema: Schema, lines: QuerySet[Any], customers: Iterable[str]
+) -> Iterator[QuerySet[Any]]:
+    """Their part of ``lines``, in batches. For addresses it goes by our copy of their orders."""
+    if not schema.customer.holds_addresses:
+        return filter_in(lines, schema.customer.key_lookup, customers)
+    orders = rows_in(Purchase.from_shop().values_list("order", flat=True), "customer", customers)
+    return filter_in(lines, schema.order.key_lookup, set(orders))

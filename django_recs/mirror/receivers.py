@@ -1,11 +1,12 @@
 """Follows the shop's saves and deletes. No error here may reach the shop's code."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from django.db import Error, connections
 from django.db.models import Model, QuerySet
+from django.db.models.signals import ModelSignal, m2m_changed, post_save, pre_delete
 
 from django_recs import scheduling
 from django_recs.db import tenants
@@ -15,6 +16,7 @@ from django_recs.mirror.retrying import done_promptly, retry_later
 from django_recs.mirror.sync import sync_lines, sync_orders
 from django_recs.shop import get_shop
 from django_recs.shop.paths import key_field
+from django_recs.shop.schema import Schema
 
 logger = logging.getLogger("django_recs")
 
@@ -28,6 +30,23 @@ class Change(NamedTuple):
 
     order: Any
     line: Any = None
+
+
+def wanted(schema: Schema) -> list[tuple[ModelSignal, Callable[..., None], Any]]:
+    """Each signal with its receiver and model, which is None where a shop has a plain value."""
+    found: list[tuple[ModelSignal, Callable[..., None], Any]] = [
+        (post_save, line_changed, schema.line_model),
+        (pre_delete, line_changed, schema.line_model),
+        (post_save, order_changed, schema.order.model),
+        (pre_delete, order_changed, schema.order.model),
+        (post_save, product_saved, schema.product_model),
+    ]
+    for link in schema.links:
+        signals = [m2m_changed]
+        if link.through is not schema.line_model:
+            signals += [post_save, pre_delete]
+        found += [(signal, links_changed, link.through) for signal in signals]
+    return found
 
 
 def line_changed(instance: Model, using: str, raw: bool = False, **kwargs: Any) -> None:

@@ -18,15 +18,15 @@ from django_recs.db.bulk import batched, primary, refresh_statistics, rows_in
 from django_recs.db.columns import in_chunks
 from django_recs.db.threads import is_shared, start_beside
 from django_recs.engine.data.arrays import run_starts
-from django_recs.mirror.arrays import (
+from django_recs.mirror.key_codes import Codes, KeyEncoder, look_up
+from django_recs.mirror.lines import counted_lines
+from django_recs.mirror.purchase_arrays import (
     PurchaseArrays,
     read_mirror,
     read_other_sources,
     read_purchases,
     read_shop,
 )
-from django_recs.mirror.codes import Codes, KeyEncoder, look_up
-from django_recs.mirror.lines import counted_lines
 from django_recs.mirror.sync import ORDERS_PER_SYNC, sync_orders
 from django_recs.models import ForgottenOrder, Purchase, Removal, State
 from django_recs.shop import Shop, clock

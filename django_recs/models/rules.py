@@ -13,7 +13,7 @@ from django_recs.db import tenants
 from django_recs.lists import LISTS
 from django_recs.models.state import State
 from django_recs.shop import keys
-from django_recs.shop.titles import titles
+from django_recs.shop.arguments import titles
 
 LIST_NAMES = {name: _(list_type.label) for name, list_type in LISTS.items()}
 

@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from django_recs.db.bulk import filter_in
-from django_recs.mirror.arrays import PurchaseArrays, read_shop
-from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, look_up, mix
+from django_recs.mirror.key_codes import NOBODY, Codes, KeyEncoder, look_up, mix
 from django_recs.mirror.lines import counted_lines
+from django_recs.mirror.purchase_arrays import PurchaseArrays, read_shop
 from django_recs.models import ForgottenOrder
 from django_recs.privacy.people import other_names
 from django_recs.shop import Shop

@@ -1,13 +1,14 @@
 """Erases the customers whom the shop deletes: at once through the ORM, else when it is noticed."""
 
 import logging
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import models, router
 from django.db.models import CASCADE, Model, QuerySet
+from django.db.models.signals import ModelSignal, post_delete, pre_delete
 from django.dispatch import receiver
 
 from django_recs.db import tenants
@@ -16,8 +17,14 @@ from django_recs.db.guard import savepoint
 from django_recs.mirror.retrying import done_promptly, retry_later
 from django_recs.mirror.sync import orders_orphaned
 from django_recs.models import Click, Interest, Participant, Purchase
-from django_recs.privacy.erasing import erase
-from django_recs.privacy.people import Person, add_guest_orders, describe, spare_shared_addresses
+from django_recs.privacy.erasing import ErasedHistory, erase
+from django_recs.privacy.people import (
+    Person,
+    add_guest_orders,
+    adopt_all_earlier_keys,
+    describe,
+    spare_shared_addresses,
+)
 from django_recs.shop import Shop, get_shop, keys
 from django_recs.shop.paths import is_kind_of, same_table
 from django_recs.shop.schema import Schema
@@ -38,11 +45,12 @@ class _Deletion:
     announced: dict[str, Person] = field(default_factory=dict)
 
 
-def models_to_watch(model: type[Model] | None) -> list[type[Model]]:
-    """The model of customers, and those whose deletion the database passes on to it unannounced."""
-    if model is None:
-        return []
-    return [model, *(start for start, _ in _cascades(model, _DB_CASCADE))]
+def wanted(schema: Schema) -> Iterator[tuple[ModelSignal, Callable[..., None], Any]]:
+    """Signals of the customers' model, and of those whose deletion the database passes on to it."""
+    if model := schema.customer_model:
+        for watched in (model, *(start for start, _ in _cascades(model, _DB_CASCADE))):
+            yield pre_delete, before_delete, watched
+            yield post_delete, after_delete, watched
 
 
 def before_delete(instance: Model, using: str, origin: Any = None, **kwargs: Any) -> None:
@@ -160,3 +168,10 @@ def _cascades(model: type[Model], on_delete: Any, steps: int = 3) -> Iterator[tu
             yield relation.model, f"{step.name}__pk"
             for parent, lookup in _cascades(relation.model, on_delete, steps - 1):
                 yield parent, f"{step.name}__{lookup}"
+
+
+def sweep(shop: Shop) -> None:
+    """Before every line is compared: catches up with what happened to accounts unnoticed."""
+    adopt_all_earlier_keys(shop.schema)
+    erase_missing(shop, held_customers())
+    ErasedHistory().delete_imported()

@@ -8,6 +8,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Collection
 from functools import partial
+from math import inf
 
 from django.db import router, transaction
 
@@ -21,6 +22,7 @@ from django_recs.models import (
     Click,
     Erasure,
     ForgottenOrder,
+    Import,
     Interest,
     Participant,
     Purchase,
@@ -69,15 +71,17 @@ def _forget_orders(schema: Schema, people: Collection[Person]) -> set[str]:
         imported = [row[:2] for row in found if row[0] not in (Purchase.SHOP, Purchase.RECORDED)]
         _mark([(source, order, ForgottenOrder.UNKNOWN) for source, order in imported])
     # Our copy may be behind: an order that the shop has moved to another account is not theirs.
-    owners = primary(schema.line_model).values_list(
-        schema.order.key_lookup, schema.customer.key_lookup
-    )
-    moved = {
-        str(order)
-        for order, owner in rows_in(owners.order_by().distinct(), schema.order.key_lookup, mirrored)
-        if str(order) in mirrored
-        and schema.customer.key_of(owner) not in ("", mirrored[str(order)].customer)
-    }
+    owners = _owners(schema, mirrored)
+    moved = {order for order, owner in owners if owner not in ("", mirrored[order].customer)}
+    # Or ahead: a shop may take the name off each order before it deletes the account.
+    for rows in rows_of(Removal, people):
+        left = {
+            row.order: by_buyer[row.customer or row.guest]
+            for row in rows.filter(source="")
+            if row.order
+        }
+        for order, owner in _owners(schema, left):
+            left[order].orders.update([] if owner else [order])
     theirs = {order: person for person in people for order in person.orders}
     theirs |= {order: person for order, person in mirrored.items() if order not in moved}
     # Orders of an earlier erasure join the new pseudonym, so that one person stays one buyer.
@@ -87,6 +91,14 @@ def _forget_orders(schema: Schema, people: Collection[Person]) -> set[str]:
     storable = (order for order in theirs if len(order) <= keys.MAX_LENGTH)
     _mark([(Purchase.SHOP, order, pseudonyms[theirs[order]]) for order in storable])
     return moved
+
+
+def _owners(schema: Schema, orders: Collection[str]) -> list[tuple[str, str]]:
+    """Those of the orders that the shop still has, each with its customer's key, if any."""
+    order, customer = schema.order.key_lookup, schema.customer.key_lookup
+    lines = primary(schema.line_model).order_by().values_list(order, customer).distinct()
+    found = ((str(key), owner) for key, owner in rows_in(lines, order, orders))
+    return [(key, schema.customer.key_of(owner)) for key, owner in found if key in orders]
 
 
 def _remove_purchases(people: Collection[Person]) -> int:
@@ -135,3 +147,36 @@ def _announce(schema: Schema, moved: set[str]) -> None:
     if not done_promptly(State.revise, alias, "An erasure could not be announced yet."):
         retry_later(State.revise)
     sync_changes(alias, [Change(order) for order in moved])
+
+
+class ErasedHistory:
+    """Who had been erased when this was made, and which imported orders were theirs."""
+
+    def __init__(self) -> None:
+        self._times = dict(
+            primary(Erasure).order_by("timestamp").values_list("digest", "timestamp")
+        )
+        markers = primary(ForgottenOrder).filter(source__startswith=Import.SOURCE_PREFIX)
+        self.orders = set(markers.values_list("order", flat=True))
+
+    def erased_at(self, customer: str, name: str) -> float:
+        """When the buyer was last erased, whom a file calls ``name``. Nothing older is taken."""
+        if not self._times:
+            return -inf
+        # A number that matched a customer is theirs, whoever had it before.
+        by_name = () if customer and name.isdigit() else keys.secrets()
+        times = [self._time_of(customer, secret) for secret in keys.secrets()]
+        return max(times + [self._time_of(mark_of(name, secret), secret) for secret in by_name])
+
+    def delete_imported(self) -> None:
+        """Finds the rows of those who were erased while an import was writing them."""
+        if not (self._times and primary(Import).exists()):
+            return
+        for model in (Purchase, Interest):
+            imported = primary(model).filter(source__startswith=Import.SOURCE_PREFIX).order_by()
+            for customer, guest in imported.values_list("customer", "guest").distinct():
+                if (until := self._time_of(customer or guest)) > -inf:
+                    imported.filter(customer=customer, guest=guest, timestamp__lte=until).delete()
+
+    def _time_of(self, buyer: str, secret: str | None = None) -> float:
+        return self._times.get(keys.forgotten_key(buyer, secret), -inf) if buyer else -inf

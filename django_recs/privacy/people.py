@@ -17,7 +17,7 @@ from django_recs.db.bulk import filter_in, primary, rows_in
 from django_recs.models import Click, Interest, Participant, Purchase
 from django_recs.shop import keys
 from django_recs.shop.arguments import BadArgument, customer_key
-from django_recs.shop.customers import HASHED, is_address
+from django_recs.shop.line_paths import HASHED, is_address
 from django_recs.shop.paths import ModelClass
 from django_recs.shop.schema import Schema
 

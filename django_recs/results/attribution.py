@@ -16,8 +16,7 @@ from django.db.models import DateTimeField, F, Value
 
 from django_recs.conf import conf
 from django_recs.db.bulk import KEYS_PER_QUERY, batched, delete_in_batches, primary
-from django_recs.mirror.customers import lines_of_customers
-from django_recs.mirror.lines import counted_lines, line_values, read_lines
+from django_recs.mirror.lines import counted_lines, line_values, lines_of_customers, read_lines
 from django_recs.models import AttributionRun, Click, Earning, Participant, Tally
 from django_recs.results import counting
 from django_recs.results.counting import day_of

@@ -19,7 +19,7 @@ from django.utils import timezone
 from django_recs.conf import conf
 from django_recs.db import tenants
 from django_recs.db.bulk import bulk_insert, primary
-from django_recs.db.threads import for_another_thread, off_the_event_loop
+from django_recs.db.threads import for_another_thread
 from django_recs.http.memory import memory_of
 from django_recs.internals import under_test
 from django_recs.models import Click, Erasure, Participant, Tally
@@ -141,7 +141,6 @@ def count_impression(list_name: str, customer: str | None) -> None:
             counts.participants.setdefault(customer, now)
 
 
-@off_the_event_loop
 def record_click(customer: Any, product: Any, list_name: str) -> None:
     """Counts a click. ``product`` is an instance or a key, unused in a list of categories."""
     list_type = list_named(list_name)

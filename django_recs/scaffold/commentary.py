@@ -18,8 +18,8 @@ from django_recs.scaffold.class_source import (
 )
 from django_recs.scaffold.guessing import Guess
 from django_recs.shop import Shop, clock, title_of
+from django_recs.shop.arguments import load
 from django_recs.shop.paths import ModelClass
-from django_recs.shop.titles import load
 
 MAX_STATUSES_SHOWN = 30
 

@@ -8,17 +8,16 @@ import numpy as np
 from django.db import router
 from django.db.models import QuerySet
 
-from django_recs.building.catalogue import read_catalogue
-from django_recs.building.sources import assemble, given_away
+from django_recs.building.sources import assemble, given_away, read_catalogue
 from django_recs.db import tenants
 from django_recs.db.bulk import filter_in, rows_in
 from django_recs.engine.data import BuildOptions
 from django_recs.engine.ranking.ranker import Ranker
 from django_recs.engine.training.prepare import prepare
-from django_recs.engine.training.rows import RowBuilder
-from django_recs.mirror.arrays import PurchaseArrays
-from django_recs.mirror.codes import KeyEncoder
+from django_recs.engine.training.row_builder import RowBuilder
+from django_recs.mirror.key_codes import KeyEncoder
 from django_recs.mirror.lines import Line, counted_lines, read_lines
+from django_recs.mirror.purchase_arrays import PurchaseArrays
 from django_recs.models import ForgottenOrder, Purchase
 from django_recs.privacy.buyers import count_people_once
 from django_recs.shop import Shop

@@ -8,17 +8,16 @@ from itertools import chain
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from django_recs.engine import labels
 from django_recs.engine.data import LineKind
-from django_recs.engine.ranking import codes
 from django_recs.lists import CUSTOMERS_LIKE_YOU, TRENDING
 from django_recs.serving import likeness
 from django_recs.serving.load import ServedList, VisibleItems, VisibleProducts
 from django_recs.serving.rank import Candidate, RankedList, rankings
-from django_recs.serving.recommendation import Recommendation
-from django_recs.serving.request import ListRequest
+from django_recs.serving.read_state import ServingState
+from django_recs.serving.request import ListRequest, Recommendation
 from django_recs.serving.resolve import Narrowing, ResolvedRequest
 from django_recs.serving.rulebook import RuleEffects
-from django_recs.serving.state import ServingState
 from django_recs.shop import Shop, holdout, keys
 from django_recs.storage.live import Activity
 
@@ -130,7 +129,7 @@ class OwnProducts(Products):
     def _unknown_to_the_build(self, resolved: ResolvedRequest) -> Iterator[Candidate]:
         for key, _ in Counter(resolved.activity.bought()).most_common():
             if self.likeness.is_new(key):
-                yield Candidate(key, 0.0, (codes.BUY_AGAIN, None))
+                yield Candidate(key, 0.0, (labels.BUY_AGAIN, None))
 
 
 class ViewedProducts(Products):
@@ -149,7 +148,7 @@ class ViewedProducts(Products):
 
     def _viewed(self, resolved: ResolvedRequest) -> Iterator[Candidate]:
         for place, key in enumerate(resolved.activity.latest_first(LineKind.VIEW), 1):
-            yield Candidate(key, 1 / place, (codes.RECENTLY_VIEWED, None))
+            yield Candidate(key, 1 / place, (labels.RECENTLY_VIEWED, None))
 
 
 class GivenProducts(Products):
@@ -173,7 +172,7 @@ class GivenProducts(Products):
             # Rounded, so that equal products tie whatever the order of the arithmetic.
             one.score = float(f"{one.score:.5g}")
             if one.key in purchases:
-                one.reason = (codes.BUY_AGAIN, None)
+                one.reason = (labels.BUY_AGAIN, None)
                 if purchases[one.key] > 1:  # What the customer has come back for leads.
                     one.score = purchases[one.key] * best
         places = {key: place for place, key in enumerate(self.given)}
@@ -189,7 +188,7 @@ class GivenProducts(Products):
             if item is not None:
                 served.candidates.append(Candidate(key, 0.0, likeness.NO_EVIDENCE))
                 served.recommendations.append(
-                    Recommendation(item=item, score=0.0, reason=codes.SUGGESTED)
+                    Recommendation(item=item, score=0.0, reason=labels.SUGGESTED)
                 )
 
 

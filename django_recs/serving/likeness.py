@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.db.bulk import rows_in
+from django_recs.engine import labels
 from django_recs.engine.data.arrays import best, matmul
 from django_recs.engine.data.words import TITLE_WORDS, title_words
-from django_recs.engine.ranking import codes
 from django_recs.serving.rank import Candidate, KeyedReason, RankedList
 from django_recs.serving.resolve import ResolvedRequest
 from django_recs.shop import Shop
@@ -29,8 +29,8 @@ IN_A_PERSONAL_LIST = 3
 UNLINKED_RUN = 30
 # Beside likeness to the caller's products, which goes up to one, sales count for this much.
 SALES_WEIGHT = 0.05
-NO_EVIDENCE: KeyedReason = (codes.SUGGESTED, None)
-BY_SALES_ALONE = (codes.TRENDING, codes.POPULAR, codes.SUGGESTED)
+NO_EVIDENCE: KeyedReason = (labels.SUGGESTED, None)
+BY_SALES_ALONE = (labels.TRENDING, labels.POPULAR, labels.SUGGESTED)
 
 
 class Likeness:
@@ -153,7 +153,7 @@ def with_lookalikes(
     first = list(islice(ranked, 1))
     floor = first[0].score if first else 1.0
     alike = [
-        Candidate(key, floor * (1 + score), (codes.SIMILAR, source))
+        Candidate(key, floor * (1 + score), (labels.SIMILAR, source))
         for key, (score, source) in zip(keys, likeness.nearest(keys, page), strict=True)
         if source
     ]
@@ -206,5 +206,5 @@ def _by_likeness(
     nearest = likeness.nearest([candidate.key for candidate in rest], own)
     for one, (alike, source) in zip(rest, nearest, strict=True):
         one.score = ceiling * (alike + SALES_WEIGHT * one.score / best_sales + 1e-6) / 2
-        one.reason = (codes.SIMILAR, source) if source else one.reason
+        one.reason = (labels.SIMILAR, source) if source else one.reason
     return sorted(rest, key=lambda one: -one.score)

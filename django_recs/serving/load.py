@@ -12,11 +12,11 @@ from django.http import HttpRequest
 from django_recs.db.bulk import KEYS_PER_QUERY, batched
 from django_recs.db.columns import SEPARATOR, Joined
 from django_recs.internals import filters_for_null
+from django_recs.serving.apply_rules import CategoryLimits
 from django_recs.serving.rank import Candidate, RankedList
-from django_recs.serving.recommendation import Recommendation
+from django_recs.serving.request import Recommendation
 from django_recs.serving.resolve import Narrowing
 from django_recs.serving.rulebook import RuleEffects
-from django_recs.serving.rules import CategoryLimits
 from django_recs.shop import Shop, keys
 from django_recs.shop.paths import FieldPath
 

@@ -9,10 +9,10 @@ from typing import TypeAlias
 import numpy as np
 
 from django_recs.engine.data import History, Positions, Query
-from django_recs.engine.ranking.results import Ranking
+from django_recs.engine.ranking.ordering import Ranking
 from django_recs.lists import ListType
+from django_recs.serving.read_state import ServingState
 from django_recs.serving.resolve import Narrowing, ResolvedRequest
-from django_recs.serving.state import ServingState
 from django_recs.shop import clock
 from django_recs.storage.parts import ItemKeys
 from django_recs.storage.snapshot import Snapshot

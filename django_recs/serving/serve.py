@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
+from django.core.exceptions import SynchronousOnlyOperation
 from django.db import DatabaseError
 
 from django_recs.db import tenants
@@ -14,17 +15,17 @@ from django_recs.http.memory import memory_of, visit_of
 from django_recs.http.visitor import Visit
 from django_recs.lists import LISTS
 from django_recs.mirror.receivers import request_rebuild_after_commit
+from django_recs.serving.apply_rules import apply_rules
 from django_recs.serving.kinds import KINDS
 from django_recs.serving.load import KeptItems, ServedList, load
-from django_recs.serving.request import ListRequest
-from django_recs.serving.resolve import narrowing_of, resolve
-from django_recs.serving.rules import apply_rules
-from django_recs.serving.state import (
+from django_recs.serving.read_state import (
     ServingState,
     choose_alias,
     read_state,
     state_without_our_tables,
 )
+from django_recs.serving.request import ListRequest
+from django_recs.serving.resolve import narrowing_of, resolve
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import BadArgument, customer_key
 from django_recs.signals import list_served
@@ -51,14 +52,14 @@ def serve(asked: ListRequest) -> ServedList:
 def serve_many(requests: Sequence[ListRequest], kept: KeptItems | None = None) -> list[ServedList]:
     """Lists that differ only in ``customer`` and ``exclude``, in the queries of one.
 
-    Raises only for a bad argument. After any other error the caller gets the best lists left.
+    Raises only for the caller's own mistake. After any other error they get the best lists left.
     """
     if in_public_stream():
         request = requests[0].request and caller.OnBehalf(requests[0].request)
         requests = [replace(asked, customer=None, request=request) for asked in requests]
     try:
         return make_lists(requests, kept)
-    except BadArgument:
+    except (BadArgument, SynchronousOnlyOperation):
         raise
     except Exception:
         logger.exception("The list %s could not be served.", requests[0].list_type.name)

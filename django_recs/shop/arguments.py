@@ -1,16 +1,18 @@
-"""Turns what a caller passes, instances or keys, into the keys that we store."""
+"""Between the shop's instances, as callers pass them, and the keys that we store."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Manager, Model, QuerySet
+from django.utils.translation import gettext as _
 
 from django_recs.db.bulk import rows_in
 from django_recs.lists import ListType
 from django_recs.shop import keys
-from django_recs.shop.customers import NO_CUSTOMER, CustomerPath
+from django_recs.shop.base import get_shop, title_of
+from django_recs.shop.line_paths import NO_CUSTOMER, CustomerPath
 from django_recs.shop.paths import ModelClass, is_kind_of, key_field
 from django_recs.shop.schema import Schema
 
@@ -130,3 +132,25 @@ def _parents(schema: Schema, variants: list[str]) -> dict[str, str]:
     rows = schema.product.model._base_manager.values_list("pk", schema.parent.key_lookup)
     found = rows_in(rows, "pk", variants)
     return {str(variant): str(parent) for variant, parent in found if parent is not None}
+
+
+def load(model: ModelClass, wanted: Collection[str]) -> dict[str, Any]:
+    """The rows that have these keys, also those that the shop hides."""
+    parsed = [key for text in set(wanted) if text and (key := keys.parse(key_field(model), text))]
+    return {str(row.pk): row for row in rows_in(model._base_manager.order_by(), "pk", parsed)}
+
+
+def titles(kind: str, wanted: Collection[str]) -> dict[str, str]:
+    """``kind`` is "product", "category" or "customer". Every wanted key gets a title."""
+    if (model := model_of(kind)) is None:
+        return {key: title_of(key) for key in wanted}
+    found = load(model, wanted)
+    return {key: title_of(found[key]) if key in found else _("(deleted)") for key in wanted}
+
+
+def model_of(kind: str) -> ModelClass | None:
+    """None for categories or customers that are plain values."""
+    schema = get_shop().schema
+    if kind == "category":
+        return schema.category.model if schema.category else None
+    return schema.customer_model if kind == "customer" else schema.product_model

@@ -6,8 +6,14 @@ from typing import Any
 
 from django.db import models
 
-from django_recs.shop.customers import CustomerPath, customer_path
-from django_recs.shop.links import Link, find_links
+from django_recs.shop.line_paths import (
+    CustomerPath,
+    Link,
+    ProductPath,
+    customer_path,
+    find_links,
+    product_path,
+)
 from django_recs.shop.paths import (
     DATES,
     NUMBERS,
@@ -20,7 +26,6 @@ from django_recs.shop.paths import (
     model_named,
     too_many,
 )
-from django_recs.shop.products import ProductPath, product_path
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,7 @@ from django_recs.db.bulk import batched
 from django_recs.db.columns import SEPARATOR, joined_sql, thousandths_sql
 from django_recs.db.guard import read_promptly
 from django_recs.engine.data import LineKind
-from django_recs.engine.data.returns import net_quantities
+from django_recs.engine.data.arrays import net_quantities
 from django_recs.http.visitor import Event, Visit
 from django_recs.models import (
     Erasure,

@@ -1,8 +1,12 @@
 """``{% recs %}`` renders a list, and ``{% get_recs %}`` hands it over."""
 
+import asyncio
 import logging
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 from django import template
 from django.db import DatabaseError
@@ -13,15 +17,25 @@ from django.utils.safestring import SafeString
 
 from django_recs.conf import MAX_RANKED, conf
 from django_recs.db.bulk import batched
-from django_recs.db.threads import off_the_event_loop
+from django_recs.db.threads import for_another_thread
 from django_recs.http.caching import PersonalList, output_is_shared
 from django_recs.lists import RANK
-from django_recs.pages import clicks
-from django_recs.pages.options import TagOptions
-from django_recs.pages.rendering import has_own_cards, list_context, url_if_included
-from django_recs.pages.repeats import PageLists, ShownList, as_query, items_of
-from django_recs.serving.recommendation import Recommendation
-from django_recs.serving.request import ListRequest
+from django_recs.pages.markup import (
+    click_marker,
+    click_script,
+    has_own_cards,
+    list_context,
+    url_if_included,
+    with_click_marker,
+)
+from django_recs.pages.tag_lists import (
+    PageLists,
+    ShownList,
+    TagOptions,
+    as_query,
+    items_of,
+)
+from django_recs.serving.request import ListRequest, Recommendation
 from django_recs.shop import title_of
 from django_recs.shop.arguments import BadArgument, as_list
 from django_recs.shop.paths import ShopError
@@ -30,6 +44,27 @@ logger = logging.getLogger("django_recs")
 
 register = template.Library()
 register.filter("recs_title", title_of)
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def off_the_event_loop(function: Callable[P, R]) -> Callable[P, R]:
+    """An async view renders its template on the event loop, where the ORM refuses to run."""
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            pass
+        else:
+            work = for_another_thread(lambda: function(*args, **kwargs))
+            with ThreadPoolExecutor(1) as pool:
+                return pool.submit(copy_context().run, work).result()
+        return function(*args, **kwargs)
+
+    return call
 
 
 @register.simple_tag(takes_context=True)
@@ -56,7 +91,7 @@ def recs(context: Context, name: str, *, defer: bool = False, **arguments: Any) 
     is_personal = _is_personal(options, served.reads_caller, earlier, is_shared=is_shared)
     page.shown.append(ShownList(options.asked, found, is_personal, is_drawn=True))
     html = _render(context, options.template, list_context(options, found, is_shared=is_shared))
-    html = clicks.marked(html, name, found) + _click_script(context)
+    html = with_click_marker(html, name, found) + _click_script(context)
     if page.has_deferred:  # Its address is written already, so the browser tells it of this list.
         shown = as_query(options.asked.list_type, found)
         html += format_html('<template data-recs-shown="{}"></template>', shown)
@@ -86,7 +121,7 @@ def get_recs(context: Context, name: str, **arguments: Any) -> Sequence[Recommen
 @register.simple_tag(takes_context=True)
 def rank_for_customer(context: Context, products: Any, **whom: Any) -> Sequence[Recommendation]:
     """Hands the products to the template in the caller's order, or in that of ``customer=``."""
-    from django_recs.serving.batches import reorder  # It loads NumPy.
+    from django_recs.serving.beyond_lists import reorder  # It loads NumPy.
 
     if unknown := whom.keys() - {"customer"}:
         raise TemplateSyntaxError(f"rank_for_customer takes no {', '.join(unknown)}.")
@@ -108,7 +143,7 @@ def rank_for_customer(context: Context, products: Any, **whom: Any) -> Sequence[
 @off_the_event_loop
 def recs_clicks(context: Context, name: str, items: Sequence[Recommendation]) -> SafeString:
     """Counts clicks in a list from ``get_recs``. Goes last in the element around its links."""
-    return clicks.marker(_options(name, {}).name, items) + _click_script(context)
+    return click_marker(_options(name, {}).name, items) + _click_script(context)
 
 
 def _is_personal(
@@ -138,7 +173,7 @@ def _placeholder(context: Context, options: TagOptions) -> SafeString | None:
 
 
 def _click_script(context: Context) -> SafeString:
-    return clicks.script(_nonce(context)) if conf.results else SafeString()
+    return click_script(_nonce(context)) if conf.results else SafeString()
 
 
 def _nonce(context: Context) -> str:

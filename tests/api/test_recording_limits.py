@@ -18,8 +18,8 @@ def _results_on(recs):
 
 @pytest.fixture
 def small_limits(monkeypatch):
-    monkeypatch.setattr("django_recs.api.throttling.EVENTS_PER_ADDRESS", 60)
-    monkeypatch.setattr("django_recs.api.throttling.EVENTS_PER_PROXY", 200)
+    monkeypatch.setattr("django_recs.api.access.EVENTS_PER_ADDRESS", 60)
+    monkeypatch.setattr("django_recs.api.access.EVENTS_PER_PROXY", 200)
 
 
 def post(endpoint, forwarded_for, visitor=None, **extra):

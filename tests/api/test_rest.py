@@ -9,7 +9,7 @@ from rest_framework import permissions
 
 from django_recs import recommend
 from django_recs.api import base
-from django_recs.api.base import RecsView
+from django_recs.api.access import RecsView
 from django_recs.models import Interest
 from tests.shopping import customer, order, product, rebuild, titles
 from tests.store.models import Product

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from django_recs import recommend
-from django_recs.engine.data.returns import net_quantities
+from django_recs.engine.data.arrays import net_quantities
 from tests.shopping import customer, order, rebuild, titles, two_tastes
 
 pytestmark = pytest.mark.django_db

@@ -7,13 +7,13 @@ import numpy as np
 
 from django_recs.engine import strategies
 from django_recs.engine.data import BuildOptions, Dataset, History, LineKind, Lines, Query
-from django_recs.engine.data.clock import DAY
+from django_recs.engine.data.shop_time import DAY
 from django_recs.engine.features.discovery import DISCOVERY
+from django_recs.engine.questions import TASKS
 from django_recs.engine.ranking.ranker import Ranker
 from django_recs.engine.ranking.scorer import Scorer
-from django_recs.engine.tasks import TASKS
 from django_recs.engine.training.prepare import prepare
-from django_recs.engine.training.rows import RowBuilder
+from django_recs.engine.training.row_builder import RowBuilder
 from django_recs.lists import LISTS
 
 NOW = 1_800_000_000

@@ -7,7 +7,7 @@ import pytest
 
 from django_recs.engine.data import BuildOptions, LineKind
 from django_recs.engine.data.browsing import Browsing
-from django_recs.engine.data.clock import Clock
+from django_recs.engine.data.shop_time import Clock
 from django_recs.engine.ranking.reasons import Reason
 from django_recs.engine.training.graphs import SameVisit
 from django_recs.engine.training.learning import learn

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from django_recs.engine.data import BuildOptions, LineKind
-from django_recs.engine.data.clock import DAY
+from django_recs.engine.data.shop_time import DAY
+from django_recs.engine.questions import TASKS
 from django_recs.engine.ranking.reasons import Reason
-from django_recs.engine.tasks import TASKS
-from django_recs.engine.training.cases import Split
 from django_recs.engine.training.learning import learn
+from django_recs.engine.training.replay import Split
 from tests.engine.shops import NOW, Build, Order, background, bought, history, shop, tastes
 
 BREAD, BUTTER, OAT_MILK = 20, 21, 22

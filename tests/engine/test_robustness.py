@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from django_recs.engine.data import BuildOptions, Query
-from django_recs.engine.data.clock import DAY
+from django_recs.engine.data.shop_time import DAY
 from django_recs.engine.ranking.ranker import Ranker
 from django_recs.engine.training.prepare import prepare
-from django_recs.engine.training.rows import RowBuilder
+from django_recs.engine.training.row_builder import RowBuilder
 from django_recs.lists import LISTS
 from tests.engine.shops import NOW, STRATEGIES, Build, Order, history, positions, shop, tastes
 

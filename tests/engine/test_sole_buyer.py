@@ -5,8 +5,8 @@ import pytest
 
 from django_recs.engine.data import LineKind
 from django_recs.engine.data.packing import product_neighbours
+from django_recs.engine.questions import TASKS
 from django_recs.engine.ranking.scorer import Scorer, features_of
-from django_recs.engine.tasks import TASKS
 from django_recs.lists import LISTS
 from tests.engine.shops import STRATEGIES, Build, Order, history, shop, tastes
 

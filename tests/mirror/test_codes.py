@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from django_recs.db.columns import SEPARATOR
-from django_recs.mirror.codes import KeyEncoder
+from django_recs.mirror.key_codes import KeyEncoder
 
 DIGITS = ["0", "00", "7", "007", "", "9" * 17]
 

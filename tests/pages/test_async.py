@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 from asgiref.sync import sync_to_async
 from asgiref.testing import ApplicationCommunicator
+from django.core.exceptions import SynchronousOnlyOperation
 from django.core.handlers.asgi import ASGIHandler
 from django.db import transaction
 from django.http import HttpResponse, JsonResponse
@@ -43,9 +44,10 @@ async def awaited(request, name):
 
 
 async def called(request, name):
-    # The user is still lazy here: loading it on the event loop would raise.
-    given = arguments(name, request.user, await Product.objects.aget(title="pan1"))
-    return JsonResponse({"titles": titles(getattr(recommend, name)(*given, request=request))})
+    given = arguments(name, await request.auser(), await Product.objects.aget(title="pan1"))
+    with pytest.raises(SynchronousOnlyOperation):
+        getattr(recommend, name)(*given, request=request)
+    return await awaited(request, name)
 
 
 async def page(request, tag):
@@ -62,14 +64,14 @@ async def checkout(request, how):
         order = await Order.objects.acreate(user=user)
         await OrderLine.objects.abulk_create([OrderLine(order=order, product=pan)])
     if how == "announced":
-        history.sync_orders(Order.objects.filter(user=user))
+        await sync_to_async(history.sync_orders)(Order.objects.filter(user=user))
     return HttpResponse()
 
 
 async def account(request):
-    history.record(request.user, await Product.objects.aget(title="seed0"), "view")
-    held = history.export(request.user)
-    history.forget(request.user)
+    await history.arecord(request.user, await Product.objects.aget(title="seed0"), "view")
+    held = await sync_to_async(history.export)(request.user)
+    await sync_to_async(history.forget)(request.user)
     return JsonResponse(held)
 
 

@@ -36,7 +36,7 @@ def test_a_guest_and_the_account_with_their_address(address, is_another, build):
 
 
 def test_the_same_in_a_routine_build(monkeypatch, committed):
-    monkeypatch.setattr("django_recs.building.plan.SMALL_SHOP", 0)
+    monkeypatch.setattr("django_recs.building.rebuild.SMALL_SHOP", 0)
     account("ann")
     order(None, *BASKET, email="ann@example.com")
     rebuild()
@@ -75,7 +75,7 @@ def test_an_imported_guest_and_another_are_two(tmp_path):
     assert is_given_away()
 
 
-@pytest.mark.parametrize("times", [2])
+@pytest.mark.parametrize("times", [2, 4])
 def test_orders_that_are_blanked_before_the_account_is_deleted(committed, times):
     ann = account("ann")
     with committed():

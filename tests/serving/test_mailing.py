@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 
 from django_recs import history, recommend
 from django_recs.models import State
-from django_recs.serving import batches
+from django_recs.serving import beyond_lists
 from tests.shopping import customer, product, titles
 from tests.store.models import Product
 
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("built")
     "name", ["customers_like_you", "buy_again", "categories", "recently_viewed"]
 )
 def test_the_lists_equal_single_calls(recs, rule, monkeypatch, name, has_build):
-    monkeypatch.setattr(batches, "BATCH", 7)
+    monkeypatch.setattr(beyond_lists, "BATCH", 7)
     recs(RESULTS=True, HOLDOUT=0.3)
     if not has_build:
         State.change(manifest="")
@@ -75,7 +75,7 @@ def test_customers_are_read_only_as_they_are_needed():
     taken, cook = count(), customer("cook0")
     endless = (cook for _ in taken)
     assert len(list(islice(recommend.for_customers(endless), 3))) == 3
-    assert next(taken) == batches.BATCH
+    assert next(taken) == beyond_lists.BATCH
 
 
 def test_the_senders_cart_does_not_count(rf):
@@ -101,8 +101,8 @@ def test_a_wrong_name_or_option_is_refused_at_once():
 
 @pytest.mark.parametrize(("max_age", "is_shown"), [(3600, True), (0, False)])
 def test_batches_share_their_products_for_a_while(monkeypatch, max_age, is_shown):
-    monkeypatch.setattr(batches, "BATCH", 1)
-    monkeypatch.setattr(batches.KeptItems, "MAX_AGE", max_age)
+    monkeypatch.setattr(beyond_lists, "BATCH", 1)
+    monkeypatch.setattr(beyond_lists.KeptItems, "MAX_AGE", max_age)
     lists = recommend.for_customers([customer("cook0")] * 2)
     assert "pan0" in titles(next(lists)[1])
     Product.objects.filter(title="pan0").update(is_active=False)

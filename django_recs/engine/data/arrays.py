@@ -86,3 +86,25 @@ def padded(array: NDArray[Any], rows: int) -> NDArray[Any]:
     if len(array) >= rows:
         return array
     return np.concatenate([array, np.zeros((rows - len(array), *array.shape[1:]), array.dtype)])
+
+
+def net_quantities(
+    pairs: NDArray[Any], times: NDArray[Any], quantities: NDArray[np.int64]
+) -> NDArray[np.int64]:
+    """What is left of each line once returns, the negative quantities, have cancelled purchases.
+
+    ``pairs`` is equal for the lines of one buyer and product. No later purchase is cancelled.
+    """
+    left = quantities.clip(0)
+    involved = np.flatnonzero(np.isin(pairs, pairs[quantities < 0]))
+    newest_first = involved[np.lexsort((quantities[involved], -times[involved], pairs[involved]))]
+    current, returned, kept = None, 0, []
+    for pair, quantity in zip(
+        *(a[newest_first].tolist() for a in (pairs, quantities)), strict=True
+    ):
+        if pair != current:
+            current, returned = pair, 0
+        kept.append(max(quantity - returned, 0))
+        returned = max(returned - quantity, 0)
+    left[newest_first] = kept
+    return left

@@ -20,8 +20,8 @@ from django_recs.engine.data import (
     Times,
 )
 from django_recs.engine.data.arrays import pointers, ranges, run_starts
-from django_recs.engine.data.clock import DAY, Clock
 from django_recs.engine.data.purchases import Baskets, CustomerItems
+from django_recs.engine.data.shop_time import DAY, Clock
 
 # Whoever looks at more products than this in a day is taken for a crawler.
 MAX_PRODUCTS_A_DAY = 100

@@ -12,12 +12,12 @@ import numpy as np
 from django_recs.engine.data import LineKind
 from django_recs.engine.data.arrays import scaled
 from django_recs.engine.data.packing import Graph
-from django_recs.engine.features import families
 from django_recs.engine.features.candidates import Discovery
 from django_recs.engine.features.declaring import Feature, FeatureSet, Rows, certainty
+from django_recs.engine.features.profile import Taste
 from django_recs.engine.features.reorder import HABITS, Reorder
 from django_recs.engine.features.sales import SALES
-from django_recs.engine.features.taste import Taste
+from django_recs.engine.labels import Family
 from django_recs.lists import ALSO_BOUGHT, CATEGORIES, CUSTOMERS_LIKE_YOU, SIMILAR_PRODUCTS
 
 DISCOVERY: FeatureSet[Discovery] = FeatureSet()
@@ -35,27 +35,25 @@ OWN_SALES_COLUMNS = [SALES.names.index(name) for name in OWN_SALES]
 @DISCOVERY.declare(
     Feature(
         "same_customers",
-        families.SAME_CUSTOMERS,
+        Family.SAME_CUSTOMERS,
         {CUSTOMERS_LIKE_YOU: 0.25, CATEGORIES: 0.5, ALSO_BOUGHT: 0.1},
     ),
-    Feature("same_order", families.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 0.25}),
-    Feature("bought_next", families.BOUGHT_NEXT, {CUSTOMERS_LIKE_YOU: 0.25}),
-    Feature("similar_text", families.TEXT),
-    Feature("same_visit", families.SAME_VISIT, {CUSTOMERS_LIKE_YOU: 0.2, CATEGORIES: 0.2}),
-    Feature("neighbours_bought", families.PEERS, {CUSTOMERS_LIKE_YOU: 0.25}),
+    Feature("same_order", Family.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 0.25}),
+    Feature("bought_next", Family.BOUGHT_NEXT, {CUSTOMERS_LIKE_YOU: 0.25}),
+    Feature("similar_text", Family.TEXT),
+    Feature("same_visit", Family.SAME_VISIT, {CUSTOMERS_LIKE_YOU: 0.2, CATEGORIES: 0.2}),
+    Feature("neighbours_bought", Family.PEERS, {CUSTOMERS_LIKE_YOU: 0.25}),
     Feature(
         "present_same_customers",
-        families.SAME_CUSTOMERS,
+        Family.SAME_CUSTOMERS,
         {CUSTOMERS_LIKE_YOU: 0.25, CATEGORIES: 0.5, ALSO_BOUGHT: 0.25},
     ),
-    Feature(
-        "present_same_order", families.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 0.75, ALSO_BOUGHT: 1.0}
-    ),
-    Feature("present_bought_next", families.BOUGHT_NEXT),
-    Feature("present_similar_text", families.TEXT, {CUSTOMERS_LIKE_YOU: 0.1}),
+    Feature("present_same_order", Family.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 0.75, ALSO_BOUGHT: 1.0}),
+    Feature("present_bought_next", Family.BOUGHT_NEXT),
+    Feature("present_similar_text", Family.TEXT, {CUSTOMERS_LIKE_YOU: 0.1}),
     Feature(
         "present_same_visit",
-        families.SAME_VISIT,
+        Family.SAME_VISIT,
         {CUSTOMERS_LIKE_YOU: 0.4, CATEGORIES: 0.2, ALSO_BOUGHT: 0.1},
     ),
 )
@@ -64,17 +62,17 @@ def links(found: Discovery) -> Rows:
 
 
 @DISCOVERY.declare(
-    Feature("relative_same_customers", families.SAME_CUSTOMERS),
-    Feature("relative_same_order", families.SAME_ORDER),
-    Feature("relative_bought_next", families.BOUGHT_NEXT),
-    Feature("relative_similar_text", families.TEXT),
-    Feature("relative_same_visit", families.SAME_VISIT),
-    Feature("relative_neighbours_bought", families.PEERS),
-    Feature("relative_present_same_customers", families.SAME_CUSTOMERS, {SIMILAR_PRODUCTS: 1.0}),
-    Feature("relative_present_same_order", families.SAME_ORDER),
-    Feature("relative_present_bought_next", families.BOUGHT_NEXT),
-    Feature("relative_present_similar_text", families.TEXT, {SIMILAR_PRODUCTS: 4.0}),
-    Feature("relative_present_same_visit", families.SAME_VISIT, {SIMILAR_PRODUCTS: 3.0}),
+    Feature("relative_same_customers", Family.SAME_CUSTOMERS),
+    Feature("relative_same_order", Family.SAME_ORDER),
+    Feature("relative_bought_next", Family.BOUGHT_NEXT),
+    Feature("relative_similar_text", Family.TEXT),
+    Feature("relative_same_visit", Family.SAME_VISIT),
+    Feature("relative_neighbours_bought", Family.PEERS),
+    Feature("relative_present_same_customers", Family.SAME_CUSTOMERS, {SIMILAR_PRODUCTS: 1.0}),
+    Feature("relative_present_same_order", Family.SAME_ORDER),
+    Feature("relative_present_bought_next", Family.BOUGHT_NEXT),
+    Feature("relative_present_similar_text", Family.TEXT, {SIMILAR_PRODUCTS: 4.0}),
+    Feature("relative_present_same_visit", Family.SAME_VISIT, {SIMILAR_PRODUCTS: 3.0}),
 )
 def relative_links(found: Discovery) -> Rows:
     """Each link as a share of the strongest of its kind."""
@@ -82,8 +80,8 @@ def relative_links(found: Discovery) -> Rows:
 
 
 @DISCOVERY.declare(
-    Feature("companion", families.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 1.0}),
-    Feature("present_companion", families.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 1.0, ALSO_BOUGHT: 1.0}),
+    Feature("companion", Family.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 1.0}),
+    Feature("present_companion", Family.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 1.0, ALSO_BOUGHT: 1.0}),
 )
 def companion(found: Discovery) -> Rows:
     """Large if the item is in far more of the sources' orders than of all orders."""
@@ -94,19 +92,19 @@ def companion(found: Discovery) -> Rows:
 
 
 @DISCOVERY.declare(
-    Feature("embedding", families.TASTE),
-    Feature("fresh_embedding", families.TASTE),
-    Feature("present_embedding", families.TASTE),
-    Feature("embedding_cosine", families.TASTE, {CUSTOMERS_LIKE_YOU: 0.5, CATEGORIES: 0.5}),
-    Feature("fresh_embedding_cosine", families.TASTE),
+    Feature("embedding", Family.TASTE),
+    Feature("fresh_embedding", Family.TASTE),
+    Feature("present_embedding", Family.TASTE),
+    Feature("embedding_cosine", Family.TASTE, {CUSTOMERS_LIKE_YOU: 0.5, CATEGORIES: 0.5}),
+    Feature("fresh_embedding_cosine", Family.TASTE),
     Feature(
         "present_embedding_cosine",
-        families.TASTE,
+        Family.TASTE,
         {CUSTOMERS_LIKE_YOU: 0.5, CATEGORIES: 0.5, SIMILAR_PRODUCTS: 0.5},
     ),
-    Feature("audience", families.TASTE),
-    Feature("fresh_audience", families.TASTE),
-    Feature("present_audience", families.TASTE),
+    Feature("audience", Family.TASTE),
+    Feature("fresh_audience", Family.TASTE),
+    Feature("present_audience", Family.TASTE),
 )
 def closeness(found: Discovery) -> Rows:
     """How near the caller's taste lies to the item, and to the taste of its latest buyers."""
@@ -123,11 +121,11 @@ def closeness(found: Discovery) -> Rows:
 
 
 @DISCOVERY.declare(
-    Feature("category", families.CATEGORY),
-    Feature("fresh_category", families.CATEGORY),
+    Feature("category", Family.CATEGORY),
+    Feature("fresh_category", Family.CATEGORY),
     Feature(
         "present_category",
-        families.CATEGORY,
+        Family.CATEGORY,
         {SIMILAR_PRODUCTS: 0.5, CUSTOMERS_LIKE_YOU: 0.1, ALSO_BOUGHT: 0.1},
     ),
 )
@@ -143,7 +141,7 @@ def category_interest(found: Discovery) -> Rows:
     return np.log1p(shares / CATEGORY_FLOOR, dtype=np.float32)
 
 
-@DISCOVERY.declare(Feature("words", families.TEXT), Feature("present_words", families.TEXT))
+@DISCOVERY.declare(Feature("words", Family.TEXT), Feature("present_words", Family.TEXT))
 def words(found: Discovery) -> Rows:
     """Whether the words of the item's title are ones that the caller's products favour."""
     profile, vocabulary = found.profile, found.catalogue.vocabulary
@@ -156,7 +154,7 @@ def words(found: Discovery) -> Rows:
 
 
 @DISCOVERY.declare(
-    Feature("passed_over", families.NOVELTY), Feature("share_passed_over", families.NOVELTY)
+    Feature("passed_over", Family.NOVELTY), Feature("share_passed_over", Family.NOVELTY)
 )
 def passed_over(found: Discovery) -> Rows:
     """Whoever bought much else while an item was on sale is unlikely to want it."""
@@ -166,13 +164,13 @@ def passed_over(found: Discovery) -> Rows:
 
 
 @DISCOVERY.declare(
-    Feature("viewed", families.OWN_VIEWS, {CUSTOMERS_LIKE_YOU: 3, CATEGORIES: 2, ALSO_BOUGHT: 1}),
-    Feature("carted", families.OWN_VIEWS, {CUSTOMERS_LIKE_YOU: 1, CATEGORIES: 1, ALSO_BOUGHT: 1}),
-    Feature("days_viewed", families.OWN_VIEWS),
+    Feature("viewed", Family.OWN_VIEWS, {CUSTOMERS_LIKE_YOU: 3, CATEGORIES: 2, ALSO_BOUGHT: 1}),
+    Feature("carted", Family.OWN_VIEWS, {CUSTOMERS_LIKE_YOU: 1, CATEGORIES: 1, ALSO_BOUGHT: 1}),
+    Feature("days_viewed", Family.OWN_VIEWS),
     *(
         Feature(
             f"views_{days}",
-            families.OWN_VIEWS,
+            Family.OWN_VIEWS,
             {CUSTOMERS_LIKE_YOU: 1.0, CATEGORIES: 0.5, ALSO_BOUGHT: 0.5},
         )
         for days in VIEW_HALF_LIVES
@@ -194,7 +192,7 @@ def own_views(found: Discovery) -> Rows:
 
 
 @DISCOVERY.declare(
-    Feature("bought_before", families.OWN_PURCHASES, {ALSO_BOUGHT: 0.5}), *HABITS.features
+    Feature("bought_before", Family.OWN_PURCHASES, {ALSO_BOUGHT: 0.5}), *HABITS.features
 )
 def own_purchases(found: Discovery) -> Rows:
     """How the caller buys this very item, on a list that may repeat it."""

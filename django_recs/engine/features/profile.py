@@ -1,20 +1,30 @@
-"""A caller's history and present context, reduced to one entry for each item."""
+"""A caller as the engine sees them: their history, their present context and their taste."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.engine.data import KIND_WEIGHTS, VISIT_SECONDS, Floats, Indices, LineKind, Query
-from django_recs.engine.data.arrays import run_starts
-from django_recs.engine.data.clock import Clock, recency
-from django_recs.engine.features.catalogue import Memberships
+from django_recs.engine.data.arrays import best, run_starts
+from django_recs.engine.data.shop_time import Clock, recency
+from django_recs.engine.embeddings.svd import TruncatedSVD
+from django_recs.engine.features.built_catalogue import BuiltCatalogue, BuiltItems, Memberships
+from django_recs.engine.questions import task_of
 
 # The ages at which a line counts half: for taste, for recent interest, and within a visit.
 LASTING_DAYS = 60
 FRESH_DAYS = 7
 PRESENT_SECONDS = 120
+
+MAX_ITEMS = 256
+SVD = TruncatedSVD()
+
+MAX_SOURCES = 32
+# Enough for a view of a few minutes ago to come before any purchase.
+CONTEXT_WORTH = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,3 +136,83 @@ def shares(*weights: Floats) -> Floats:
     rows = np.array(weights)
     rows /= rows.sum(axis=1, keepdims=True) + 1e-20
     return rows
+
+
+class Taste:
+    """Weights and vectors have three rows: lasting taste, recent interest and present context."""
+
+    def __init__(self, profile: Profile, items: BuiltItems) -> None:
+        chosen = best(profile.weights, MAX_ITEMS)
+        self.items = profile.items[chosen]
+        self.weights = shares(
+            profile.lasting[chosen], profile.fresh[chosen], profile.present[chosen]
+        )
+        usable = items.embeddable(self.items, profile.bought[chosen])
+        self.vectors = SVD.embed(items.svd, self.items[usable], self.weights[:, usable])
+        self.vectors /= np.sqrt((self.vectors * self.vectors).sum(axis=1, keepdims=True)) + 1e-12
+
+
+@dataclass(frozen=True, kw_only=True)
+class AllowedItems:
+    """The items that a list may hold."""
+
+    items: BuiltItems
+    excluded: Indices
+    # One flag for each item of the catalogue; None for all.
+    within: NDArray[np.bool_] | None
+
+    def allows(self, candidates: Indices) -> NDArray[np.bool_]:
+        return self._flags[candidates]
+
+    @cached_property
+    def _flags(self) -> NDArray[np.bool_]:
+        allowed = ~self.items.rides_along
+        if self.within is not None:
+            allowed &= self.within
+        allowed[self.excluded] = False
+        return allowed
+
+    def trending(self, count: int) -> Indices:
+        ranked = self.items.by_trend
+        if self.within is None:
+            ranked = ranked[: count + len(self.excluded)]
+        return ranked[self.allows(ranked)][:count]
+
+
+class Caller:
+    """All that a list knows of its caller before any stored row is read."""
+
+    def __init__(self, query: Query, catalogue: BuiltCatalogue) -> None:
+        self.query, self.list_type, self.catalogue = query, query.list_type, catalogue
+        list_type, items = query.list_type, catalogue.products
+        anchors = items.known(query.anchors)
+        self.history = AgedHistory.read(query, catalogue.clock, items.size)
+        if len(catalogue.ride_alongs):
+            # A free gift or a tip says nothing of what its owner wants.
+            anchors = anchors[~items.rides_along[anchors]]
+            self.history = self.history.select(~items.rides_along[self.history.item])
+        # Whether the list looks for items that are new to the caller, by the links from theirs.
+        self.discovers = list_type.ranks != "own products" and (
+            list_type.is_personal or list_type.product != "no"
+        )
+        excluded = anchors
+        if self.discovers:
+            # ``events`` and ``profile`` are in the list's own items, which may be categories.
+            self.events = self.history
+            self.profile = self.products = Profile.of(self.history, anchors)
+            if list_type.holds_categories:
+                items, memberships = catalogue.categories, catalogue.memberships
+                self.events = self.history.by_category(memberships)
+                self.profile = Profile.of(self.events, memberships.of(anchors)[0])
+            profile = self.profile
+            # The entries of the profile whose rows are worth reading. The context comes first.
+            self.sources = best(profile.lasting + profile.present * CONTEXT_WORTH, MAX_SOURCES)
+            excluded = profile.items[profile.anchor | (profile.bought & (not list_type.may_repeat))]
+        context = int(np.count_nonzero(self.profile.present)) if self.discovers else 0
+        self.task = task_of(list_type, has_history=bool(len(self.history.item)), context=context)
+        within = None
+        if query.within is not None:
+            within = np.zeros(items.size, np.bool_)
+            within[items.known(query.within)] = True
+        self.items = items
+        self.allowed = AllowedItems(items=items, excluded=excluded, within=within)

@@ -7,12 +7,10 @@ from numpy.typing import NDArray
 
 from django_recs.engine.data import Floats, Indices
 from django_recs.engine.data.arrays import run_starts
-from django_recs.engine.features import families
-from django_recs.engine.features.caller import Caller
 from django_recs.engine.features.declaring import Feature, FeatureSet, Rows, certainty
-from django_recs.engine.features.profile import AgedHistory, Profile
+from django_recs.engine.features.profile import AgedHistory, Caller, Profile, Taste
 from django_recs.engine.features.sales import COUNT_FLOOR, HALF_LIVES, SALES
-from django_recs.engine.features.taste import Taste
+from django_recs.engine.labels import Family
 from django_recs.lists import ALSO_BOUGHT, BUY_AGAIN
 
 VISIT_HALF_LIVES = (2, 8)
@@ -69,8 +67,8 @@ def _log(*rows: NDArray[Any]) -> Floats:
 
 
 @HABITS.declare(
-    Feature("times_bought", families.OWN_PURCHASES, {BUY_AGAIN: 1.0, ALSO_BOUGHT: 2.5}),
-    Feature("quantity", families.OWN_PURCHASES),
+    Feature("times_bought", Family.OWN_PURCHASES, {BUY_AGAIN: 1.0, ALSO_BOUGHT: 2.5}),
+    Feature("quantity", Family.OWN_PURCHASES),
 )
 def amounts(own: Reorder) -> Rows:
     quantities = own.total(np.log1p(own.quantity.clip(0, MAX_QUANTITY)))
@@ -79,10 +77,10 @@ def amounts(own: Reorder) -> Rows:
 
 @HABITS.declare(
     *(
-        Feature(f"bought_{days}", families.OWN_PURCHASES, {BUY_AGAIN: 0.5 if days == 64 else 0})
+        Feature(f"bought_{days}", Family.OWN_PURCHASES, {BUY_AGAIN: 0.5 if days == 64 else 0})
         for days in HALF_LIVES
     ),
-    *(Feature(f"bought_{visits}_visits", families.OWN_PURCHASES) for visits in VISIT_HALF_LIVES),
+    *(Feature(f"bought_{visits}_visits", Family.OWN_PURCHASES) for visits in VISIT_HALF_LIVES),
 )
 def recent_purchases(own: Reorder) -> Rows:
     """The times bought, where a purchase counts half after so many days, or visits."""
@@ -90,17 +88,17 @@ def recent_purchases(own: Reorder) -> Rows:
     return np.log(own.total(np.exp2(np.maximum(exponents, -60))) + COUNT_FLOOR)
 
 
-@HABITS.declare(Feature("order_share", families.OWN_PURCHASES))
+@HABITS.declare(Feature("order_share", Family.OWN_PURCHASES))
 def order_share(own: Reorder) -> Rows:
     """A product that makes up much of a small order is what the customer came for."""
     return _log(own.total(1 / own.visit_sizes[own.visit]))
 
 
 @HABITS.declare(
-    Feature("days_since", families.OWN_RHYTHM),
-    Feature("days_since_first", families.OWN_RHYTHM),
-    Feature("visits_since", families.OWN_RHYTHM),
-    Feature("visit_share", families.OWN_RHYTHM),
+    Feature("days_since", Family.OWN_RHYTHM),
+    Feature("days_since_first", Family.OWN_RHYTHM),
+    Feature("visits_since", Family.OWN_RHYTHM),
+    Feature("visit_share", Family.OWN_RHYTHM),
 )
 def last_bought(own: Reorder) -> Rows:
     share = own.times / (own.visit[own.earliest] + 2)
@@ -110,7 +108,7 @@ def last_bought(own: Reorder) -> Rows:
 
 
 @HABITS.declare(
-    Feature("interval", families.OWN_RHYTHM), Feature("due", families.OWN_RHYTHM, {BUY_AGAIN: 0.5})
+    Feature("interval", Family.OWN_RHYTHM), Feature("due", Family.OWN_RHYTHM, {BUY_AGAIN: 0.5})
 )
 def rhythm(own: Reorder) -> Rows:
     """A product is most due when its usual interval has just passed. A lapsed habit fades."""
@@ -120,7 +118,7 @@ def rhythm(own: Reorder) -> Rows:
     return _log(interval, due)
 
 
-@HABITS.declare(Feature("staple", families.OWN_PURCHASES, {BUY_AGAIN: 1.0, ALSO_BOUGHT: 1.0}))
+@HABITS.declare(Feature("staple", Family.OWN_PURCHASES, {BUY_AGAIN: 1.0, ALSO_BOUGHT: 1.0}))
 def staple(own: Reorder) -> Rows:
     """Large if the product is in far more of this customer's visits than of all orders."""
     share = own.times.astype(np.float32) / (len(own.visit_sizes) + 3)
@@ -133,7 +131,7 @@ def habits(own: Reorder) -> Rows:
 
 
 @REORDER.declare(
-    Feature("embedding_cosine", families.TASTE), Feature("fresh_embedding_cosine", families.TASTE)
+    Feature("embedding_cosine", Family.TASTE), Feature("fresh_embedding_cosine", Family.TASTE)
 )
 def closeness(own: Reorder) -> Rows:
     """How typical the product is of the customer's taste."""

@@ -11,8 +11,8 @@ import numpy as np
 from django_recs import lists
 from django_recs.engine.data import Floats
 from django_recs.engine.data.totals import BROWSING, Totals
-from django_recs.engine.features import families
 from django_recs.engine.features.declaring import Feature, FeatureSet, Rows
+from django_recs.engine.labels import Family
 
 if TYPE_CHECKING:
     from django_recs.engine.data.browsing import Browsing
@@ -92,24 +92,22 @@ TRENDING_WEIGHTS = {
 }
 
 
-@SALES.declare(
-    Feature("trending", families.SALES, TRENDING_WEIGHTS), Feature("buyers", families.SALES)
-)
+@SALES.declare(Feature("trending", Family.SALES, TRENDING_WEIGHTS), Feature("buyers", Family.SALES))
 def popularity(buyers: Buyers) -> Rows:
     return np.log([buyers.trending, buyers.total + COUNT_FLOOR])
 
 
-@SALES.declare(*(Feature(f"buyers_{days}", families.SALES) for days in HALF_LIVES))
+@SALES.declare(*(Feature(f"buyers_{days}", Family.SALES) for days in HALF_LIVES))
 def recent_buyers(buyers: Buyers) -> Rows:
     return np.log(buyers.lately + COUNT_FLOOR)
 
 
-@SALES.declare(*(Feature(f"new_buyers_{days}", families.SALES) for days in HALF_LIVES))
+@SALES.declare(*(Feature(f"new_buyers_{days}", Family.SALES) for days in HALF_LIVES))
 def first_time_buyers(buyers: Buyers) -> Rows:
     return np.log(buyers.decayed("first purchases", buyers.purchases.first_age) + COUNT_FLOOR)
 
 
-@SALES.declare(Feature("repeat_rate", families.SALES))
+@SALES.declare(Feature("repeat_rate", Family.SALES))
 def repeat_rate(buyers: Buyers) -> Rows:
     """The share of buyers who came back for it. Five imagined ones, who did not, steady it."""
     came_back = buyers.purchases.first_age > buyers.purchases.last_age
@@ -118,14 +116,14 @@ def repeat_rate(buyers: Buyers) -> Rows:
     )
 
 
-@SALES.declare(Feature("days_on_sale", families.SALES))
+@SALES.declare(Feature("days_on_sale", Family.SALES))
 def days_on_sale(buyers: Buyers) -> Rows:
     oldest = np.full(len(buyers.items), -inf, np.float32)
     np.maximum.at(oldest, buyers.purchases.item, buyers.purchases.first_age)
     return np.log(buyers.totals.first_sale_age(oldest).clip(0) + 1)
 
 
-@SALES.declare(Feature("buyers_breadth", families.SALES))
+@SALES.declare(Feature("buyers_breadth", Family.SALES))
 def buyers_breadth(buyers: Buyers) -> Rows:
     """Whether its buyers buy many different items, or few. Two imagined ones steady the mean."""
     lengths = buyers.purchases.lengths
@@ -133,6 +131,6 @@ def buyers_breadth(buyers: Buyers) -> Rows:
     return (total + 2 * total.sum() / max(buyers.total.sum(), 1)) / (buyers.total + 2)
 
 
-@SALES.declare(*(Feature(f"browsers_{days}", families.SALES) for days in HALF_LIVES[:3]))
+@SALES.declare(*(Feature(f"browsers_{days}", Family.SALES) for days in HALF_LIVES[:3]))
 def recent_browsers(buyers: Buyers) -> Rows:
     return np.log1p(buyers.browsers[:3])

@@ -4,19 +4,29 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from django_recs.engine.data import Arrays, BuildOptions, Indices, Positions, Query, no_positions
+from django_recs.engine.data import (
+    Arrays,
+    BuildOptions,
+    Floats,
+    Indices,
+    Positions,
+    Query,
+    no_positions,
+)
+from django_recs.engine.data.arrays import matmul, scaled, section
 from django_recs.engine.data.packing import CustomerData, Graph
-from django_recs.engine.features.caller import Caller
+from django_recs.engine.embeddings import Embedding
+from django_recs.engine.features.built_catalogue import BuiltCatalogue
 from django_recs.engine.features.candidates import Discovery
-from django_recs.engine.features.catalogue import BuiltCatalogue
+from django_recs.engine.features.profile import Caller
 from django_recs.engine.features.reorder import Reorder
-from django_recs.engine.ranking import sense
-from django_recs.engine.ranking.blend import blended, steered
+from django_recs.engine.labels import Family
+from django_recs.engine.questions import TASKS
+from django_recs.engine.ranking import guardrails
+from django_recs.engine.ranking.ordering import Picks, Ranking
 from django_recs.engine.ranking.reasons import Reasons
-from django_recs.engine.ranking.results import Picks, Ranking
-from django_recs.engine.ranking.scorer import Scorer
+from django_recs.engine.ranking.scorer import Scorer, features_of
 from django_recs.engine.strategies import STRATEGIES, follows_strategy
-from django_recs.engine.tasks import TASKS
 
 NO_ITEMS = np.empty(0, np.intp)
 NO_PICKS = Picks(NO_ITEMS, np.empty(0, np.float32))
@@ -57,24 +67,34 @@ class Plan:
         rows = {row: product_rows.get(row, b"") for row in self.rows_needed.tolist()}
         anchors = caller.profile.items[caller.profile.anchor].tolist() if caller.discovers else []
         anchor_rows = {anchor: rows[anchor] for anchor in anchors if anchor in rows}
-        scored = follows_strategy(caller.list_type) and strategy.score(caller, customer_row or b"")
+        scored = self._by_strategy(customer_row or b"")
         if scored:
             reasons = Reasons(caller, anchor_rows, liked=scored[0])
             if anchors:
                 scored = steered(*scored, self._discover(product_rows, None))
-            picks = Picks(*scored, shares=lambda item: {strategy.family: 1.0})
+            family = Family.PEERS if strategy.exact_neighbours else Family.TASTE
+            picks = Picks(*scored, shares=lambda item: {family: 1.0})
         elif (found := self.candidates(product_rows, customer_row)) is not None:
             picks, reasons = blended(found, self._scorer), Reasons(caller, rows, self._liked(found))
         else:
             picks, reasons = NO_PICKS, Reasons(caller, {}, NO_ITEMS)
         if anchor_rows:
-            picks = sense.for_a_page(picks, caller, anchor_rows)
+            picks = guardrails.for_a_page(picks, caller, anchor_rows)
         elif rows and not scored and not caller.profile.bought.any():
-            picks = sense.for_a_visit(picks, caller, rows)
+            picks = guardrails.for_a_visit(picks, caller, rows)
         # Where a score is the neighbours' exact sum, it is zero for the rest.
         return Ranking(
             caller, picks, reasons, rest_scores=not (scored and strategy.exact_neighbours)
         )
+
+    def _by_strategy(self, customer_row: bytes) -> tuple[Indices, Floats] | None:
+        """Items in ascending order, and their scores. None leaves this caller to the blend."""
+        caller, strategy = self._caller, self._strategy
+        if not follows_strategy(caller.list_type) or strategy.links_to_peers:
+            return None
+        if strategy.exact_neighbours:
+            return by_neighbours(caller, customer_row)
+        return by_embedding(caller, strategy.name, strategy.embeddings()[strategy.name])
 
     def _liked(self, found: Discovery | Reorder) -> Indices:
         """What similar customers bought. Categories have no customer rows to say so."""
@@ -103,3 +123,54 @@ class Plan:
         if caller.list_type.holds_categories:
             return Discovery(caller, caller.catalogue.category_rows, links)
         return Discovery(caller, product_rows, links)
+
+
+def blended(found: Discovery | Reorder, scorer: Scorer) -> Picks:
+    """The scores are positive, and one for the best."""
+    features = features_of(scorer.task).compute(found, scorer.weighed)
+    # ``shares`` must not keep ``found`` alive: its links take far more memory than its items.
+    items, logits = found.items, scorer.logits(features)
+
+    def shares(item: int) -> dict[str, float] | None:
+        slots = np.flatnonzero(items == item)
+        return scorer.shares(features, slots[0]) if len(slots) else None
+
+    scores = np.exp(np.maximum(logits - logits.max(initial=-np.inf), -40))
+    return Picks(items, scores, shares)
+
+
+def steered(items: Indices, scores: Floats, found: Discovery) -> tuple[Indices, Floats]:
+    """Gives the anchors' companions as much say as another strategy's own scores have."""
+    steering = found.steering()
+    companions = found.items[steering > 0]
+    merged = np.union1d(items, companions)
+    totals = np.zeros(len(merged), np.float32)
+    totals[merged.searchsorted(items)] = scaled(scores)
+    totals[merged.searchsorted(companions)] += steering[steering > 0]
+    return merged, totals
+
+
+def by_neighbours(caller: Caller, customer_row: bytes) -> tuple[Indices, Floats] | None:
+    """None for a customer whom no build has seen."""
+    if not (customer_row and caller.profile.bought.any()):
+        return None
+    data = CustomerData.unpack(customer_row)
+    sums = data.categories if caller.list_type.holds_categories else data.products
+    known = sums.positions < caller.items.size
+    items, totals = sums.positions[known].astype(np.intp), sums.totals[known]
+    shown = caller.allowed.allows(items) & caller.items.eligible[items]
+    return items[shown], totals[shown]
+
+
+def by_embedding(caller: Caller, name: str, embedding: Embedding) -> tuple[Indices, Floats] | None:
+    """None when the model knows nothing of this caller's items."""
+    factors, profile = section(name, caller.items.model), caller.profile
+    known = caller.items.embeddable(profile.items, profile.bought)
+    if not known.any():
+        return None
+    own = profile.items[known].astype(np.int32)
+    scores = matmul(factors["items"], embedding.embed(factors, own, profile.weights[known]))
+    # Below this, a score is rounding noise.
+    items = (scores > np.abs(scores).max() * 1e-5).nonzero()[0]
+    items = items[caller.allowed.allows(items) & caller.items.known_to_many[items]]
+    return (items, scores[items]) if len(items) else None

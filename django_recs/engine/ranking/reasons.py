@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from django_recs.engine import labels
 from django_recs.engine.data import Indices
-from django_recs.engine.data.clock import DAY
 from django_recs.engine.data.packing import (
     LINK,
     POSITION_SHIFT,
@@ -17,8 +17,8 @@ from django_recs.engine.data.packing import (
     TAGS,
     Graph,
 )
-from django_recs.engine.features.caller import Caller
-from django_recs.engine.ranking import codes
+from django_recs.engine.data.shop_time import DAY
+from django_recs.engine.features.profile import Caller
 
 # Texts with a lower cosine share only a word that says little, such as "set" or "vintage".
 ALIKE = 0.2
@@ -37,13 +37,13 @@ class Claims:
 
     def __init__(self, *weakest_first: str) -> None:
         proofs = {
-            codes.VIEWED_TOGETHER: IS_VISIT,
-            codes.SIMILAR: IS_ALIKE,
-            codes.SAME_BUYERS: IS_PURCHASE,
-            codes.BOUGHT_TOGETHER: TAGS.is_often,
+            labels.VIEWED_TOGETHER: IS_VISIT,
+            labels.SIMILAR: IS_ALIKE,
+            labels.SAME_BUYERS: IS_PURCHASE,
+            labels.BOUGHT_TOGETHER: TAGS.is_often,
         }
         self.codes = ("", *weakest_first)
-        self.best, self.of_category = len(weakest_first), self.codes.index(codes.SIMILAR)
+        self.best, self.of_category = len(weakest_first), self.codes.index(labels.SIMILAR)
         # By a link's tag: the rank of the best claim that it proves.
         self.by_tag = np.zeros(TAG_MASK + 1, np.intp)
         for rank, code in enumerate(weakest_first, 1):
@@ -51,9 +51,9 @@ class Claims:
 
 
 OF_COMPANIONS = Claims(
-    codes.VIEWED_TOGETHER, codes.SIMILAR, codes.SAME_BUYERS, codes.BOUGHT_TOGETHER
+    labels.VIEWED_TOGETHER, labels.SIMILAR, labels.SAME_BUYERS, labels.BOUGHT_TOGETHER
 )
-OF_ALTERNATIVES = Claims(codes.SAME_BUYERS, codes.VIEWED_TOGETHER, codes.SIMILAR)
+OF_ALTERNATIVES = Claims(labels.SAME_BUYERS, labels.VIEWED_TOGETHER, labels.SIMILAR)
 
 
 class Reason(NamedTuple):
@@ -80,7 +80,7 @@ class Reasons:
         """For each item, the strongest claim that is true."""
         found = self._linked(items) if self._rows else {}
         for item, code in self._own(items).items():
-            if item not in found or found[item].code != codes.BOUGHT_TOGETHER:
+            if item not in found or found[item].code != labels.BOUGHT_TOGETHER:
                 found[item] = Reason(code)
         if len(found) < len(items):
             others = zip(items.tolist(), self._unlinked(items), strict=True)
@@ -104,7 +104,7 @@ class Reasons:
             return {}
         bought, seen = set(history.purchases().item.tolist()), set(history.item.tolist())
         return {
-            item: codes.BUY_AGAIN if item in bought else codes.RECENTLY_VIEWED
+            item: labels.BUY_AGAIN if item in bought else labels.RECENTLY_VIEWED
             for item in seen.intersection(items.tolist())
         }
 
@@ -117,7 +117,7 @@ class Reasons:
         columns = [one.tolist() for one in (items, named, bought, support[cells], ranks[cells])]
         for item, source, is_bought, strength, rank in zip(*columns, strict=True):
             if strength:
-                own = codes.BECAUSE_YOU_BOUGHT if is_bought else codes.BECAUSE_YOU_VIEWED
+                own = labels.BECAUSE_YOU_BOUGHT if is_bought else labels.BECAUSE_YOU_VIEWED
                 found[item] = Reason(self._claims.codes[rank] or own, source)
         return found
 
@@ -165,17 +165,19 @@ class Reasons:
         caller = self._caller
         true_of = {
             # Embeddings learn from views too, so they may like what nobody has bought.
-            codes.CUSTOMERS_LIKE_YOU: set(self._liked[caller.items.eligible[self._liked]].tolist()),
-            codes.TRENDING: set(items[is_selling(caller, items)].tolist()),
-            codes.POPULAR: set(items[caller.items.popular[items]].tolist()),
+            labels.CUSTOMERS_LIKE_YOU: set(
+                self._liked[caller.items.eligible[self._liked]].tolist()
+            ),
+            labels.TRENDING: set(items[is_selling(caller, items)].tolist()),
+            labels.POPULAR: set(items[caller.items.popular[items]].tolist()),
         }
         return [
-            next((code for code, found in true_of.items() if item in found), codes.SUGGESTED)
+            next((code for code, found in true_of.items() if item in found), labels.SUGGESTED)
             for item in items.tolist()
         ]
 
 
 def is_selling(caller: Caller, items: Indices | slice) -> NDArray[np.bool_]:
     """Whether each item sold lately, by the calendar: a quiet shop's own clock stands still."""
-    oldest = -caller.catalogue.clock.day(caller.query.now - codes.SELLING_DAYS * DAY)
+    oldest = -caller.catalogue.clock.day(caller.query.now - labels.SELLING_DAYS * DAY)
     return (caller.items.last_sale_age[items] <= oldest) & caller.items.eligible[items]

@@ -8,12 +8,12 @@ import numpy as np
 
 from django_recs.engine.data import Arrays, Floats
 from django_recs.engine.data.arrays import matmul, prefixed, section
-from django_recs.engine.features import families
 from django_recs.engine.features.declaring import FeatureSet
 from django_recs.engine.features.discovery import DISCOVERY
 from django_recs.engine.features.reorder import REORDER
 from django_recs.engine.features.sales import COUNT_FLOOR
-from django_recs.engine.tasks import Task
+from django_recs.engine.labels import Family
+from django_recs.engine.questions import Task
 
 # In the shares of a score: what a purchase is worth against none, as the logarithm of their odds.
 BOUGHT_AT_ALL = -np.log(COUNT_FLOOR)
@@ -87,7 +87,7 @@ class Scorer:
         losses[losses < 1e-4] = 0
         if self.task.list_type.ranks == "own products":
             # The worst was bought too, so no comparison shows what having been bought is worth.
-            losses[names.index(families.OWN_PURCHASES)] += BOUGHT_AT_ALL
+            losses[names.index(Family.OWN_PURCHASES)] += BOUGHT_AT_ALL
         if not losses.any():
-            return {families.SALES: 1.0}
+            return {Family.SALES: 1.0}
         return {names[i]: float(losses[i] / losses.sum()) for i in np.argsort(-losses) if losses[i]}

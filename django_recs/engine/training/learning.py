@@ -10,13 +10,19 @@ from numpy.typing import NDArray
 
 from django_recs.engine.data import Arrays, BuildOptions, Dataset, LineKind
 from django_recs.engine.data.arrays import best
-from django_recs.engine.data.clock import Clock
 from django_recs.engine.data.packing import MAX_PRODUCTS
+from django_recs.engine.data.shop_time import Clock
+from django_recs.engine.questions import LEARNT, TASKS, Task
 from django_recs.engine.ranking.scorer import Scorer, features_of
-from django_recs.engine.tasks import LEARNT, TASKS, Task
-from django_recs.engine.training.cases import Case, Split, dated_purchases, select
 from django_recs.engine.training.fitting import MIN_CASES, Examples, fit
-from django_recs.engine.training.replay import Progress, Replay
+from django_recs.engine.training.replay import (
+    Case,
+    Progress,
+    Replay,
+    Split,
+    dated_purchases,
+    select,
+)
 from django_recs.lists import CUSTOMERS_LIKE_YOU
 
 # The past is built in full at the start of each of this many windows.

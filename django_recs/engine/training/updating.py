@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from django_recs.engine.data import Arrays, BuildOptions, Dataset, Positions
 from django_recs.engine.data.arrays import padded, section
-from django_recs.engine.data.clock import Clock
 from django_recs.engine.data.packing import PURCHASE_GRAPHS, Graph, unpack_links, without_graphs
 from django_recs.engine.data.purchases import distinct_pairs
+from django_recs.engine.data.shop_time import Clock
 from django_recs.engine.data.totals import FIRST_SALE, LAST_SALE, Totals
 from django_recs.engine.data.words import title_words
 from django_recs.engine.training.prepare import (
@@ -22,7 +22,7 @@ from django_recs.engine.training.prepare import (
     purchase_times,
     word_inputs,
 )
-from django_recs.engine.training.rows import PRODUCT_GRAPHS, RowBuilder
+from django_recs.engine.training.row_builder import PRODUCT_GRAPHS, RowBuilder
 
 # An item is recounted from all of its purchases once it has had one change for so many buyers.
 # Each change thus pays for reading a bounded number of histories. A category has no row to write,

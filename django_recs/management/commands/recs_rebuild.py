@@ -24,8 +24,7 @@ class Command(ProgressCommand):
 
     def handle(self, *args: Any, if_due: bool, full: bool, **options: Any) -> None:
         from django_recs.building.lease import Busy
-        from django_recs.building.plan import Mode
-        from django_recs.building.rebuild import rebuild
+        from django_recs.building.rebuild import Mode, rebuild
 
         mode = Mode.FULL if full else Mode.AUTOMATIC if if_due else Mode.ALWAYS
         while True:

@@ -1,8 +1,8 @@
 from typing import Any
 
-from django_recs import privacy
 from django_recs.management.progress import ProgressCommand
 from django_recs.models import Purchase
+from django_recs.privacy.deletions import sweep
 from django_recs.scheduling import request_rebuild
 from django_recs.shop import get_shop
 
@@ -13,7 +13,7 @@ class Command(ProgressCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         from django_recs.mirror.reconcile import Reconciler
 
-        privacy.sweep(get_shop())
+        sweep(get_shop())
         reconciler = Reconciler(get_shop(), self.progress)
         reconciler.compare_all()
         if reconciler.orders_synced:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from django_recs.engine.data.clock import DAY, Clock
+from django_recs.engine.data.shop_time import DAY, Clock
 
 
 def test_the_clock_shortens_only_long_silences():

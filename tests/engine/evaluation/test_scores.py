@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from django_recs.engine.data.clock import DAY
-from django_recs.engine.evaluation.metrics import Metrics
-from django_recs.engine.evaluation.scores import evaluate
+from django_recs.engine.data.shop_time import DAY
+from django_recs.engine.evaluation import Metrics, evaluate
 from django_recs.engine.training import replay
 from django_recs.engine.training.prepare import prepare
 from tests.engine.shops import NOW, Order, positions, shop, tastes

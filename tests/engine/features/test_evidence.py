@@ -7,7 +7,7 @@ from django_recs.engine.data.packing import (
     Graph,
     unpack_links,
 )
-from django_recs.engine.features.evidence import Evidence
+from django_recs.engine.features.candidates import Evidence
 from tests.engine.shops import Build, shop, tastes
 
 

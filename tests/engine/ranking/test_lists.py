@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from django_recs.engine.data import LineKind, Query
-from django_recs.engine.features import families
+from django_recs.engine.labels import Family
 from django_recs.engine.ranking.reasons import Reason
 from django_recs.lists import LISTS
 from tests.engine.shops import NOW, STRATEGIES, Build, Order, history, history_of, shop, tastes
@@ -212,7 +212,7 @@ def test_buy_again_is_explained_by_the_customers_own_purchases(two_tastes):
 
     for item in ranking.top(2)[0]:
         shares = ranking.explain(item).shares
-        assert max(shares, key=shares.get) == families.OWN_PURCHASES
+        assert max(shares, key=shares.get) == Family.OWN_PURCHASES
 
 
 def test_the_reason_names_the_top_product_of_the_explanation(two_tastes):

@@ -7,8 +7,8 @@ import pytest
 
 from django_recs.engine.features.declaring import Feature, FeatureSet
 from django_recs.engine.features.discovery import DISCOVERY
+from django_recs.engine.questions import TASKS, Task
 from django_recs.engine.ranking.scorer import Scorer
-from django_recs.engine.tasks import TASKS, Task
 
 ALSO_BOUGHT = TASKS["also_bought"]
 WIDTH = len(DISCOVERY.names)

@@ -3,7 +3,7 @@
 import pytest
 
 from django_recs.engine.data import LineKind
-from django_recs.engine.data.clock import DAY
+from django_recs.engine.data.shop_time import DAY
 from django_recs.engine.ranking.reasons import Reason
 from tests.engine.shops import NOW, Build, Order, background, bought, fashion, history, shop
 

@@ -66,7 +66,7 @@ def test_equally_near_neighbours_are_taken_by_position():
 def test_neighbours_match_the_dense_cosines(strategy, monkeypatch):
     if strategy == "neighbours":
         # As in a huge shop, where the other strategies would prune.
-        monkeypatch.setattr("django_recs.engine.training.neighbours.COMPARISONS", 1)
+        monkeypatch.setattr("django_recs.engine.training.row_builder.COMPARISONS", 1)
     customers = 400
     quantities = random_quantities(customers, 30)
     cosines = dense_cosines(quantities)

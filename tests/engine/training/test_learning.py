@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from django_recs.engine.data import BuildOptions
+from django_recs.engine.questions import TASKS
 from django_recs.engine.ranking.scorer import Scorer
-from django_recs.engine.tasks import TASKS
 from django_recs.engine.training import fitting
 from django_recs.engine.training.learning import learn
 from tests.engine.shops import Build, Order, history, shop, tastes

@@ -91,7 +91,7 @@ def delete_customers(request):
 def product_page(request):
     product = Product.objects.get(title=request.GET["product"])
     if request.user.pk and "record" in request.GET:
-        history.record(request.user, product)
+        history.record(request.user, product, "purchase" if "bought" in request.GET else "view")
     values = {"product": product, "products": Product.objects.all()}
     return HttpResponse(Template(PAGE).render(RequestContext(request, values)))
 

@@ -192,7 +192,7 @@ def test_importing_and_erasing(built, till, tmp_path, committed):
 
 
 def test_a_routine_rebuild_finds_an_order_that_was_not_copied(built, till, monkeypatch):
-    monkeypatch.setattr("django_recs.building.plan.SMALL_SHOP", 0)
+    monkeypatch.setattr("django_recs.building.rebuild.SMALL_SHOP", 0)
     till.order("ann", "hoe")  # Never committed, so no sync has seen it.
     request_rebuild()
     run("recs_rebuild", "--if-due")

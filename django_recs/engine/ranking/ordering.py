@@ -1,16 +1,25 @@
-"""A ranked list, and why each item is on it."""
+"""A ranked list: its order, spread over kinds of product if asked, and why each item is on it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from django_recs.engine import labels
 from django_recs.engine.data import Floats, Indices, Positions
 from django_recs.engine.data.arrays import best
-from django_recs.engine.features import families
-from django_recs.engine.features.caller import Caller
-from django_recs.engine.ranking import codes, variety
+from django_recs.engine.data.words import likeness
+from django_recs.engine.features.built_catalogue import BuiltCatalogue
+from django_recs.engine.features.profile import Caller
+from django_recs.engine.labels import Family
 from django_recs.engine.ranking.reasons import Reason, Reasons, is_selling
+
+# How many of a list's best products take part.
+POOL = 200
+# A product's place is multiplied by this for each product of its very kind that stands above it.
+PENALTY = 6
+# How alike a shared category makes two products, where the same title makes them one.
+CATEGORY_LIKENESS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,13 +58,13 @@ class Ranking:
 
     def _drop_fillers(self) -> None:
         caller, picks = self._caller, self._picks
-        own = codes.own_reasons(caller.list_type)
+        own = labels.own_reasons(caller.list_type)
         kept = np.array([reason.code in own for reason in self._reasons.of(picks.items)], np.bool_)
         self._picks, self._rest = (
             replace(picks, items=picks.items[kept], scores=picks.scores[kept]),
             None,
         )
-        if codes.TRENDING in own:
+        if labels.TRENDING in own:
             selling, within = is_selling(caller, slice(None)), caller.allowed.within
             self._rest = replace(
                 caller.allowed, within=selling if within is None else selling & within
@@ -64,9 +73,9 @@ class Ranking:
     def top(self, count: int) -> tuple[Positions, Floats]:
         """The first items and their scores. A shorter list is the start of a longer one."""
         if self._caller.query.variety and not self._caller.list_type.holds_categories:
-            items, scores = self._by_score(max(count, variety.POOL))
+            items, scores = self._by_score(max(count, POOL))
             # Each place keeps its score, so that scores still fall along the list.
-            items = variety.spread(items, self._caller.catalogue, count, self._picks.leading)
+            items = spread(items, self._caller.catalogue, count, self._picks.leading)
         else:
             items, scores = self._by_score(count)
         return items.astype(np.int32), scores[:count].astype(np.float32, copy=False)
@@ -90,5 +99,25 @@ class Ranking:
         return self._reasons.of(np.asarray(positions, np.intp))
 
     def explain(self, position: int) -> Explanation:
-        shares = self._picks.shares(position) or {families.SALES: 1.0}
+        shares = self._picks.shares(position) or {Family.SALES: 1.0}
         return Explanation(shares, self._reasons.sources(position))
+
+
+def spread(items: Indices, catalogue: BuiltCatalogue, count: int, leading: int) -> Indices:
+    """The first ``count`` of the ranked items, reordered. The ``leading`` ones stay in front.
+
+    Each place goes to the best product left, after a penalty for being like those already placed.
+    """
+    pool = items[:POOL]
+    words, memberships = catalogue.title_words[pool], catalogue.memberships
+    category = memberships.main[pool]
+    cost = np.log(np.arange(1, len(pool) + 1)) / np.log(PENALTY)
+    cost[leading:] += 1e6
+    placed = []
+    for _ in range(min(count, len(pool))):
+        placed.append(chosen := cost.argmin())
+        cost[chosen] = np.inf
+        cost += likeness(words[chosen], words)
+        if category[chosen] != memberships.none:
+            cost += CATEGORY_LIKENESS * (category == category[chosen])
+    return np.concatenate([pool[np.array(placed, np.intp)], items[POOL:count]])

@@ -1,18 +1,48 @@
 """Reads our tables once for each request, however many lists its page shows."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from django.db import router
 
 from django_recs import scheduling
+from django_recs.db import tenants
 from django_recs.http.memory import RequestMemory
 from django_recs.http.visitor import Visit
-from django_recs.models import State
-from django_recs.serving.revision import Revision, last_revision, revision_of
+from django_recs.models import Removal, Rule, State
+from django_recs.serving.rulebook import Rulebook
 from django_recs.shop import get_shop
 from django_recs.storage import live
 from django_recs.storage.snapshot import LiveSnapshot, Snapshot, snapshot_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Revision:
+    """What changes between builds and must take effect at once: rules, and forgotten customers.
+
+    A process keeps it until the token in the ``State`` row changes.
+    """
+
+    token: str = ""
+    rules: Rulebook = field(default_factory=Rulebook)
+    forgotten: frozenset[str] = frozenset()
+
+    def has_forgotten(self, customer: str) -> bool:
+        return customer in self.forgotten
+
+
+_revisions: defaultdict[tenants.Tenant, Revision] = defaultdict(Revision)
+
+
+def _revision_of(token: str, alias: str) -> Revision:
+    tenant = tenants.current()
+    if _revisions[tenant].token != token:
+        erasures = Removal.objects.using(alias).filter(product="").exclude(customer="")
+        forgotten = frozenset(erasures.values_list("customer", flat=True))
+        rules = Rulebook(Rule.objects.using(alias))
+        _revisions[tenant] = Revision(token=token, rules=rules, forgotten=forgotten)
+    return _revisions[tenant]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -58,7 +88,7 @@ def read_state(
         snapshot = first.snapshot if first else snapshot_of(manifest, alias) or _interim(alias)
         live_manifest = snapshot.manifest if isinstance(snapshot, LiveSnapshot) else None
         scheduling.nudge(live_manifest, due_at, wake_after)
-        revision = revision_of(token, alias)
+        revision = _revision_of(token, alias)
         states[caller] = ServingState(
             alias=alias, snapshot=snapshot, revision=revision, activities={customer: activity}
         )
@@ -67,7 +97,9 @@ def read_state(
 
 def state_without_our_tables(alias: str) -> ServingState:
     """What was blocked when the rules could last be read stays blocked."""
-    return ServingState(alias=alias, snapshot=_interim(None), revision=last_revision())
+    return ServingState(
+        alias=alias, snapshot=_interim(None), revision=_revisions[tenants.current()]
+    )
 
 
 def _interim(alias: str | None) -> Snapshot:

@@ -7,13 +7,12 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST, require_safe
 from rest_framework.exceptions import APIException
 
-from django_recs.api.throttling import EventThrottle
+from django_recs.api.access import EventThrottle
 from django_recs.api.views import count_click
 from django_recs.conf import conf
 from django_recs.http.caching import keep_private
-from django_recs.pages import clicks, repeats
-from django_recs.pages.options import TagOptions
-from django_recs.pages.rendering import list_context
+from django_recs.pages.markup import list_context, with_click_marker
+from django_recs.pages.tag_lists import TagOptions, as_query, from_query
 from django_recs.shop.arguments import BadArgument
 
 
@@ -24,15 +23,15 @@ def fragment(request: HttpRequest) -> HttpResponse:
     keep_private(request)
     try:
         options = TagOptions.from_signed(request.GET.get("list", ""))
-        options = options.leaving_out(repeats.from_query(options.asked, request.GET))
+        options = options.leaving_out(from_query(options.asked, request.GET))
         recommendations = options.serve(request, personal=True).recommendations
     except BadArgument as error:
         return HttpResponseBadRequest(str(error), content_type="text/plain")
     if not recommendations:
         return HttpResponse()
     html = render_to_string(options.template, list_context(options, recommendations), request)
-    html = clicks.marked(html, options.name, recommendations)
-    shown = repeats.as_query(options.asked.list_type, recommendations)
+    html = with_click_marker(html, options.name, recommendations)
+    shown = as_query(options.asked.list_type, recommendations)
     return HttpResponse(html, headers={"X-Recs-List": options.name, "X-Recs-Shown": shown})
 
 

@@ -1,4 +1,4 @@
-"""Rules that keep a list sensible. They come after the scorer, so hold whatever it has learnt."""
+"""The fixed ranking rules. They come after the scorer, so hold whatever it has learnt."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from django_recs.engine.data import Floats, Indices
 from django_recs.engine.data.arrays import scaled
 from django_recs.engine.data.packing import LINK, POSITION_SHIFT, TAG_MASK, TAGS, Graph
-from django_recs.engine.features.caller import Caller
-from django_recs.engine.ranking.codes import ESTABLISHED_BUYERS
+from django_recs.engine.features.profile import Caller
+from django_recs.engine.labels import ESTABLISHED_BUYERS
+from django_recs.engine.ranking.ordering import Picks
 from django_recs.engine.ranking.reasons import IS_ALIKE, IS_PURCHASE, IS_VISIT
-from django_recs.engine.ranking.results import Picks
 
 # By a link's tag: whether it rests on the orders of one or two buyers.
 RESTS_ON_FEW = (TAGS.graph == Graph.SAME_ORDER) & ~TAGS.is_repeated

@@ -1,6 +1,9 @@
-"""The reason codes, and the evidence that each needs. Reading them loads no NumPy."""
+"""The reason codes with the evidence that each needs, and the console's names for features.
 
-from django_recs.lists import ListType
+Reading them loads no NumPy.
+"""
+
+from django_recs.lists import ListType, gettext_noop
 
 # "Often" takes this many different buyers, and more orders than chance would give.
 OFTEN_BUYERS = 3
@@ -32,6 +35,24 @@ FEATURED = "featured"
 PERSONAL = frozenset(
     {BECAUSE_YOU_BOUGHT, BECAUSE_YOU_VIEWED, CUSTOMERS_LIKE_YOU, BUY_AGAIN, RECENTLY_VIEWED}
 )
+
+
+class Family:
+    """The words under which the console adds up features."""
+
+    SAME_CUSTOMERS = gettext_noop("bought by the same customers")
+    SAME_ORDER = gettext_noop("bought together")
+    BOUGHT_NEXT = gettext_noop("bought next")
+    TEXT = gettext_noop("similar text")
+    SAME_VISIT = gettext_noop("viewed together")
+    PEERS = gettext_noop("similar customers")
+    TASTE = gettext_noop("overall taste")
+    CATEGORY = gettext_noop("category")
+    NOVELTY = gettext_noop("novelty")
+    SALES = gettext_noop("sales")
+    OWN_VIEWS = gettext_noop("own views")
+    OWN_PURCHASES = gettext_noop("own purchases")
+    OWN_RHYTHM = gettext_noop("own rhythm")
 
 
 def own_reasons(list_type: ListType) -> frozenset[str]:

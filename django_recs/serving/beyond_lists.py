@@ -1,28 +1,38 @@
-"""Lists in bulk: the same list for many customers, and a whole page of products in order."""
+"""Answers that are not one list: a mailing, a page put in order, and a customer's neighbours."""
 
+import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from django.db import DatabaseError
 from django.db.models import Manager, Model, QuerySet
 
 from django_recs.conf import MAX_RANKED
-from django_recs.engine.ranking import codes
-from django_recs.serving.load import KeptItems, ServedList
-from django_recs.serving.recommendation import Recommendation
-from django_recs.serving.request import ListRequest
-from django_recs.serving.serve import serve
+from django_recs.db.guard import savepoint
+from django_recs.engine import labels
+from django_recs.engine.data.packing import customer_similarities
+from django_recs.http.memory import RequestMemory
+from django_recs.mirror.lines import find_customers
+from django_recs.serving.load import KeptItems
+from django_recs.serving.read_state import choose_alias, read_state
+from django_recs.serving.request import ListRequest, Recommendation
+from django_recs.serving.serve import serve, serve_many
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import BadArgument, as_list, product_keys
+from django_recs.shop.schema import Schema
+from django_recs.storage.parts import MissingPart
+
+logger = logging.getLogger("django_recs")
 
 # This many customers' lists share their queries, and are in memory at once.
 BATCH = 200
 
 
 def in_batches(
-    asked: ListRequest, customers: Iterable[Any], serve_many: Callable[..., list[ServedList]]
+    asked: ListRequest, customers: Iterable[Any]
 ) -> Iterator[list[tuple[Any, list[Recommendation]]]]:
     """``asked.exclude`` may be a function of the customer."""
     if isinstance(customers, QuerySet | Manager):
@@ -49,7 +59,7 @@ def reorder(asked: ListRequest, products: Any) -> list[Recommendation]:
     served = serve(replace(asked, within=given))
     instances = [product for product in given if isinstance(product, Model)]
     if served.ranked is None:  # A fault, which is logged, must not empty the shop's own page.
-        return [Recommendation(item=one, score=0.0, reason=codes.SUGGESTED) for one in instances]
+        return [Recommendation(item=one, score=0.0, reason=labels.SUGGESTED) for one in instances]
     schema, by_key = get_shop().schema, defaultdict(list)
     for product in dict.fromkeys(one for one in instances if one.pk is not None):
         for key in product_keys(schema, [product]):  # A variant stands where its parent does.
@@ -71,3 +81,30 @@ def _at_most(products: Any) -> list[Any]:
     if len(given) > MAX_RANKED:
         raise BadArgument(f"rank takes at most {MAX_RANKED:,} products.")
     return given
+
+
+def similar_customers(
+    schema: Schema, customer: str, excluded: Collection[str | None], memory: RequestMemory | None
+) -> list[Recommendation]:
+    try:
+        alias = choose_alias(memory)
+        with savepoint(alias):
+            state = read_state(alias, memory)
+            rows = state.snapshot.rows(alias, [], [customer])
+    except (DatabaseError, MissingPart):
+        logger.exception("Similar customers could not be read.")
+        return []
+    if not rows.neighbours or state.revision.has_forgotten(customer):
+        return []
+    scores = customer_similarities(rows.customers[customer]).tolist()
+    nearest = {
+        key: score
+        for key, score in zip(rows.neighbours[customer], scores, strict=False)
+        if key and key not in excluded and not state.revision.has_forgotten(key)
+    }
+    customers = find_customers(schema, nearest)
+    return [
+        Recommendation(item=customers[key], score=score, reason="similar_customer")
+        for key, score in nearest.items()
+        if key in customers
+    ]

@@ -1,20 +1,21 @@
-"""How a line names its product: by a foreign key, a plain value, or a generic foreign key."""
+"""How an order line names its product and its customer, and how it is put into an order."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 from typing import Any
 
 from django.apps import apps
-from django.db.models import Case, F, Q, When
-from django.db.models.functions import Coalesce
+from django.db.models import Case, EmailField, F, IntegerField, Model, Q, QuerySet, Value, When
+from django.db.models.functions import Coalesce, NullIf
 
 from django_recs.db.bulk import primary, rows_in
 from django_recs.db.columns import in_chunks
 from django_recs.shop import keys
 from django_recs.shop.paths import (
     PLAIN_KEYS,
+    TEXTS,
     AnyField,
     FieldPath,
     ModelClass,
@@ -26,6 +27,11 @@ from django_recs.shop.paths import (
     model_named,
     same_table,
 )
+
+# Begins the key of an address. No other plain key holds it, or that would be an address.
+HASHED = "@"
+# What shops write for a guest where there is no null.
+NO_CUSTOMER = ("", "0")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -177,3 +183,119 @@ def _points_at(model: ModelClass, content_type: str) -> Q:
     ]
     conditions = (Q(**{f"{content_type}__{name}": kind[name] for name in kind}) for kind in kinds)
     return reduce(or_, conditions)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CustomerPath(FieldPath):
+    """The path from a line to its customer. This class reads a foreign key."""
+
+    @property
+    def holds_addresses(self) -> bool:
+        """Whether a key may be a hash, which no query of the shop's tables can find."""
+        return False
+
+    def expression(self) -> Any:
+        """What is read from a line. ``key_of`` makes a customer's key of it."""
+        return F(self.key_lookup)
+
+    def of_guests(self) -> Q:
+        """The lines that name no customer."""
+        return Q(**{f"{self.lookup}__isnull": True})
+
+    def key_of(self, value: Any, secret: str | None = None) -> str:
+        """Empty for a guest."""
+        return "" if value is None else str(value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlainCustomerPath(CustomerPath):
+    """A plain value. Any text with an @ is taken for an address, and is stored as a hash."""
+
+    @property
+    def holds_addresses(self) -> bool:
+        return isinstance(self.key_field, TEXTS)
+
+    def expression(self) -> Any:
+        if isinstance(self.key_field, IntegerField):
+            return NullIf(self.lookup, Value(0), output_field=self.key_field)
+        return F(self.lookup)
+
+    def of_guests(self) -> Q:
+        if isinstance(self.key_field, IntegerField):
+            return super().of_guests() | Q(**{self.lookup: 0})
+        if self.holds_addresses:
+            return super().of_guests() | Q(**{f"{self.lookup}__in": NO_CUSTOMER})
+        return super().of_guests()
+
+    def key_of(self, value: Any, secret: str | None = None) -> str:
+        text = "" if value is None else str(value).strip()
+        if is_address(text):
+            return HASHED + keys.guest_key(text, secret) if self.holds_addresses else ""
+        # Such as "n/a", which would make one customer of all who gave no address.
+        if isinstance(self.key_field, EmailField):
+            return ""
+        key = keys.parse(self.key_field, text)
+        return "" if key is None or key in NO_CUSTOMER else key
+
+
+def is_address(value: Any) -> bool:
+    return isinstance(value, str) and "@" in value
+
+
+def customer_path(shop: Any, line_model: ModelClass, many: Container[Any]) -> CustomerPath:
+    """Reads ``customer_field``, which may cross the relations in ``many``."""
+    path = follow(
+        line_model,
+        shop.customer_field,
+        "customer_field",
+        relation=True,
+        types=PLAIN_KEYS,
+        many=many,
+    )
+    kind = CustomerPath if path.model else PlainCustomerPath
+    return kind(lookup=path.lookup, steps=path.steps)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Link:
+    """One such relation, and how a row of its table leads to order lines."""
+
+    field: Any
+    # A row and its lines have the same value at these two lookups.
+    row_lookup: str
+    line_lookup: str
+
+    @property
+    def through(self) -> Any:
+        return self.field.remote_field.through
+
+    def rows(self, instance: Model, others: Collection[Any] | None, reverse: bool) -> QuerySet[Any]:
+        """The rows that an ``m2m_changed`` with these arguments is about."""
+        own, other = _sides(self.field, reverse)
+        rows: QuerySet[Any] = self.through._base_manager.filter(**{own: instance})
+        return rows if others is None else rows.filter(**{f"{other}__in": others})
+
+    def lines(self, line_model: ModelClass, rows: QuerySet[Any]) -> QuerySet[Any]:
+        linked = {f"{self.line_lookup}__in": rows.values(self.row_lookup)}
+        return line_model._base_manager.filter(**linked)
+
+
+def find_links(line_model: ModelClass, order: FieldPath) -> Iterator[Link]:
+    """Those that ``order`` crosses, and any whose own table holds the lines."""
+    prefix = ""
+    for step in order.steps:
+        if step.many_to_many:
+            field = step.field if step.auto_created else step
+            near, _ = _sides(field, reverse=step.auto_created)
+            yield Link(field=field, row_lookup=f"{near}__pk", line_lookup=f"{prefix}pk")
+        prefix += f"{step.name}__"
+    for model in apps.get_models():
+        for field in model._meta.local_many_to_many:
+            if field.remote_field.through is line_model:
+                yield Link(field=field, row_lookup="pk", line_lookup="pk")
+
+
+def _sides(field: Any, reverse: bool) -> tuple[str, str]:
+    """The names of the table's two foreign keys: first that of the side one starts from."""
+    forward, backward = field.m2m_field_name(), field.m2m_reverse_field_name()
+    return (backward, forward) if reverse else (forward, backward)

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from django_recs.conf import INTEREST_LIFETIME
 from django_recs.db.bulk import primary
 from django_recs.db.columns import MAX_QUANTITY, Thousandths, Timestamp, in_chunks, read_columns
-from django_recs.engine.data.returns import net_quantities
-from django_recs.mirror.codes import NOBODY, Codes, KeyEncoder, mix, numbers
+from django_recs.engine.data.arrays import net_quantities
+from django_recs.mirror.key_codes import NOBODY, Codes, KeyEncoder, mix, numbers
 from django_recs.mirror.lines import Line, counted_lines, line_values
 from django_recs.models import Import, Interest, Purchase, Removal
 from django_recs.shop import Shop, clock, keys

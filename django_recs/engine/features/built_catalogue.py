@@ -1,4 +1,4 @@
-"""What a web process holds about the products, and about the categories."""
+"""What a web process holds about the products, their words and their categories."""
 
 from functools import cached_property
 
@@ -7,12 +7,41 @@ from numpy.typing import NDArray
 
 from django_recs.engine.data import Arrays, Floats, Indices, Positions
 from django_recs.engine.data.arrays import matmul, padded, pointers, ranges, section
-from django_recs.engine.data.clock import Clock
+from django_recs.engine.data.shop_time import Clock
 from django_recs.engine.features.sales import SALES
-from django_recs.engine.features.vocabulary import Vocabulary
+
+# Words are told apart by their hashes, in this many buckets. A few will share one.
+BUCKETS = 1 << 13
+# Imagined uses of every word, so that one use does not make a favourite.
+SHRINKAGE = 0.3
 
 # A popular item has at least this many buyers, and no fewer than the average.
 POPULAR_BUYERS = 3
+
+
+class Vocabulary:
+    """The words of the products' titles."""
+
+    def __init__(self, title_words: NDArray[np.uint32], sales: Floats) -> None:
+        self._words = ((title_words >> 1) % BUCKETS).astype(np.int16)
+        products = np.bincount(self._words[title_words > 0], minlength=BUCKETS)
+        rarity = np.log((len(sales) + 1) / (products + 1)).clip(0).astype(np.float32)
+        # Each title is a vector of unit length, in which a rare word weighs more.
+        self._weights = rarity[self._words] * (title_words > 0)
+        self._weights /= np.linalg.norm(self._weights, axis=1, keepdims=True) + 1e-12
+        sold = np.bincount(self._words.ravel(), (self._weights * sales[:, None]).ravel(), BUCKETS)
+        self._usual = (sold / (sold.sum() + 1e-12)).astype(np.float32)
+
+    def affinity(self, own: Indices, weights: Floats, candidates: Indices) -> Floats:
+        """Per candidate: above zero if the caller favours its words, below if they avoid them."""
+        uses = self._weights.take(own, axis=0) * weights[:, None]
+        words = self._words.take(candidates, axis=0).astype(np.intp)
+        counts = np.zeros(BUCKETS, np.float32)
+        np.add.at(counts, self._words.take(own, axis=0).ravel(), uses.ravel())
+        expected = uses.sum() * self._usual.take(words)
+        lift = np.log((counts.take(words) + SHRINKAGE) / (expected + SHRINKAGE))
+        totals: Floats = np.einsum("ij,ij->i", lift, self._weights.take(candidates, axis=0))
+        return totals
 
 
 class BuiltItems:

@@ -1,1 +1,0 @@
-"""Measures lists against what the shop's customers really bought next."""

@@ -1,0 +1,126 @@
+"""What surrounds a list's items: its heading, its template's context, and the marks for clicks.
+
+A script reports the clicks, so that links stay as the shop wrote them.
+"""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from django.templatetags.static import static
+from django.urls import NoReverseMatch, reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext, gettext_noop
+
+from django_recs.conf import conf
+from django_recs.engine import labels
+from django_recs.lists import ALSO_BOUGHT, SIMILAR_PRODUCTS, TRENDING
+from django_recs.pages.tag_lists import TagOptions
+from django_recs.serving.request import ListRequest, Recommendation
+from django_recs.shop import get_shop
+from django_recs.shop.arguments import as_list
+
+# Each heading with the reasons that bear it out, the strongest claim first.
+HEADINGS: list[tuple[str, Iterable[str]]] = [
+    (gettext_noop("Picked by the shop"), set()),
+    (ALSO_BOUGHT.heading, {labels.BOUGHT_TOGETHER}),
+    (SIMILAR_PRODUCTS.heading, {labels.SIMILAR}),
+    (TRENDING.heading, {labels.TRENDING}),
+    (gettext_noop("Customers also bought"), {labels.BOUGHT_TOGETHER, labels.SAME_BUYERS}),
+    (gettext_noop("Popular in this shop"), {labels.TRENDING, labels.POPULAR}),
+]
+
+
+def list_context(
+    options: TagOptions, recommendations: list[Recommendation], *, is_shared: bool = False
+) -> dict[str, Any]:
+    """The shop's own cards may hold the caller's prices, so shared output has plain links."""
+    shop, list_type, title = get_shop(), options.asked.list_type, options.title
+    return {
+        "recs_card": None if is_shared else shop.card_template,
+        "recs_classes": shop.css_classes,
+        "recs_holds_categories": list_type.holds_categories,
+        "recommendations": recommendations,
+        "list_name": list_type.name,
+        "title": heading_of(options.asked, recommendations) if title is None else title,
+    }
+
+
+def has_own_cards() -> bool:
+    try:
+        return get_shop().card_template is not None
+    except Exception:
+        return False  # Serving the list logs it.
+
+
+def url_if_included(name: str) -> str | None:
+    """None in a project that does not include our URLs."""
+    try:
+        return reverse(f"django_recs:{name}")
+    except NoReverseMatch:
+        return None
+
+
+def heading_of(asked: ListRequest, recommendations: Iterable[Recommendation]) -> str:
+    list_type = asked.list_type
+    # A pinned item is where the merchant wants it, under any heading.
+    reasons = {found.reason for found in recommendations} - {labels.FEATURED}
+    if list_type.ranks != "products":
+        return gettext(list_type.heading)
+    is_personal = bool(reasons & labels.PERSONAL)
+    if list_type.is_personal and not as_list(asked.product):
+        # No product is on the page, so an item that is linked to one follows the caller's cart.
+        is_personal = bool(reasons & labels.own_reasons(list_type))
+    # What was only looked at is neither alike nor bought. Nor is what is only alike bought.
+    own = labels.own_reasons(list_type) - {labels.VIEWED_TOGETHER, labels.RECENTLY_VIEWED}
+    if is_personal:
+        own -= {labels.SIMILAR}
+    if reasons and reasons <= own and is_personal == list_type.is_personal:
+        return gettext(list_type.heading)
+    for heading, bearing_out in HEADINGS if not is_personal else ():
+        if reasons.issubset(bearing_out):
+            return gettext(heading)
+    return gettext("Recommended for you") if is_personal else gettext("You may also like")
+
+
+def click_marker(list_name: str, recommendations: Iterable[Recommendation]) -> SafeString:
+    """Follows a list's HTML, and tells the script which link stands for which item."""
+    if not (url := _beacon_url()):
+        return SafeString()
+    items = (recommendation.item for recommendation in recommendations)
+    links = {str(link): str(item.pk) for item in items if (link := _link(item))}
+    return format_html(
+        '<template data-recs-clicks="{}" data-list="{}" data-links="{}"></template>',
+        url,
+        list_name,
+        json.dumps(links),
+    )
+
+
+def with_click_marker(
+    html: str, list_name: str, recommendations: Iterable[Recommendation]
+) -> SafeString:
+    """``html`` is a rendered template."""
+    end = click_marker(list_name, recommendations)
+    return SafeString(f"<!--recs-->{html}{end}" if end else html)
+
+
+def click_script(nonce: str) -> SafeString:
+    if not _beacon_url():
+        return SafeString()
+    allowed = format_html(' nonce="{}"', nonce) if nonce else ""
+    return format_html(
+        '<script src="{}"{} defer></script>', static("django_recs/clicks.js"), allowed
+    )
+
+
+def _link(item: Any) -> Any:
+    try:
+        return item.get_absolute_url() if hasattr(item, "get_absolute_url") else None
+    except NoReverseMatch:
+        return None
+
+
+def _beacon_url() -> str | None:
+    return url_if_included("beacon") if conf.results else None
