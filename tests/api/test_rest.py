@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from rest_framework import permissions
 
 from django_recs import recommend
-from django_recs.api import base
+from django_recs.api import access
 from django_recs.api.access import RecsView
 from django_recs.models import Interest
 from tests.shopping import customer, order, product, rebuild, titles
@@ -122,7 +122,7 @@ def test_the_projects_authentication_names_the_customer(client):
 
 @pytest.mark.parametrize("header", ["Authorization", "Authorization-Bearer"])
 def test_a_token_that_nothing_checks_is_warned_of_once(built, cook, caplog, header):
-    base._warn_once_of_unchecked_credentials.cache_clear()
+    access._warn_once_of_unchecked_credentials.cache_clear()
     token = {header: "Bearer abc"}
 
     Client().get("/recs/buy-again/")
@@ -142,7 +142,7 @@ def test_a_closed_shop_stays_closed(cook, settings):
         "django.contrib.auth.middleware.LoginRequiredMiddleware",
     ]
     # Before DRF 3.16, the middleware itself turns callers away from all of DRF's views.
-    is_exempt = hasattr(base.RecsView.as_view(), "login_required")
+    is_exempt = hasattr(access.RecsView.as_view(), "login_required")
     assert Client().get("/recs/trending/").status_code == (403 if is_exempt else 302)
     assert Client().get("/recs/fragment/").status_code == 302
     assert shown(cook.get("/recs/trending/"))

@@ -6,7 +6,7 @@ from copy import copy
 from io import BytesIO
 
 import pytest
-from asgiref.sync import async_to_sync, iscoroutinefunction
+from asgiref.sync import async_to_sync, iscoroutinefunction, sync_to_async
 from django.http import FileResponse, HttpResponse, StreamingHttpResponse
 from django.template import RequestContext, Template, engines
 from django.template.response import TemplateResponse
@@ -168,7 +168,7 @@ def test_a_stream_is_private_or_not_personal(get, body, is_async):
         def view(request):
             async def async_chunks():
                 yield "first"
-                yield body(request)
+                yield await sync_to_async(body)(request) if body is own else body(request)
 
             chunks = (body(request) if number else "first" for number in range(2))
             return StreamingHttpResponse(async_chunks() if is_async else chunks, headers=headers)

@@ -20,7 +20,7 @@ LANGUAGES = ["de", "es", "fr", "it", "ja", "nl", "pl", "pt", "pt_BR", "zh_Hans",
 @pytest.fixture(scope="module")
 def shoppers_texts():
     keywords = dict.fromkeys(["_", "gettext", "gettext_noop"])
-    files = [APP / "serving/recommendation.py", *APP.glob("pages/*.py")]
+    files = [APP / "serving/request.py", *APP.glob("pages/*.py")]
     found = (entry for file in files for entry in extract_from_file("python", file, keywords))
     return {text for _, text, _, _ in found} | {one.heading for one in LISTS.values()}
 

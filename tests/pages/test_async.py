@@ -46,7 +46,7 @@ async def awaited(request, name):
 async def called(request, name):
     given = arguments(name, await request.auser(), await Product.objects.aget(title="pan1"))
     with pytest.raises(SynchronousOnlyOperation):
-        getattr(recommend, name)(*given, request=request)
+        getattr(recommend, name)(*given)
     return await awaited(request, name)
 
 

@@ -144,6 +144,15 @@ def test_customers_can_be_deleted_and_are_forgotten_when_our_tables_are_back(sit
     assert held_of(site, kept)[0]
 
 
+def test_a_purchase_that_is_recorded_while_our_tables_are_locked_is_not_lost(site):
+    count = "SELECT COUNT(*) FROM django_recs_purchase WHERE source = 'recorded'"
+    site.request("sign_up", name="walk-in")
+    with FAULTS["locked"](site):
+        site.page("walk-in", record=1, bought=1)
+    until(lambda: site.ours.value(count) == 1)
+    site.request("delete_customers", name="walk-in")
+
+
 def test_a_rebuild_forgets_a_customer_whose_deletion_nobody_saw(site):
     customer = key_of(site, "cook2")
     site.page("cook2", record=1)

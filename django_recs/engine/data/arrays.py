@@ -12,9 +12,10 @@ ONE_THREAD_WORK = 262_144
 
 
 def matmul(left: NDArray[Any], right: NDArray[Any]) -> NDArray[Any]:
-    """``left @ right`` for a request, in blocks so small that BLAS wakes none of its threads.
+    """``left @ right``, in blocks so small that BLAS wakes none of its threads.
 
-    Once woken, they spin for a tenth of a second on cores that the shop's other requests need.
+    Once woken, they spin for a tenth of a second on cores that the shop's requests need. On busy
+    cores, many small products also take ten times as long.
     """
     columns = right.shape[1] if right.ndim == 2 else 1
     work = left.size * columns

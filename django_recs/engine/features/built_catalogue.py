@@ -57,7 +57,11 @@ class BuiltItems:
         self.linkable = trends["linkable"]
         # Whether enough people looked at it for their views to lead to it, and from it.
         self.browsed = trends["browsed"]
-        self.known_to_many = self.eligible | (self.browsed & ~self.rides_along)
+        # Whether its embedding holds more than one person's taste.
+        self.embedded = self.eligible | self.browsed
+        # Whether it has a second buyer of any kind, so that its sales may be shown.
+        self.sells = (self.buyers > 1) & ~self.rides_along
+        self.known_to_many = self.sells | (self.browsed & ~self.rides_along)
         sold = self.buyers[self.buyers > 0]
         self.popular = self.buyers >= max(POPULAR_BUYERS, sold.mean() if len(sold) else 0)
         # In the shop's days before its newest order; infinite if it was never sold.

@@ -112,7 +112,7 @@ def closeness(found: Discovery) -> Rows:
     taste = Taste(found.profile, items) if list_type.holds_categories else found.taste
     # A candidate may have one buyer, whose other purchases its vectors would reveal.
     affinity = items.project("svd.items", found.items, taste.vectors)
-    affinity *= items.known_to_many[found.items]
+    affinity *= items.embedded[found.items]
     audience = items.project("audience", found.items, found.taste.vectors)
     audience *= items.eligible[found.items]
     return np.concatenate(

@@ -172,5 +172,5 @@ def by_embedding(caller: Caller, name: str, embedding: Embedding) -> tuple[Indic
     scores = matmul(factors["items"], embedding.embed(factors, own, profile.weights[known]))
     # Below this, a score is rounding noise.
     items = (scores > np.abs(scores).max() * 1e-5).nonzero()[0]
-    items = items[caller.allowed.allows(items) & caller.items.known_to_many[items]]
+    items = items[caller.allowed.allows(items) & caller.items.embedded[items]]
     return (items, scores[items]) if len(items) else None

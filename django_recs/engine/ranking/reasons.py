@@ -180,4 +180,4 @@ class Reasons:
 def is_selling(caller: Caller, items: Indices | slice) -> NDArray[np.bool_]:
     """Whether each item sold lately, by the calendar: a quiet shop's own clock stands still."""
     oldest = -caller.catalogue.clock.day(caller.query.now - labels.SELLING_DAYS * DAY)
-    return (caller.items.last_sale_age[items] <= oldest) & caller.items.eligible[items]
+    return (caller.items.last_sale_age[items] <= oldest) & caller.items.sells[items]

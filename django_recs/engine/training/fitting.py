@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.engine.data import Floats, Indices
+from django_recs.engine.data.arrays import matmul
 from django_recs.engine.ranking.scorer import Scorer
 
 MAX_ANSWERS = 12
@@ -73,17 +74,17 @@ def gradients(
     """
     linear, hidden, bias, output = parameters
     flat = features.reshape(-1, features.shape[-1])
-    units = flat @ hidden
+    units = matmul(flat, hidden)
     units += bias
     np.maximum(units, 0, out=units)
-    logits = (flat @ linear + units @ output).reshape(offsets.shape) + offsets
+    logits = (matmul(flat, linear) + units @ output).reshape(offsets.shape) + offsets
     chances = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -50))
     chances *= (targets.sum(axis=1) / chances.sum(axis=1))[:, None]
     errors = (chances - targets).ravel()
     active = np.sign(units)
     active *= errors[:, None]
-    found = [errors @ flat, flat.T @ active * output, active.sum(axis=0) * output, errors @ units]
-    return found, chances
+    of_hidden, of_bias = matmul(flat.T, active) * output, active.sum(axis=0) * output
+    return [matmul(errors, flat), of_hidden, of_bias, errors @ units], chances
 
 
 class Adam:

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from django_recs.engine.data.packing import LINK, POSITION_SHIFT, TAG_MASK, TAGS
-from django_recs.engine.training import companions
+from django_recs.engine.training import graphs
 from tests.engine.shops import Build, Order, background, bought, shop, tastes
 
 
-@pytest.mark.parametrize("batch", [50, companions.BATCH])
+@pytest.mark.parametrize("batch", [50, graphs.BATCH])
 def test_a_pair_is_marked_if_three_buyers_took_it_beyond_chance(monkeypatch, batch):
-    monkeypatch.setattr(companions, "BATCH", batch)
+    monkeypatch.setattr(graphs, "BATCH", batch)
     orders = tastes(customers=10, size=8, orders=16)
     repeated, often = set(), set()
     for pair in permutations(range(16), 2):
