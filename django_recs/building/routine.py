@@ -19,10 +19,20 @@ from django_recs.db.bulk import filter_in, primary, rows_in
 from django_recs.engine.data import BuildOptions, Dataset, Positions
 from django_recs.engine.training.row_builder import RowBuilder
 from django_recs.engine.training.updating import MIN_CANDIDATES, Update
+from django_recs.mirror.lines import counted_lines, lines_of_customers
 from django_recs.mirror.purchase_arrays import PurchaseArrays, read_purchases
 from django_recs.mirror.reconcile import Reconciler, SeenIds, last_id
-from django_recs.models import Build, Interest, Purchase, Removal, Similarity
-from django_recs.shop import keys
+from django_recs.models import (
+    Build,
+    Erasure,
+    ForgottenOrder,
+    Interest,
+    Purchase,
+    Removal,
+    Similarity,
+)
+from django_recs.privacy.people import other_names
+from django_recs.shop import Shop, keys
 from django_recs.storage import parts
 from django_recs.storage.manifest import Manifest
 
@@ -146,7 +156,10 @@ def _read_histories(
 ) -> tuple[Sources, Sources]:
     """The purchases of these buyers, and of those whom the new rows need."""
     names = primary(Purchase).values_list(*_BUYER)
-    buyers = buyers.union(rows_in(names, "product", changes.keys_of(update.products_to_read)))
+    buyers = buyers.union(
+        _same_people(changes.reconciler.shop, buyers),
+        rows_in(names, "product", changes.keys_of(update.products_to_read)),
+    )
     purchases = changes.read(_bought_by(buyers))
     before, after = changes.before_and_after(purchases)
     # A best seller's buyers are too many to read, so its latest stand for them as neighbours.
@@ -159,6 +172,28 @@ def _read_histories(
     for product in changes.keys_of(lacking):
         latest.update(earlier.filter(product=product)[:MIN_CANDIDATES])
     return changes.before_and_after(purchases + changes.read(_bought_by(latest)))
+
+
+def _same_people(shop: Shop, buyers: set[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
+    """Other names of these buyers, as a person counts only once for a product."""
+    schema, lines = shop.schema, counted_lines(shop).order_by()
+    order_key, path = schema.order.key_lookup, schema.customer
+    forgotten = {
+        order
+        for _, guest, source, order in buyers
+        if source == Purchase.SHOP and guest.startswith(ForgottenOrder.UNKNOWN)
+    }
+    owners = rows_in(lines.values_list(path.key_lookup, flat=True), order_key, forgotten)
+    customers = {*map(path.key_of, owners), *(buyer[0] for buyer in buyers)} - {""}
+    yield from ((customer, "", "", "") for customer in customers)
+    yield from (("", guest, "", "") for guest in other_names(schema, customers))
+    digests = {digest: key for key in customers for digest in keys.forgotten_keys(key)}
+    erased = rows_in(primary(Erasure).values_list("digest", flat=True), "digest", digests)
+    for theirs in lines_of_customers(schema, lines, {digests[digest] for digest in erased}):
+        orders = set(theirs.values_list(order_key, flat=True))
+        yield from rows_in(
+            primary(Purchase).filter(source=Purchase.SHOP).values_list(*_BUYER), "order", orders
+        )
 
 
 def _bought_by(buyers: set[tuple[Any, ...]]) -> Iterator[QuerySet[Purchase]]:

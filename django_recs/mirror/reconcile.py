@@ -30,6 +30,7 @@ from django_recs.mirror.purchase_arrays import (
 from django_recs.mirror.sync import ORDERS_PER_SYNC, sync_orders
 from django_recs.models import ForgottenOrder, Purchase, Removal, State
 from django_recs.shop import Shop, clock
+from django_recs.shop.keys import natural_order
 from django_recs.shop.paths import key_field
 
 # An order is recent until this many days after the shop has had a newer one.
@@ -73,6 +74,7 @@ class Reconciler:
         self.shop, self.encoder, self._progress = shop, KeyEncoder(), progress
         self.orders_synced = 0
         self.has_compared_all = False
+        self._put_back: set[tuple[int, str]] = set()
         self._recent_since: int | None = None
 
     def compare_recent(self, seen_lines: SeenIds) -> None:
@@ -87,9 +89,9 @@ class Reconciler:
         since = self._recent_since = (newest // clock.DAY - RECENT_DAYS) * clock.DAY
         ours = read_mirror(encoder, [Purchase.from_shop().filter(timestamp__gte=since)])
         theirs = shop_purchases(self.shop, encoder, [self._lines_dated("gte", since)])
-        orders = set(encoder.decode(_differing_orders(_order_hashes(ours), _order_hashes(theirs))))
+        orders = encoder.decode(_differing_orders(_order_hashes(ours), _order_hashes(theirs)))
         older = self._lines_dated("lt", since).values_list(schema.order.key_lookup, flat=True)
-        self._sync(sorted(orders.union(map(str, rows_in(older, "pk", new.tolist())))))
+        self._sync([*orders, *map(str, rows_in(older, "pk", new.tolist()))])
 
     def compare_all(self) -> None:
         """Compares every line that ``compare_recent`` has not."""
@@ -112,18 +114,9 @@ class Reconciler:
         self.has_compared_all = True
 
     def find_removals(self) -> list[Removal]:
-        """All removals. Erased customers' orders among them are put back, under pseudonyms."""
+        """All removals, once the orders of anyone who was erased meanwhile are back."""
         removals = list(primary(Removal))
-        erased = {
-            removal.order
-            for removal in removals
-            if removal.source == Purchase.SHOP and removal.guest.startswith(ForgottenOrder.UNKNOWN)
-        }
-        back = primary(Purchase).filter(
-            source=Purchase.SHOP, guest__startswith=ForgottenOrder.UNKNOWN
-        )
-        erased.difference_update(rows_in(back.values_list("order", flat=True), "order", erased))
-        self._sync(sorted(erased))
+        self._sync(())
         return removals
 
     def read_all(self) -> tuple[PurchaseArrays, SeenIds, list[Removal]]:
@@ -153,7 +146,14 @@ class Reconciler:
         lines = counted_lines(self.shop, returns=True)
         return lines.filter(**{f"{path.lookup}__{comparison}": moment})
 
-    def _sync(self, orders: list[str]) -> None:
+    def _sync(self, differing: Iterable[str]) -> None:
+        """Also puts back the orders that an erasure has removed, under their pseudonyms."""
+        erased = primary(Removal).filter(
+            source=Purchase.SHOP, guest__startswith=ForgottenOrder.UNKNOWN
+        )
+        removals = set(erased.values_list("pk", "order")) - self._put_back
+        self._put_back |= removals
+        orders = natural_order({*differing, *(order for _, order in removals)})
         self.orders_synced += len(orders)
         for number, batch in enumerate(batched(orders, ORDERS_PER_SYNC)):
             self._progress(f"Syncing orders: {number * ORDERS_PER_SYNC:,} of {len(orders):,}")

@@ -61,8 +61,10 @@ class Trading:
 
     def order_again(self):
         buyer = self.a_buyer()
-        if buyer.pk not in self.erased:
-            order(buyer.username, *self.basket(), days_ago=self.chance.choice([0, 0, 20]))
+        order(buyer.username, *self.basket(), days_ago=self.chance.choice([0, 0, 20]))
+        if buyer.pk in self.erased:  # They were forgotten, and start a new history.
+            self.erased.remove(buyer.pk)
+            self.newcomers.add(buyer.pk)
 
     def order_as_guest(self):
         order(None, *self.basket(), email=self.chance.choice(["", "a@example.com"]))
@@ -108,7 +110,7 @@ def trends():
     return figures, counts, titles(recommend.trending())
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, 17, 29])
 def test_any_sequence_keeps_the_trends_gives_neighbours_and_loses_the_erased(seed, committed):
     shop = Trading(seed)
     rebuild()
