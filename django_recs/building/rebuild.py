@@ -68,7 +68,8 @@ def choose_plan(mode: Mode, writer: BuildWriter, reconciler: Reconciler) -> Plan
 
 def _can_build_on(live: Manifest, changes: int = 0) -> bool:
     """Whether a routine build may take in this many changes on top of the live build."""
-    without_purchase = primary(Removal).filter(purchase=0)
+    # These stand for erased people. One that has a product is from a process not yet upgraded.
+    erased = primary(Removal).filter(purchase=0).values_list("product", flat=True)[: MAX_ERASED + 1]
     return (
         (live.strategy, live.neighbours) == (conf.strategy, conf.neighbours)
         # One order changes the exact neighbours of customers who did not place it.
@@ -77,9 +78,8 @@ def _can_build_on(live: Manifest, changes: int = 0) -> bool:
         and age(live.base_built_at) < conf.max_age
         and live.size > SMALL_SHOP
         and live.drift + changes <= MAX_DRIFT * live.size
-        and without_purchase.count() <= MAX_ERASED
-        # A process that is not upgraded yet does not say which purchase it has removed.
-        and not without_purchase.exclude(product="").exists()
+        and len(erased) <= MAX_ERASED
+        and not any(erased)
     )
 
 

@@ -84,7 +84,9 @@ class Changes:
 
         The removals are read last, so a purchase that goes during this build still counts in it.
         """
-        rows = PurchaseArrays.joined(self.read([primary(Removal).exclude(product="")]) + purchases)
+        removals = primary(Removal).exclude(product="")
+        removed = self.read([removals]) if removals.exists() else []
+        rows = PurchaseArrays.joined(removed + purchases)
         is_first = np.zeros(len(rows), np.bool_)
         is_first[np.unique(rows.id, return_index=True)[1]] = True
         was_counted = is_first & self._seen_before.holds(rows.id)

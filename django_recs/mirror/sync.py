@@ -38,8 +38,8 @@ def sync_lines(shop: Shop, lines: Collection[tuple[Any, Any]], alias: str | None
 
 def remove(
     purchases: QuerySet[Purchase], pseudonym_of: Callable[[PurchaseRow], str] | None = None
-) -> int:
-    """Deletes purchases, and keeps them for the next build to subtract. Returns their number."""
+) -> None:
+    """Deletes purchases, and keeps them for the next build to subtract."""
     with transaction.atomic(using=purchases.db, savepoint=False):
         # Locked, as two syncs of one order must not both record a removal.
         found = purchases.select_for_update().values_list("pk", *PurchaseRow._fields)
@@ -51,7 +51,7 @@ def remove(
                 (pk, row.source, row.order, *buyer, row.product, row.timestamp, row.quantity)
             )
         bulk_insert(Removal, _REMOVAL_COLUMNS, removals)
-        return purchases.delete()[0]
+        purchases.delete()
 
 
 def _sync(shop: Shop, orders: Collection[Any], lines: list[Any] | None, alias: str | None) -> None:

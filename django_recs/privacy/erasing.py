@@ -45,14 +45,16 @@ def erase(schema: Schema, people: Collection[Person]) -> None:
         held = [*rows_of(Interest, people), *filter_in(own_rows, "key", customers)]
         for model in (Click, Participant):
             held += filter_in(primary(model), "customer", customers)
-        deleted = _remove_purchases(people) + sum(rows.delete()[0] for rows in held)
+        for rows in held:
+            rows.delete()
+        _remove_purchases(people)
         _record(people)
-        if deleted or any(person.orders for person in people):
-            # Lists withhold these keys, until a build has taken them out of others' rows.
-            erased = [("", "", key, "") for key in {person.customer for person in people}]
-            bulk_insert(Removal, ("source", "order", "customer", "product"), erased)
-            # After the commit: State's row must not stay locked for the shop's transaction.
-            tenants.on_commit(partial(_announce, schema, moved), using=alias)
+        # Lists withhold these keys, until a build has taken them out of others' rows. Those may
+        # name someone of whom nothing else is left.
+        erased = [("", "", key, "") for key in {person.customer for person in people}]
+        bulk_insert(Removal, ("source", "order", "customer", "product"), erased)
+        # After the commit: State's row must not stay locked for the shop's transaction.
+        tenants.on_commit(partial(_announce, schema, moved), using=alias)
     invalidate_cached_state()
 
 
@@ -101,7 +103,7 @@ def _owners(schema: Schema, orders: Collection[str]) -> list[tuple[str, str]]:
     return [(key, schema.customer.key_of(owner)) for key, owner in found if key in orders]
 
 
-def _remove_purchases(people: Collection[Person]) -> int:
+def _remove_purchases(people: Collection[Person]) -> None:
     """The next build needs to know what one buyer had bought, but not who that was."""
     by_buyer: dict[str, str] = {}
     by_order: dict[str, str] = {}
@@ -116,13 +118,11 @@ def _remove_purchases(people: Collection[Person]) -> int:
     for pseudonym, ids in removed_earlier.items():
         for removals in filter_in(primary(Removal), "pk", ids):
             removals.update(customer="", guest=pseudonym)
-    count = len(removed_earlier)
     for purchases in rows_of(Purchase, people):
-        count += remove(purchases, lambda row: by_buyer[row.customer or row.guest])
+        remove(purchases, lambda row: by_buyer[row.customer or row.guest])
     # What is left of their orders stands under another name, as after an earlier erasure.
     for purchases in filter_in(primary(Purchase).filter(source=Purchase.SHOP), "order", by_order):
-        count += remove(purchases, lambda row: by_order[row.order])
-    return count
+        remove(purchases, lambda row: by_order[row.order])
 
 
 def _new_pseudonym() -> str:

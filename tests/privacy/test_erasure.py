@@ -292,6 +292,23 @@ class TestInALargeShop:
         routine_rebuild()
         assert rows_naming(key) == []
 
+    def test_they_also_leave_what_remains_of_an_earlier_full_build(self, leaver):
+        """Routine builds delete that bit by bit, so their own row may be the first to go."""
+        users = User.objects.bulk_create(with_keys(User(username=f"c{n}") for n in range(1100)))
+        orders = Order.objects.bulk_create(Order(user=user) for user in users)
+        tea = product("tea")
+        OrderLine.objects.bulk_create(OrderLine(order=placed, product=tea) for placed in orders)
+        order("latecomer", "pan1")
+        rebuild(full=True)
+        Order.objects.filter(user=leaver).delete()
+        rebuild(full=True)
+        routine_rebuild()
+        key = leaver.pk
+        assert rows_naming(key)
+        leaver.delete()
+        routine_rebuild()
+        assert rows_naming(key) == []
+
     @pytest.mark.parametrize("keeps_fallback", [True, False])
     def test_a_new_secret_key_neither_shows_nor_keeps_them(self, leaver, settings, keeps_fallback):
         history.forget(leaver)

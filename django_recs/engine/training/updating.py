@@ -119,7 +119,7 @@ class Update:
         was_last = age < padded(last, width)[product] + AGE_TOLERANCE
         was_first = age > padded(first, width)[product] - AGE_TOLERANCE
         outdated = np.unique(product[(was_last | was_first) & ~recounted[product]])
-        sales = read_sales(outdated.astype(np.int32)).lines
+        sales = read_sales(outdated.astype(np.int32)).lines if len(outdated) else None
         member, category = after.product_categories.T
         ages: dict[str, Any] = {}
         for name, stored, combine, never in (
@@ -128,7 +128,8 @@ class Update:
         ):
             of_products = np.append(stored, np.full(width - len(stored), never))
             of_products[recounted] = of_products[outdated] = never
-            combine.at(of_products, sales.product, self._clock.ages(sales.time, after.now))
+            if sales is not None:
+                combine.at(of_products, sales.product, self._clock.ages(sales.time, after.now))
             of_categories = np.full(after.category_count, never)
             combine.at(of_categories, category, of_products[member])
             ages |= {f"products.{name}": of_products, f"categories.{name}": of_categories}
