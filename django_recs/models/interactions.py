@@ -153,7 +153,7 @@ class Import(InternalModel):
     def sources_under_lost_keys(cls) -> list[str]:
         """Their ``SECRET_KEY`` has been replaced, and is not among the fallbacks."""
         known = ["", *map(keys.key_mark, keys.secrets())]
-        return list(cls.objects.exclude(key_mark__in=known).values_list("source", flat=True))
+        return list(primary(cls).exclude(key_mark__in=known).values_list("source", flat=True))
 
 
 class Erasure(InternalModel):

@@ -3,15 +3,15 @@
 import pytest
 
 from django_recs import history, recommend, scheduling
-from django_recs.building import plan
+from django_recs.building import rebuild
 from django_recs.models import Build
 from tests.real_shops import run, synced, titles
 
 
 @pytest.fixture(autouse=True)
 def _always_routine(monkeypatch):
-    monkeypatch.setattr(plan, "SMALL_SHOP", 0)
-    monkeypatch.setattr(plan, "MAX_DRIFT", 1)
+    monkeypatch.setattr(rebuild, "SMALL_SHOP", 0)
+    monkeypatch.setattr(rebuild, "MAX_DRIFT", 1)
 
 
 def routine():
