@@ -3,7 +3,7 @@
 ``bulk_create`` and ``update()`` send no signal and leave no timestamp, so lines must be compared.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
@@ -146,7 +146,7 @@ class Reconciler:
         lines = counted_lines(self.shop, returns=True)
         return lines.filter(**{f"{path.lookup}__{comparison}": moment})
 
-    def _sync(self, differing: Iterable[str]) -> None:
+    def _sync(self, differing: Collection[str]) -> None:
         """Also puts back the orders that an erasure has removed, under their pseudonyms."""
         erased = primary(Removal).filter(
             source=Purchase.SHOP, guest__startswith=ForgottenOrder.UNKNOWN
@@ -154,7 +154,7 @@ class Reconciler:
         removals = set(erased.values_list("pk", "order")) - self._put_back
         self._put_back |= removals
         orders = natural_order({*differing, *(order for _, order in removals)})
-        self.orders_synced += len(orders)
+        self.orders_synced += len(differing)
         for number, batch in enumerate(batched(orders, ORDERS_PER_SYNC)):
             self._progress(f"Syncing orders: {number * ORDERS_PER_SYNC:,} of {len(orders):,}")
             requested = State.load().requested
