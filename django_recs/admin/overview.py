@@ -43,7 +43,7 @@ class OverviewAdmin(PageAdmin):
             "attempt": latest if latest != finished else None,
             "outcomes": report.outcomes(finished) if finished else [],
             "charts": report.charts(finished, only_ours=True) if finished else [],
-            "scores": report.rows(finished.scores, report.LENGTH) if finished else [],
+            "scores": report.rows(finished.scores) if finished else [],
             "length": report.LENGTH,
         }
 

@@ -59,15 +59,13 @@ class ResultsAdmin(PageAdmin):
 
 
 def _charts(period: PeriodTotals) -> list[Chart]:
-    def chart(title: str, **names: str) -> Chart:
-        days = period.by_day.values()
-        lines = [Series(name=names[of], values=[getattr(day, of) for day in days]) for of in names]
-        labels = [date_format(day, "M j") for day in period.by_day]
-        return Chart(title=title, labels=labels, lines=lines)
-
+    days, labels = period.by_day.values(), [date_format(day, "M j") for day in period.by_day]
+    impressions = Series(name=_("impressions"), values=[day.impressions for day in days])
+    clicks = Series(name=_("clicks"), values=[day.clicks for day in days])
+    orders = Series(name=_("orders"), values=[day.orders for day in days])
     return [
-        chart(_("Impressions by day"), impressions=_("impressions")),
-        chart(_("Clicks and orders by day"), clicks=_("clicks"), orders=_("orders")),
+        Chart(title=_("Impressions by day"), labels=labels, lines=[impressions]),
+        Chart(title=_("Clicks and orders by day"), labels=labels, lines=[clicks, orders]),
     ]
 
 

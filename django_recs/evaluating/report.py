@@ -71,16 +71,16 @@ def strategy_name(score: StoredScore) -> str:
     return _("best sellers") if score["strategy"] == BEST_SELLERS else str(score["strategy"])
 
 
-def rows(scores: Sequence[StoredScore], length: int) -> list[dict[str, Any]]:
-    """Returns the rows of the admin's table, for lists of this length."""
+def rows(scores: Sequence[StoredScore]) -> list[dict[str, Any]]:
+    """Returns the rows of the admin's table: each score's measures for lists of ``LENGTH``."""
     return [
         {
             "list": title_of_list(score["list_name"]),
             "strategy": strategy_name(score),
             "cases": score["cases"],
-            "ndcg": score["ndcg"][length - 1],
+            "ndcg": score["ndcg"][LENGTH - 1],
             "percentages": [
-                100 * score[metric][length - 1] for metric in ("hit_rate", "recall", "coverage")
+                100 * score[metric][LENGTH - 1] for metric in ("hit_rate", "recall", "coverage")
             ],
         }
         for score in scores
