@@ -103,7 +103,7 @@ def _check_shop() -> Iterator[CheckMessage]:
 
 
 def _check_runner() -> Iterator[CheckMessage]:
-    if get_runner().needs_broker and celery_runner.project_app() is None:
+    if conf.runner == "celery" and celery_runner.project_app() is None:
         yield Error(
             'RECS["RUNNER"] is "celery", but the project configures no broker.',
             hint='Set CELERY_BROKER_URL, or use the "local" runner.',

@@ -1,6 +1,7 @@
 """Each list for one customer or product, as the shop would show it, and why each item is there."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -22,15 +23,14 @@ from django_recs.lists import LISTS
 from django_recs.models import Preview, Purchase, State
 from django_recs.serving.request import ListRequest, Recommendation
 from django_recs.shop import get_shop, title_of
-from django_recs.shop.arguments import customer_key, load, model_of, titles
+from django_recs.shop.arguments import customer_key, find, model_of, titles
 
 if TYPE_CHECKING:
     from django_recs.serving.rank import Candidate
 
-PURCHASES_SHOWN = 10
-
 logger = logging.getLogger("django_recs")
 
+PURCHASES_SHOWN = 10
 # Of the evidence for an item, and of the products behind it, this many are shown.
 SHOWN = 3
 
@@ -63,43 +63,41 @@ class PreviewAdmin(PageAdmin):
             context["found"] = {kind: list(found[kind].items())[:FOUND] for kind in kinds}
             context["has_more"] = any(len(matches) > FOUND for matches in found.values())
             return context
-        context["lists"] = _lists(OnBehalf(request, customer), customer, product)
+        context["lists"] = list(_lists(OnBehalf(request, customer), customer, product))
         return {**context, **(_about(customer) if customer else {})}
 
 
 def _chosen(request: HttpRequest, kind: str) -> Any:
     """Returns the customer or the product that the address names, if it names one."""
-    key, model = request.GET.get(kind), model_of(kind)
-    if not key:
-        return None
-    if model is None:  # A customer who is a plain value.
-        if get_shop().schema.customer.key_of(key):
-            return key.strip()
+    key = request.GET.get(kind)
+    chosen = find(kind, key) if key else None
+    if key and chosen is None:
         raise Http404
-    for item in load(model, [key]).values():
-        return item
-    raise Http404
+    return chosen
 
 
-def _lists(request: HttpRequest, customer: Any, product: Any) -> list[Any]:
+def _lists(request: HttpRequest, customer: Any, product: Any) -> Iterator[dict[str, Any]]:
+    """Yields each list that fits what was chosen, with its entries or else its error."""
+    has_categories = get_shop().schema.category is not None
+    lists = [one for one in LISTS.values() if has_categories or not one.holds_categories]
     if product:
-        shown = [one for one in LISTS.values() if one.product != "no"]
+        shown = [one for one in lists if one.product != "no"]
         shown.sort(key=lambda one: one.is_personal)
     elif customer:
-        shown = [one for one in LISTS.values() if one.is_personal]
+        shown = [one for one in lists if one.is_personal]
     else:
-        shown = [
-            one for one in LISTS.values() if one.product != "required" and one.ranks == "products"
-        ]
-    given: dict[str, Any] = {"product": product, "request": request}
-    # Given a customer, "also bought" would be the list of their cart, and not of the page.
-    return [
-        _explain(
-            ListRequest(list_type=one, customer=customer if one.is_personal else None, **given)
-        )
-        for one in shown
-        if not one.holds_categories or get_shop().schema.category
-    ]
+        shown = [one for one in lists if one.product != "required" and one.ranks == "products"]
+    for list_type in shown:
+        # Given a customer, "also bought" would be the list of their cart, and not of the page.
+        whose = customer if list_type.is_personal else None
+        asked = ListRequest(list_type=list_type, customer=whose, product=product, request=request)
+        try:
+            with savepoint(router.db_for_read(State)):
+                entries = _entries(asked)
+            yield {"type": list_type, "entries": entries}
+        except Exception as error:  # Most likely in the shop's hooks, and what staff came to see.
+            logger.exception("The list %s could not be previewed.", list_type.name)
+            yield {"type": list_type, "error": f"{type(error).__name__}: {error}"}
 
 
 def _named(customer: Any) -> tuple[Any, str]:
@@ -135,17 +133,8 @@ class ExplainedItem:
     sources: list[tuple[str, int]] = field(default_factory=list)
 
 
-def _explain(asked: ListRequest) -> dict[str, Any]:
-    """Serves a list without counting it. Returns its type, and its entries or an error."""
-    try:
-        with savepoint(router.db_for_read(State)):
-            return {"type": asked.list_type, "entries": _entries(asked)}
-    except Exception as error:  # Most likely in the shop's own hooks, and what staff came to see.
-        logger.exception("The list %s could not be previewed.", asked.list_type.name)
-        return {"type": asked.list_type, "error": f"{type(error).__name__}: {error}"}
-
-
 def _entries(asked: ListRequest) -> list[ExplainedItem]:
+    """Serves a list without counting it, and explains each item."""
     from django_recs.serving.serve import make_lists  # It loads NumPy.
 
     (served,) = make_lists([asked])

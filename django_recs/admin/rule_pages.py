@@ -145,9 +145,6 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
             return [(None, {"fields": self.list_display})]
         return super().get_fieldsets(request, obj)
 
-    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        return self.list_display if obj and not self.has_change_permission(request, obj) else ()
-
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         found, _duplicates = super().get_search_results(request, queryset, search_term)
         for name, kind in KINDS.items() if search_term.strip() else ():

@@ -1,8 +1,7 @@
 """One view for all lists, and one each for ranking a page, for views and carts, and for clicks."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from django.db.models import Model
@@ -20,7 +19,7 @@ from django_recs.http.caller import OnBehalf, customer_of, may_track, watched
 from django_recs.lists import LISTS, RANK, TRENDING, ListType
 from django_recs.serving.request import ListRequest, Recommendation
 from django_recs.shop import get_shop, keys
-from django_recs.shop.arguments import BadArgument, category_key, item_key, load
+from django_recs.shop.arguments import BadArgument, find, item_key, load, model_of
 from django_recs.shop.paths import ModelClass, key_field
 
 
@@ -32,28 +31,18 @@ class _ResultsView(RecsView):
     def _whose(self, given: dict[str, Any]) -> dict[str, Any]:
         """The arguments that say whom a personal list is for."""
         keep_private(self.shop_request)
-        key = given.get("customer")
-        customer = self._customer(key)
-        request = self.shop_request if key is None else OnBehalf(self.shop_request, customer)
-        return {"customer": customer, "request": request}
+        user = self.request.user  # Outside the shop's code, where a bad token would be swallowed.
+        if "customer" not in given:
+            return {"customer": self.caller(), "request": self.shop_request}
+        if not (hasattr(user, "has_perm") and user.has_perm("django_recs.view_purchase")):
+            raise PermissionDenied("customer= needs the permission django_recs.view_purchase.")
+        customer = find("customer", given["customer"])
+        if customer is None:
+            raise NotFound(f"The shop has no customer with the key {given['customer']!r}.")
+        return {"customer": customer, "request": OnBehalf(self.shop_request, customer)}
 
     def _response(self, recommendations: list[Recommendation]) -> Response:
         return Response({"results": [self._result(found) for found in recommendations]})
-
-    def _customer(self, key: str | None) -> Any:
-        shop = get_shop()
-        user = self.request.user  # Outside the shop's code, where a bad token would be swallowed.
-        if key is None:
-            return self.caller()
-        has_perm: Callable[[str], bool] | None = getattr(user, "has_perm", None)
-        if not (has_perm and has_perm("django_recs.view_purchase")):
-            message = "customer= needs the permission django_recs.view_purchase."
-            raise PermissionDenied(message)
-        if shop.schema.customer_model is None and shop.schema.customer.key_of(key):
-            return key
-        if found := _require(shop.schema.customer_model, "customer", [key]):
-            return found[0]
-        raise NotFound(f"The shop has no customer with the key {key!r}.")
 
     def _result(self, recommendation: Recommendation) -> dict[str, Any]:
         item = recommendation.item
@@ -171,17 +160,11 @@ def _validated(serializer: serializers.Serializer) -> dict[str, Any]:
 
 def _excluded(list_type: ListType, given: list[str]) -> list[str]:
     """A text key may itself hold a comma, so each value counts both whole and split."""
-    if not (given := list(filter(None, given))):
-        return []
-    schema, found = get_shop().schema, []
-    key_of = (
-        partial(category_key, schema)
-        if list_type.holds_categories
-        else partial(item_key, schema.product_model)
-    )
-    for text in given:
+    model = model_of("category" if list_type.holds_categories else "product")
+    found = []
+    for text in filter(None, given):
         parts = [part.strip() for part in text.split(",") if part.strip()]
-        if not (key_of(text) or all(map(key_of, parts))):
+        if not (item_key(model, text) or all(item_key(model, part) for part in parts)):
             raise ValidationError({"exclude": [f"{text!r} is neither a key nor a list of keys."]})
         found += [text, *parts]
     return found

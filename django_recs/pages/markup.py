@@ -7,7 +7,6 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from django.templatetags.static import static
 from django.urls import NoReverseMatch, reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -86,7 +85,8 @@ def heading_of(asked: ListRequest, recommendations: Iterable[Recommendation]) ->
 
 def click_marker(list_name: str, recommendations: Iterable[Recommendation]) -> SafeString:
     """Follows a list's HTML, and tells the script which link stands for which item."""
-    if not (url := _beacon_url()):
+    url = beacon_url()
+    if not url:
         return SafeString()
     items = (recommendation.item for recommendation in recommendations)
     links = {str(link): str(item.pk) for item in items if (link := _link(item))}
@@ -101,18 +101,9 @@ def click_marker(list_name: str, recommendations: Iterable[Recommendation]) -> S
 def with_click_marker(
     html: str, list_name: str, recommendations: Iterable[Recommendation]
 ) -> SafeString:
-    """``html`` is a rendered template."""
+    """Marks where a rendered list begins and ends, if clicks are counted."""
     end = click_marker(list_name, recommendations)
     return SafeString(f"<!--recs-->{html}{end}" if end else html)
-
-
-def click_script(nonce: str) -> SafeString:
-    if not _beacon_url():
-        return SafeString()
-    allowed = format_html(' nonce="{}"', nonce) if nonce else ""
-    return format_html(
-        '<script src="{}"{} defer></script>', static("django_recs/clicks.js"), allowed
-    )
 
 
 def _link(item: Any) -> Any:
@@ -122,5 +113,6 @@ def _link(item: Any) -> Any:
         return None
 
 
-def _beacon_url() -> str | None:
+def beacon_url() -> str | None:
+    """Where clicks are reported, or None if they are not counted."""
     return url_if_included("beacon") if conf.results else None

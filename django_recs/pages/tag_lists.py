@@ -14,9 +14,8 @@ from django.http import HttpRequest, QueryDict
 from django.template import Context
 
 from django_recs.conf import MAX_PRODUCTS
-from django_recs.http import caller
 from django_recs.http.caching import output_is_shared
-from django_recs.http.caller import is_same_customer
+from django_recs.http.caller import OnBehalf, customer_of, is_same_customer
 from django_recs.internals import state_of_outermost_template
 from django_recs.lists import LISTS, ListType
 from django_recs.serving.request import ListRequest, Recommendation, list_named
@@ -66,7 +65,7 @@ class TagOptions:
     def for_caller(self, request: HttpRequest | None, *, personal: bool) -> ListRequest:
         """With ``personal`` false, the list that any visitor would get."""
         if not personal:
-            return replace(self.asked, customer=None, request=request and caller.OnBehalf(request))
+            return replace(self.asked, customer=None, request=request and OnBehalf(request))
         customer = self.asked.customer
         if request is None:
             if self.asked.is_personal and not self.names_customer:
@@ -74,10 +73,10 @@ class TagOptions:
                 logger.warning(message, self.name)
         elif self.names_customer:
             # Staff may be rendering a mail: their cart, and what only they see, must not count.
-            if not caller.is_same_customer(customer, caller.customer_of(request)):
-                request = caller.OnBehalf(request, customer)
+            if not is_same_customer(customer, customer_of(request)):
+                request = OnBehalf(request, customer)
         elif self.asked.is_personal:
-            customer = caller.customer_of(request)
+            customer = customer_of(request)
         return replace(self.asked, customer=customer, request=request)
 
     def serve(self, request: HttpRequest | None, *, personal: bool) -> "ServedList":

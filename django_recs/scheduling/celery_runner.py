@@ -30,12 +30,13 @@ def project_app() -> Any:
     if usable := [app for app in apps if _has_broker(app)]:
         return max(usable, key=lambda app: (_is_current(app), app is _startup_app))
     url = getattr(settings, "CELERY_BROKER_URL", None) or os.environ.get("CELERY_BROKER_URL")
-    return app if url and _has_broker(app := _app_from_settings(str(url))) else None
+    app = _app_from_settings(str(url)) if url else None
+    return app if app and _has_broker(app) else None
 
 
 def send(job: str, *args: Any, countdown: float = 0) -> None:
     """Sends a task by name, on its own connection, so eager mode and task classes have no say."""
-    app = project_app()
+    app, tenant = project_app(), tenants.current()
     timeouts = {"socket_timeout": TIMEOUT, "socket_connect_timeout": TIMEOUT, "max_retries": 0}
     with app.connection_for_write(connect_timeout=TIMEOUT, transport_options=timeouts) as broker:
         # Each retry goes to the next of the project's broker URLs.
@@ -44,7 +45,7 @@ def send(job: str, *args: Any, countdown: float = 0) -> None:
         app.send_task(
             f"django_recs.tasks.{job}",
             args=args,
-            kwargs={"tenant": tenant} if (tenant := tenants.current()) else {},
+            kwargs={"tenant": tenant} if tenant else {},
             # RabbitMQ's quorum queues delay by whole seconds, and refuse less than one.
             countdown=math.ceil(countdown),
             connection=broker,

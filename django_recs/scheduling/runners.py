@@ -36,7 +36,6 @@ class Runner:
     name: str
     # Whether rebuilds follow orders by themselves, with no command.
     automatic = True
-    needs_broker = False
     # What the console advises when a job could not be started, and when it was never picked up.
     if_not_started: Any = ""
     if_not_picked_up: Any = ""
@@ -53,7 +52,6 @@ class CeleryRunner(Runner):
     """Sends each job to the project's Celery workers."""
 
     name = "celery"
-    needs_broker = True
     if_not_started = _("Check that Celery's broker is running and can be reached.")
     if_not_picked_up = _("Start a Celery worker, and check that it reads the default queue.")
 

@@ -56,7 +56,7 @@ def _only_value(row: Any) -> Any:
 
 
 def customer_key(schema: Schema, customer: Any) -> str | None:
-    """None for a visitor."""
+    """Returns the key under which a customer is stored, or None for a visitor."""
     if isinstance(customer, Listed):
         customer = customer.item
     # Lazy, and so not None, where a middleware found no customer.
@@ -76,14 +76,15 @@ def _plain_customer_key(path: CustomerPath, customer: Any) -> str | None:
     expected = f"A customer is a value of {path.lookup} or None"
     if isinstance(customer, bool) or not isinstance(customer, str | int | UUID):
         raise WrongModel(f"{expected}, not a {customer.__class__.__name__}.")
-    if not (key := path.key_of(customer)) and str(customer).strip() not in NO_CUSTOMER:
+    key = path.key_of(customer)
+    if not key and str(customer).strip() not in NO_CUSTOMER:
         # The value may be an address, which has no place in a log.
         raise BadArgument(f"{expected}; this {customer.__class__.__name__} cannot be one.")
     return key or None
 
 
 def item_key(model: ModelClass | None, item: Any) -> str | None:
-    """None if it cannot be a key of ``model``. With no model, an item is its own key."""
+    """Returns an item's key, or None if ``model`` has none like it. A plain value is its own."""
     if not isinstance(item, Model):
         return keys.parse(key_field(model), item) if model else str(item)
     if model is None or not is_kind_of(item.__class__, model):
@@ -119,7 +120,8 @@ def product_keys(
                 parent = product.pk
             found.append(None if parent is None else str(parent))
             continue
-        found.append(key := item_key(schema.product_model, product))
+        key = item_key(schema.product_model, product)
+        found.append(key)
         if key and schema.takes_variant_keys and key not in parents:
             unsure.add(key)
     parent_of = _parents(schema, sorted(unsure))
@@ -136,12 +138,19 @@ def _parents(schema: Schema, variants: list[str]) -> dict[str, str]:
 
 def load(model: ModelClass, wanted: Collection[str]) -> dict[str, Any]:
     """The rows that have these keys, also those that the shop hides."""
-    parsed = [key for text in set(wanted) if text and (key := keys.parse(key_field(model), text))]
+    parsed = filter(None, (keys.parse(key_field(model), text) for text in set(wanted) if text))
     return {str(row.pk): row for row in rows_in(model._base_manager.order_by(), "pk", parsed)}
 
 
+def find(kind: str, key: str) -> Any:
+    """Returns the product or customer that an address names, hidden or not, or else None."""
+    if model := model_of(kind):
+        return next(iter(load(model, [key]).values()), None)
+    return key.strip() if get_shop().schema.customer.key_of(key) else None
+
+
 def titles(kind: str, wanted: Collection[str]) -> dict[str, str]:
-    """``kind`` is "product", "category" or "customer". Every wanted key gets a title."""
+    """Returns a title for each key of a ``kind``: "product", "category" or "customer"."""
     if (model := model_of(kind)) is None:
         return {key: title_of(key) for key in wanted}
     found = load(model, wanted)
@@ -149,7 +158,7 @@ def titles(kind: str, wanted: Collection[str]) -> dict[str, str]:
 
 
 def model_of(kind: str) -> ModelClass | None:
-    """None for categories or customers that are plain values."""
+    """Returns the model of a ``kind``, or None for categories or customers that have none."""
     schema = get_shop().schema
     if kind == "category":
         return schema.category.model if schema.category else None

@@ -20,16 +20,16 @@ def is_held_out(customer: Any) -> bool:
 
 
 def share() -> int:
-    """In parts of ``WHOLE``."""
+    """Returns the share that is held out, in parts of ``WHOLE``."""
     return round(conf.holdout * WHOLE) if conf.results else 0
 
 
 def includes(customer: str | None) -> bool:
     """As ``is_held_out``, for a customer's key."""
-    return customer is not None and (parts := share()) > 0 and lot(customer) < parts
+    return customer is not None and share() > 0 and lot(customer) < share()
 
 
 def lot(customer: str) -> int:
-    """Not keyed with SECRET_KEY: changing that must not move customers between the groups."""
+    """Draws a customer's lot. It ignores SECRET_KEY, whose change must not move anyone."""
     digest = blake2b(customer.encode(), digest_size=8, person=b"recs holdout").digest()
     return int.from_bytes(digest) % WHOLE

@@ -1,6 +1,6 @@
 """How an order line names its product and its customer, and how it is put into an order."""
 
-from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -187,54 +187,42 @@ def _points_at(model: ModelClass, content_type: str) -> Q:
 
 @dataclass(frozen=True, kw_only=True)
 class CustomerPath(FieldPath):
-    """The path from a line to its customer. This class reads a foreign key."""
+    """The path from a line to its customer: a foreign key, or else a plain value.
+
+    Plain text with an @ is taken for an address, and is stored as a hash.
+    """
 
     @property
     def holds_addresses(self) -> bool:
         """Whether a key may be a hash, which no query of the shop's tables can find."""
-        return False
+        return self.model is None and isinstance(self.key_field, TEXTS)
 
     def expression(self) -> Any:
         """What is read from a line. ``key_of`` makes a customer's key of it."""
+        if self.model is None and isinstance(self.key_field, IntegerField):
+            return NullIf(self.lookup, Value(0), output_field=self.key_field)
         return F(self.key_lookup)
 
     def of_guests(self) -> Q:
         """The lines that name no customer."""
-        return Q(**{f"{self.lookup}__isnull": True})
-
-    def key_of(self, value: Any, secret: str | None = None) -> str:
-        """Empty for a guest."""
-        return "" if value is None else str(value)
-
-
-@dataclass(frozen=True, kw_only=True)
-class PlainCustomerPath(CustomerPath):
-    """A plain value. Any text with an @ is taken for an address, and is stored as a hash."""
-
-    @property
-    def holds_addresses(self) -> bool:
-        return isinstance(self.key_field, TEXTS)
-
-    def expression(self) -> Any:
-        if isinstance(self.key_field, IntegerField):
-            return NullIf(self.lookup, Value(0), output_field=self.key_field)
-        return F(self.lookup)
-
-    def of_guests(self) -> Q:
-        if isinstance(self.key_field, IntegerField):
-            return super().of_guests() | Q(**{self.lookup: 0})
+        is_null = Q(**{f"{self.lookup}__isnull": True})
+        if self.model is None and isinstance(self.key_field, IntegerField):
+            return is_null | Q(**{self.lookup: 0})
         if self.holds_addresses:
-            return super().of_guests() | Q(**{f"{self.lookup}__in": NO_CUSTOMER})
-        return super().of_guests()
+            return is_null | Q(**{f"{self.lookup}__in": NO_CUSTOMER})
+        return is_null
 
     def key_of(self, value: Any, secret: str | None = None) -> str:
-        text = "" if value is None else str(value).strip()
+        """Returns the customer's key for a value of this field, or "" for a guest."""
+        text = "" if value is None else str(value)
+        if self.model:
+            return text
         if is_address(text):
             return HASHED + keys.guest_key(text, secret) if self.holds_addresses else ""
         # Such as "n/a", which would make one customer of all who gave no address.
         if isinstance(self.key_field, EmailField):
             return ""
-        key = keys.parse(self.key_field, text)
+        key = keys.parse(self.key_field, text.strip())
         return "" if key is None or key in NO_CUSTOMER else key
 
 
@@ -242,23 +230,9 @@ def is_address(value: Any) -> bool:
     return isinstance(value, str) and "@" in value
 
 
-def customer_path(shop: Any, line_model: ModelClass, many: Container[Any]) -> CustomerPath:
-    """Reads ``customer_field``, which may cross the relations in ``many``."""
-    path = follow(
-        line_model,
-        shop.customer_field,
-        "customer_field",
-        relation=True,
-        types=PLAIN_KEYS,
-        many=many,
-    )
-    kind = CustomerPath if path.model else PlainCustomerPath
-    return kind(lookup=path.lookup, steps=path.steps)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Link:
-    """One such relation, and how a row of its table leads to order lines."""
+    """A many-to-many relation that puts lines into orders, and how its rows lead to the lines."""
 
     field: Any
     # A row and its lines have the same value at these two lookups.
@@ -281,7 +255,7 @@ class Link:
 
 
 def find_links(line_model: ModelClass, order: FieldPath) -> Iterator[Link]:
-    """Those that ``order`` crosses, and any whose own table holds the lines."""
+    """Yields the relations that ``order`` crosses, and any whose own table holds the lines."""
     prefix = ""
     for step in order.steps:
         if step.many_to_many:

@@ -6,17 +6,11 @@ from typing import Any
 
 from django.db import models
 
-from django_recs.shop.line_paths import (
-    CustomerPath,
-    Link,
-    ProductPath,
-    customer_path,
-    find_links,
-    product_path,
-)
+from django_recs.shop.line_paths import CustomerPath, Link, ProductPath, find_links, product_path
 from django_recs.shop.paths import (
     DATES,
     NUMBERS,
+    PLAIN_KEYS,
     TEXTS,
     FieldPath,
     ModelClass,
@@ -94,11 +88,13 @@ def resolve(shop: Any) -> Schema:
     category = None
     if shop.category_field is not None:
         category = follow(product_model, shop.category_field, "category_field", many=True)
+    ends: dict[str, Any] = {"relation": True, "types": PLAIN_KEYS}
+    customer = follow(line_model, shop.customer_field, "customer_field", many=order.steps, **ends)
     return Schema(
         line_model=line_model,
         product_model=product_model,
         product=product,
-        customer=customer_path(shop, line_model, many=order.steps),
+        customer=CustomerPath(lookup=customer.lookup, steps=customer.steps),
         order=order,
         links=tuple(find_links(line_model, order)),
         date=follow(line_model, shop.date_field, "date_field", types=DATES, many=order.steps),

@@ -12,17 +12,18 @@ from django import template
 from django.db import DatabaseError
 from django.http import HttpRequest
 from django.template import Context, TemplateSyntaxError
+from django.templatetags.static import static
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from django_recs.conf import MAX_RANKED, conf
+from django_recs.conf import MAX_RANKED
 from django_recs.db.bulk import batched
 from django_recs.db.threads import for_another_thread
 from django_recs.http.caching import PersonalList, output_is_shared
 from django_recs.lists import RANK
 from django_recs.pages.markup import (
+    beacon_url,
     click_marker,
-    click_script,
     has_own_cards,
     list_context,
     url_if_included,
@@ -173,7 +174,12 @@ def _placeholder(context: Context, options: TagOptions) -> SafeString | None:
 
 
 def _click_script(context: Context) -> SafeString:
-    return click_script(_nonce(context)) if conf.results else SafeString()
+    if not beacon_url():
+        return SafeString()
+    nonce = _nonce(context)
+    allowed = format_html(' nonce="{}"', nonce) if nonce else ""
+    source = static("django_recs/clicks.js")
+    return format_html('<script src="{}"{} defer></script>', source, allowed)
 
 
 def _nonce(context: Context) -> str:
