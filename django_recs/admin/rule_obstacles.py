@@ -1,6 +1,5 @@
 """Why a rule does nothing just now. It asks the code that serves lists, as for a visitor."""
 
-import logging
 from collections.abc import Collection
 from functools import cached_property
 
@@ -11,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from django_recs.admin.health import ride_alongs
 from django_recs.db.bulk import primary
-from django_recs.db.guard import savepoint
+from django_recs.db.guard import errors_logged, savepoint
 from django_recs.http.caller import OnBehalf
 from django_recs.lists import LISTS
 from django_recs.models import Rule
@@ -20,8 +19,6 @@ from django_recs.serving.resolve import Narrowing
 from django_recs.serving.rulebook import Rulebook
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import load, model_of
-
-logger = logging.getLogger("django_recs")
 
 
 class RuleObstacles:
@@ -45,12 +42,11 @@ class RuleObstacles:
             return _("The product of its page has been deleted.")
         if rule.action == Rule.Action.BOOST and rule.factor == 1:
             return _("A factor of 1 changes nothing.")
-        try:
-            with savepoint(router.db_for_read(self._shop.schema.product_model)):
-                return self._of_product(rule) if rule.product else self._of_category(rule)
-        except Exception:  # Rules must stay editable while the shop's own hooks fail.
-            logger.exception("The shop could not tell what it shows.")
-            return _("The shop could not tell which products it shows.")
+        # Rules must stay editable while the shop's own hooks fail.
+        alias = router.db_for_read(self._shop.schema.product_model)
+        with errors_logged("The shop could not tell what it shows."), savepoint(alias):
+            return self._of_product(rule) if rule.product else self._of_category(rule)
+        return _("The shop could not tell which products it shows.")
 
     def _of_product(self, rule: Rule) -> str:
         if rule.product not in self._products:

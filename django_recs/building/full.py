@@ -5,7 +5,6 @@ block, so nobody waits for one. Each worker picks from its own part of the block
 two pick the same, the first to finish stores it.
 """
 
-import logging
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
@@ -28,6 +27,7 @@ from django_recs.building.writer import (
 )
 from django_recs.conf import conf
 from django_recs.db.bulk import primary
+from django_recs.db.guard import errors_logged
 from django_recs.engine.data import Arrays, BuildOptions
 from django_recs.engine.data.arrays import prefixed, section
 from django_recs.engine.training.learning import learn
@@ -37,10 +37,9 @@ from django_recs.mirror.reconcile import Reconciler, last_id
 from django_recs.models import Build, Interest
 from django_recs.privacy.deletions import sweep
 from django_recs.scheduling import celery_runner
+from django_recs.shop.keys import key_mark
 from django_recs.storage import parts
-from django_recs.storage.manifest import Manifest, age, secret_digest
-
-logger = logging.getLogger("django_recs")
+from django_recs.storage.manifest import Manifest, age
 
 # The weights are learnt again after this long, or when the purchases have changed by this factor.
 RELEARN_AFTER = 14 * 86_400
@@ -92,7 +91,7 @@ def build_in_full(reconciler: Reconciler, writer: BuildWriter) -> None:
         base=writer.build.pk,
         strategy=options.strategy,
         neighbours=options.neighbours,
-        secret=secret_digest(),
+        secret=key_mark(),
         parts=writer.parts,
         base_built_at=time.time(),
         purchases=purchases,
@@ -142,12 +141,10 @@ def _lead(work: Arrays, writer: BuildWriter) -> None:
     if conf.workers > 1 and count > 2:
         writer.progress("Sharing the work")
         writer.add_part("work", parts.pack(work))
-        try:
+        with errors_logged("No other worker could be asked to help; building alone."):
             # Twice as many as needed: this worker may prefetch some, and hold them until it ends.
             for _ in range(2 * (conf.workers - 1)):
                 celery_runner.send("compute_blocks", build)
-        except Exception:
-            logger.exception("No other worker could be asked to help; building alone.")
     while left := _blocks_left(build):
         writer.progress(f"Finding neighbours: block {count - len(left) + 1} of {count}")
         blocks.store(left[0], writer.lease.writing)

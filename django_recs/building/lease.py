@@ -21,15 +21,9 @@ RENEW_EVERY = 2
 class Busy(Exception):
     """Raised at the start of a rebuild if another builder holds the lease."""
 
-    def __init__(self) -> None:
-        super().__init__("Another rebuild is running.")
-
 
 class LeaseLost(Exception):
     """Raised at a write if the lease has passed to another builder."""
-
-    def __init__(self) -> None:
-        super().__init__("This rebuild stalled, and another took its place.")
 
 
 class HeldLease:
@@ -43,7 +37,7 @@ class HeldLease:
 
     def __enter__(self) -> "HeldLease":
         if not Lease.take(self._owner):
-            raise Busy
+            raise Busy("Another rebuild is running.")
         # Otherwise no other connection could see the lease, let alone take it.
         if is_shared(self._alias):
             self._heartbeat = start_beside(self._keep_renewing, self._alias)
@@ -67,7 +61,7 @@ class HeldLease:
 
     def _renew(self) -> None:
         if not Lease.row().filter(owner=self._owner).update(expires_at=time.time() + Lease.SECONDS):
-            raise LeaseLost
+            raise LeaseLost("This rebuild stalled, and another took its place.")
 
     def _keep_renewing(self) -> None:
         # Once the lease is lost, the builder finds out at its next write.

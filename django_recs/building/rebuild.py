@@ -16,9 +16,9 @@ from django_recs.engine.strategies import STRATEGIES
 from django_recs.mirror.reconcile import Reconciler
 from django_recs.models import Build, Removal
 from django_recs.scheduling import schedule
-from django_recs.shop import get_shop
+from django_recs.shop import get_shop, keys
 from django_recs.signals import build_failed, build_finished
-from django_recs.storage.manifest import Manifest, age, secret_digest
+from django_recs.storage.manifest import Manifest, age
 
 logger = logging.getLogger("django_recs")
 
@@ -74,7 +74,7 @@ def _can_build_on(live: Manifest, changes: int = 0) -> bool:
         (live.strategy, live.neighbours) == (conf.strategy, conf.neighbours)
         # One order changes the exact neighbours of customers who did not place it.
         and not STRATEGIES[conf.strategy].exact_neighbours
-        and live.secret == secret_digest()
+        and live.secret == keys.key_mark()
         and age(live.base_built_at) < conf.max_age
         and live.size > SMALL_SHOP
         and live.drift + changes <= MAX_DRIFT * live.size

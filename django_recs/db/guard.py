@@ -3,6 +3,7 @@
 Django calls both MySQL and MariaDB "mysql", and only the server can tell which it is.
 """
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import partial
@@ -12,14 +13,25 @@ from django.db import DEFAULT_DB_ALIAS, connections, transaction
 
 from django_recs.db.columns import NO_TRUNCATION
 
+logger = logging.getLogger("django_recs")
+
 # How long one statement waits for a lock.
 LOCK_TIMEOUT_MS = 250
 # How long a list waits on PostgreSQL. A vacuum looks for waiting readers every 20 ms, and yields.
 BRIEF_LOCK_MS = 60
 
 
+@contextmanager
+def errors_logged(message: str) -> Iterator[None]:
+    """Logs an error in the block or the decorated function, and lets the shop's code go on."""
+    try:
+        yield
+    except Exception:
+        logger.exception(message)
+
+
 def savepoint(alias: str, *, writing: bool = False) -> Any:
-    """A failed write, or on PostgreSQL a failed read, would spoil the shop's transaction."""
+    """Keeps a failed write, or on PostgreSQL a read, from spoiling the shop's transaction."""
     connection = connections[alias]
     if connection.in_atomic_block and (writing or connection.vendor == "postgresql"):
         return transaction.atomic(using=alias)

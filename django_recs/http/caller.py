@@ -1,6 +1,5 @@
 """Who is calling, as the ``Shop`` class tells it, and which request that class is shown."""
 
-import logging
 from collections.abc import Callable, Container, Iterator, Mapping
 from functools import cached_property
 from typing import Any
@@ -9,14 +8,12 @@ from django.apps import apps
 from django.db import router
 from django.http import HttpRequest
 
-from django_recs.db.guard import savepoint
+from django_recs.db.guard import errors_logged, savepoint
 from django_recs.http.caching import keep_private
 from django_recs.internals import unwrapped
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import as_list, customer_key, product_keys
 from django_recs.shop.paths import is_user_model
-
-logger = logging.getLogger("django_recs")
 
 # What a request says of the site and the page. Anything else may tell who is calling.
 _PAGE_VALUES = ("path", "path_info", "method", "GET", "resolver_match", "urlconf", "LANGUAGE_CODE")
@@ -36,19 +33,17 @@ _STOREFRONT_VALUES = ("channel", "store", "shop")
 
 
 def customer_of(request: HttpRequest) -> Any:
-    """None for a visitor, and after a bug in the shop's ``get_customer``."""
-    try:
+    """Returns the caller, or None for a visitor and after a bug in ``get_customer``."""
+    with errors_logged("The shop could not tell who is calling; a visitor is assumed."):
         shop = get_shop()
         with savepoint(router.db_for_read(shop.schema.customer_model or shop.schema.line_model)):
             customer = shop.get_customer(request)
             return None if customer_key(shop.schema, customer) is None else customer
-    except Exception:
-        logger.exception("The shop could not tell who is calling; a visitor is assumed.")
-        return None
+    return None
 
 
 def is_same_customer(one: Any, other: Any) -> bool:
-    """Also if one is an address in other letters, or if both are visitors."""
+    """Compares by key, so an address in other letters is the same, and so are two visitors."""
     if one is other:
         return True
     schema = get_shop().schema
@@ -57,22 +52,19 @@ def is_same_customer(one: Any, other: Any) -> bool:
 
 def cart_of(request: HttpRequest, parents: Container[str] = ()) -> list[str]:
     """The keys of the cart's products."""
-    try:
+    with errors_logged("The shop could not tell what is in the cart; it is taken as empty."):
         shop = get_shop()
         with savepoint(router.db_for_read(shop.schema.product_model)):
             return product_keys(shop.schema, as_list(shop.get_cart(request)), parents)
-    except Exception:
-        logger.exception("The shop could not tell what is in the cart; it is taken as empty.")
-        return []
+    return []
 
 
 def may_track(request: HttpRequest) -> bool:
-    try:
-        with savepoint(router.db_for_read(get_shop().schema.line_model)):
-            return bool(get_shop().may_track(request))
-    except Exception:
-        logger.exception("The shop could not tell whether the caller may be tracked; they are not.")
-        return False
+    with errors_logged("The shop could not tell whether the caller may be tracked; they are not."):
+        shop = get_shop()
+        with savepoint(router.db_for_read(shop.schema.line_model)):
+            return bool(shop.may_track(request))
+    return False
 
 
 def request_for(customer: Any, request: HttpRequest | None) -> HttpRequest | None:

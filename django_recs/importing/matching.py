@@ -38,8 +38,6 @@ class Matcher:
         if text not in self._entries and not isinstance(self.field, CharField | TextField):
             text = keys.parse(self.field, text) or ""
         entries = self._entries.get(text.casefold(), ())
-        if len(entries) == 1:
-            return {entries[0][1]}
         exact = {key for spelling, key in entries if spelling == text}
         return exact or {key for _, key in entries}
 

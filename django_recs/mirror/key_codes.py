@@ -38,12 +38,6 @@ def positions_of(codes: Codes, known: Codes) -> NDArray[np.int32]:
     """Where each code stands in ``known``, or -1."""
     if not len(known):
         return np.full(len(codes), -1, np.int32)
-    low, high = int(known.min()), int(known.max())
-    if high - low < 4_000_000:  # Serial keys: a table is several times faster than a search.
-        table = np.full(high - low + 3, -1, np.int32)
-        table[known - low + 1] = np.arange(len(known))
-        places: NDArray[np.int32] = table.take(codes.clip(low - 1, high + 1) - (low - 1))
-        return places
     by_code: NDArray[np.int32] = np.argsort(known).astype(np.int32)
     found = by_code[np.searchsorted(known[by_code], codes).clip(max=len(known) - 1)]
     return np.where(known[found] == codes, found, np.int32(-1))

@@ -194,13 +194,12 @@ def _read(
 
 
 def _true_times(seconds: Codes, expression: Any, rows: QuerySet[Any]) -> Codes:
-    """Does for a joined column what Django's converters do for a row."""
-    if isinstance(expression, Timestamp) and (
-        correct := expression.correction(connections[rows.db])
-    ):
-        distinct, places = np.unique(seconds, return_inverse=True)
-        return np.fromiter(map(correct, distinct.tolist()), np.int64)[places]
-    return seconds
+    """Corrects a column for the database's time zone, as Django's converters do for a row."""
+    correct = isinstance(expression, Timestamp) and expression.correction(connections[rows.db])
+    if not correct:
+        return seconds
+    distinct, places = np.unique(seconds, return_inverse=True)
+    return np.fromiter(map(correct, distinct.tolist()), np.int64)[places]
 
 
 def _tidier(field: AnyField) -> Tidy:

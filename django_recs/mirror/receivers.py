@@ -10,7 +10,7 @@ from django.db.models.signals import ModelSignal, m2m_changed, post_save, pre_de
 
 from django_recs import scheduling
 from django_recs.db import tenants
-from django_recs.db.guard import savepoint
+from django_recs.db.guard import errors_logged, savepoint
 from django_recs.http.memory import invalidate_cached_state, memory_of
 from django_recs.mirror.retrying import done_promptly, retry_later
 from django_recs.mirror.sync import sync_lines, sync_orders
@@ -49,44 +49,39 @@ def wanted(schema: Schema) -> list[tuple[ModelSignal, Callable[..., None], Any]]
     return found
 
 
+@errors_logged(_NOT_SYNCED)
 def line_changed(instance: Model, using: str, raw: bool = False, **kwargs: Any) -> None:
-    try:
-        if not raw:
-            schema = get_shop().schema
-            line = key_field(schema.line_model).to_python(instance.pk)
-            if schema.order.is_many:
-                _note_lines(using, schema.line_model._base_manager.filter(pk=line))
-            elif (order := schema.order.key_in(instance)) is not None:
-                _note(using, Change(order, line))
-    except Exception:
-        logger.exception(_NOT_SYNCED)
+    if raw:
+        return
+    schema = get_shop().schema
+    line = key_field(schema.line_model).to_python(instance.pk)
+    if schema.order.is_many:
+        _note_lines(using, schema.line_model._base_manager.filter(pk=line))
+    elif (order := schema.order.key_in(instance)) is not None:
+        _note(using, Change(order, line))
 
 
+@errors_logged(_NOT_SYNCED)
 def links_changed(
     sender: type[Model], instance: Model, using: str, raw: bool = False, **kwargs: Any
 ) -> None:
     """Takes ``m2m_changed``, and the saves and deletes of a row in the relation's own model."""
-    try:
-        # The relation's rows are read while they exist.
-        if raw or kwargs.get("action") in ("pre_add", "post_remove", "post_clear"):
-            return
-        schema = get_shop().schema
-        link = next(link for link in schema.links if issubclass(sender, link.through))
-        if "action" in kwargs:
-            rows = link.rows(instance, kwargs["pk_set"], kwargs["reverse"])
-        else:
-            rows = sender._base_manager.filter(pk=instance.pk)
-        _note_lines(using, link.lines(schema.line_model, rows))
-    except Exception:
-        logger.exception(_NOT_SYNCED)
+    # The relation's rows are read while they exist.
+    if raw or kwargs.get("action") in ("pre_add", "post_remove", "post_clear"):
+        return
+    schema = get_shop().schema
+    link = next(link for link in schema.links if issubclass(sender, link.through))
+    if "action" in kwargs:
+        rows = link.rows(instance, kwargs["pk_set"], kwargs["reverse"])
+    else:
+        rows = sender._base_manager.filter(pk=instance.pk)
+    _note_lines(using, link.lines(schema.line_model, rows))
 
 
+@errors_logged(_NOT_SYNCED)
 def order_changed(instance: Model, using: str, raw: bool = False, **kwargs: Any) -> None:
-    try:
-        if not raw:
-            _note(using, Change(get_shop().schema.order.key_field.to_python(instance.pk)))
-    except Exception:
-        logger.exception(_NOT_SYNCED)
+    if not raw:
+        _note(using, Change(get_shop().schema.order.key_field.to_python(instance.pk)))
 
 
 def product_saved(created: bool, using: str, raw: bool = False, **kwargs: Any) -> None:
@@ -95,7 +90,7 @@ def product_saved(created: bool, using: str, raw: bool = False, **kwargs: Any) -
 
 
 def request_rebuild_after_commit(alias: str) -> None:
-    """Once for a transaction or a request, however often it is called."""
+    """Asks for one rebuild after the transaction or the request, however often it is called."""
     _note(alias, Change(order=None))
 
 
@@ -104,7 +99,8 @@ def sync_changes(alias: str, changes: Collection[Change]) -> None:
     invalidate_cached_state()
     changes = [change for change in changes if change.order is not None]
     # Only a full rebuild compares older orders, so one is asked for if any is left out here.
-    if too_many := len({change.order for change in changes}) > MAX_ORDERS_INLINE:
+    too_many = len({change.order for change in changes}) > MAX_ORDERS_INLINE
+    if too_many:
         changes = ()
     orders = {change.order for change in changes if change.line is None}
     lines = [change for change in changes if change.order not in orders]

@@ -25,13 +25,13 @@ orders_orphaned = Signal()
 
 
 def sync_orders(shop: Shop, orders: Collection[Any], alias: str | None = None) -> None:
-    """Takes order keys."""
+    """Syncs the orders with these keys."""
     for batch in batched(list(orders), ORDERS_PER_SYNC):
         _sync(shop, batch, None, alias)
 
 
 def sync_lines(shop: Shop, lines: Collection[tuple[Any, Any]], alias: str | None = None) -> None:
-    """Takes the keys of an order and a line. The order's other lines are not read."""
+    """Syncs single lines, each given as its order's key and its own. No other line is read."""
     for batch in batched(list(lines), _KEYS_PER_READ // 2):
         _sync(shop, {order for order, _ in batch}, [line for _, line in batch], alias)
 
@@ -65,7 +65,8 @@ def _sync(shop: Shop, orders: Collection[Any], lines: list[Any] | None, alias: s
         wanted += _read_shop(shop, batch, lines, alias, pseudonyms)
     stale = stored.keys() - wanted if stored else set()
     missing = [row for row in wanted if row not in stored] if stored else wanted
-    if stale and (customers := _left_by(stale, missing)):
+    customers = _customers_who_lost_orders(stale, missing) if stale else None
+    if customers:
         answers = orders_orphaned.send(shop, customers=customers)
         if any(erased for _, erased in answers):
             return _sync(shop, orders, lines, alias)
@@ -74,7 +75,7 @@ def _sync(shop: Shop, orders: Collection[Any], lines: list[Any] | None, alias: s
     return bulk_insert(Purchase, PurchaseRow._fields, missing, ignore_conflicts=True)
 
 
-def _left_by(stale: set[PurchaseRow], missing: list[Any]) -> set[str]:
+def _customers_who_lost_orders(stale: set[PurchaseRow], missing: list[Any]) -> set[str]:
     orphaned = {row.order for row in map(PurchaseRow._make, missing) if not row.customer}
     return {row.customer for row in stale if row.customer and row.order in orphaned}
 
@@ -93,7 +94,8 @@ def _read_mirror(
     markers = forgotten.values_list("pk", "source", "order", blank, blank, "guest", blank, *zeros)
     stored, pseudonyms = {}, {}
     for pk, *values in purchases.union(markers, all=True):
-        if (row := PurchaseRow(*values)).line:
+        row = PurchaseRow(*values)
+        if row.line:
             stored[row] = pk
         else:
             pseudonyms[row.order] = row.guest

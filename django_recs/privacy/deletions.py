@@ -1,8 +1,6 @@
 """Erases the customers whom the shop deletes: at once through the ORM, else when it is noticed."""
 
-import logging
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +11,7 @@ from django.dispatch import receiver
 
 from django_recs.db import tenants
 from django_recs.db.bulk import KEYS_PER_QUERY, primary, rows_in
-from django_recs.db.guard import savepoint
+from django_recs.db.guard import errors_logged, savepoint
 from django_recs.mirror.retrying import done_promptly, retry_later
 from django_recs.mirror.sync import orders_orphaned
 from django_recs.models import Click, Interest, Participant, Purchase
@@ -28,8 +26,6 @@ from django_recs.privacy.people import (
 from django_recs.shop import Shop, get_shop, keys
 from django_recs.shop.paths import is_kind_of, same_table
 from django_recs.shop.schema import Schema
-
-logger = logging.getLogger("django_recs")
 
 _NOT_ERASED = "A deleted customer could not be forgotten yet."
 # Since Django 6.1. No signal is sent for the rows that it deletes.
@@ -62,7 +58,7 @@ def before_delete(instance: Model, using: str, origin: Any = None, **kwargs: Any
         # In case the search fails, a customer's own key is enough to erase most.
         is_customer = is_kind_of(model, schema.customer.model)
         deletion.described[model, key] = [Person(customer=key)] if is_customer else []
-        with _logging_errors(using):
+        with errors_logged(_NOT_ERASED), savepoint(using):
             rows = {key, *map(str, _deleted_by(origin, model, using))}
             found = _describe_customers(schema, model, rows, using)
             deletion.described |= {(model, row): people for row, people in found.items()}
@@ -76,7 +72,7 @@ def after_delete(instance: Model, using: str, origin: Any = None, **kwargs: Any)
         return
     people = list(deletion.announced.values())
     # Searching a large shop by address takes longer than we wait for our own tables.
-    with _logging_errors(using):
+    with errors_logged(_NOT_ERASED), savepoint(using):
         spare_shared_addresses(get_shop().schema, people)
         add_guest_orders(get_shop().schema, people)
 
@@ -100,11 +96,11 @@ def erase_missing(sender: Shop, customers: Collection[str], **kwargs: Any) -> bo
     schema = sender.schema
     if schema.customer_model is None:
         return False  # No table lists customers who are plain values.
-    present: Iterable[Any] = (table := primary(schema.customer_model).values_list("pk", flat=True))
+    present = primary(schema.customer_model).values_list("pk", flat=True)
     # For many, it is quicker to read every key than to ask for each.
     if len(customers) <= KEYS_PER_QUERY:
         field = schema.customer.key_field
-        present = table.filter(pk__in=[key for key in customers if keys.parse(field, key)])
+        present = present.filter(pk__in=[key for key in customers if keys.parse(field, key)])
     if missing := set(customers).difference(map(str, present)):
         erase(schema, [Person(customer=key) for key in missing])
     return bool(missing)
@@ -116,16 +112,6 @@ def held_customers() -> set[str]:
     for model in (Purchase, Interest, Click, Participant):
         customers.update(primary(model).order_by().values_list("customer", flat=True).distinct())
     return customers - {""}
-
-
-@contextmanager
-def _logging_errors(alias: str) -> Iterator[None]:
-    """No error of ours stops the shop's delete, or spoils its transaction."""
-    try:
-        with savepoint(alias):
-            yield
-    except Exception:
-        logger.exception(_NOT_ERASED)
 
 
 def _deleted_by(origin: Any, model: type[Model], alias: str) -> Iterator[Any]:

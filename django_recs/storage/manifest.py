@@ -5,8 +5,6 @@ import time
 from dataclasses import asdict, dataclass
 from typing import Self
 
-from django.utils.crypto import salted_hmac
-
 # Of the manifest, the parts and the packed rows together. A build in another format is not
 # served; it is replaced by a rebuild, as it holds nothing that the purchases do not.
 FORMAT = 3
@@ -21,7 +19,7 @@ class Manifest:
     base: int
     strategy: str
     neighbours: int
-    # The ``secret_digest`` under which its guests and addresses were hashed.
+    # The ``key_mark`` of the secret under which its guests and addresses were hashed.
     secret: str
     # For each part: the build that wrote it, and a digest of its bytes.
     parts: dict[str, tuple[int, str]]
@@ -53,11 +51,6 @@ class Manifest:
 def live_build(text: str) -> int:
     """The build that a manifest in any format names, or 0 before the first."""
     return int(json.loads(text or "{}").get("build", 0))
-
-
-def secret_digest() -> str:
-    """Changes with ``SECRET_KEY``."""
-    return salted_hmac("django_recs.manifest", "", algorithm="sha256").hexdigest()[:8]
 
 
 def age(moment: float) -> float:
