@@ -35,6 +35,17 @@ PURCHASES_SHOWN = 10
 SHOWN = 3
 
 
+class PreviewRequest(OnBehalf):
+    """Only staff see what it leads to, so it may borrow what else the shop's middleware has set."""
+
+    def __init__(self, request: HttpRequest, customer: Any = None) -> None:
+        self._real = request
+        super().__init__(request, customer)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._real, name)
+
+
 @admin.register(Preview)
 class PreviewAdmin(PageAdmin):
     """Choosing or seeing a customer also needs the permission ``view_purchase``."""
@@ -63,7 +74,7 @@ class PreviewAdmin(PageAdmin):
             context["found"] = {kind: list(found[kind].items())[:FOUND] for kind in kinds}
             context["has_more"] = any(len(matches) > FOUND for matches in found.values())
             return context
-        context["lists"] = list(_lists(OnBehalf(request, customer), customer, product))
+        context["lists"] = list(_lists(PreviewRequest(request, customer), customer, product))
         return {**context, **(_about(customer) if customer else {})}
 
 

@@ -9,9 +9,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from django_recs.admin.health import ride_alongs
+from django_recs.admin.preview import PreviewRequest
 from django_recs.db.bulk import primary
 from django_recs.db.guard import errors_logged, savepoint
-from django_recs.http.caller import OnBehalf
 from django_recs.lists import LISTS
 from django_recs.models import Rule
 from django_recs.serving.load import VisibleProducts
@@ -25,7 +25,7 @@ class RuleObstacles:
     """Loads what a page of rules names once, and then judges each rule."""
 
     def __init__(self, rules: Collection[Rule], request: HttpRequest) -> None:
-        self._shop, self._visitor = get_shop(), OnBehalf(request)
+        self._shop, self._visitor = get_shop(), PreviewRequest(request)
         self._ride_alongs = ride_alongs()
         named = [key for rule in rules for key in (rule.product, rule.page_product)]
         self._products = load(self._shop.schema.product_model, named)

@@ -41,10 +41,10 @@ class _ResultsView(RecsView):
             raise NotFound(f"The shop has no customer with the key {given['customer']!r}.")
         return {"customer": customer, "request": OnBehalf(self.shop_request, customer)}
 
-    def _response(self, recommendations: list[Recommendation]) -> Response:
-        return Response({"results": [self._result(found) for found in recommendations]})
+    def _response(self, recommendations: list[Recommendation], request: HttpRequest) -> Response:
+        return Response({"results": [self._result(found, request) for found in recommendations]})
 
-    def _result(self, recommendation: Recommendation) -> dict[str, Any]:
+    def _result(self, recommendation: Recommendation, request: HttpRequest) -> dict[str, Any]:
         item = recommendation.item
         ours = {
             "id": item.pk if isinstance(item, Model) else item,
@@ -52,7 +52,7 @@ class _ResultsView(RecsView):
             "reason": recommendation.reason,
             "reason_text": recommendation.reason_text,
         }
-        return {**ours, **get_shop().serialize(item, watched(self.shop_request)), **ours}
+        return {**ours, **get_shop().serialize(item, watched(request)), **ours}
 
 
 class ListView(_ResultsView):
@@ -94,7 +94,7 @@ class ListView(_ResultsView):
         _require(schema.product_model, "product", unsure)
         if "category" in given and not filled.recommendations and schema.category:
             _require(schema.category.model, "category", [given["category"]])
-        return self._response(filled.recommendations)
+        return self._response(filled.recommendations, given["request"])
 
 
 class RankView(_ResultsView):
@@ -106,10 +106,9 @@ class RankView(_ResultsView):
         from django_recs.serving.beyond_lists import reorder  # It loads NumPy.
 
         given = _validated(self.get_serializer(data=request.data))
-        asked = ListRequest(list_type=RANK, **self._whose(given))
-        return self._response(
-            reorder(asked, given["products"])[given["offset"] :][: given["limit"]]
-        )
+        whose = self._whose(given)
+        ranked = reorder(ListRequest(list_type=RANK, **whose), given["products"])
+        return self._response(ranked[given["offset"] :][: given["limit"]], whose["request"])
 
 
 class _RecordingView(RecsView):

@@ -18,7 +18,6 @@ from django_recs.engine.data.purchases import distinct_pairs
 from django_recs.mirror.key_codes import NOBODY, Codes, KeyEncoder, mix, positions_of, text_hash
 from django_recs.mirror.lines import counted_lines
 from django_recs.mirror.purchase_arrays import PurchaseArrays, read_interests
-from django_recs.models import ForgottenOrder, Purchase
 from django_recs.privacy.buyers import count_people_once
 from django_recs.shop import Shop, clock
 from django_recs.shop.keys import natural_order
@@ -28,7 +27,8 @@ from django_recs.storage.parts import ItemKeys
 # Of each text field. A description's first lines say what the product is.
 MAX_TEXT_LENGTH = 1000
 
-NEARLY_ALL = 0.9
+# A product is given away if this share of its lines is free, and so many of them.
+NEARLY_ALL, MIN_FREE_LINES = 0.9, 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,8 +144,7 @@ def kept_purchases(
     shop: Shop, parts: Iterable[PurchaseArrays], encoder: KeyEncoder
 ) -> PurchaseArrays:
     """What a build counts: nothing that was returned, and no person twice."""
-    forgotten = primary(ForgottenOrder).filter(source=Purchase.SHOP).values_list("order", flat=True)
-    return count_people_once(shop, PurchaseArrays.joined(parts).after_returns(), encoder, forgotten)
+    return count_people_once(shop, PurchaseArrays.joined(parts).after_returns(), encoder)
 
 
 def read_sources(shop: Shop, purchases: PurchaseArrays, encoder: KeyEncoder) -> Sources:
@@ -164,8 +163,14 @@ def given_away(shop: Shop, lines: QuerySet[Any]) -> list[str]:
     by_product = lines.order_by().values_list(schema.product.expression())
     is_free = Q(**{f"{schema.amount.lookup}__lte": 0})
     counts = list(by_product.annotate(recs_all=Count("pk"), recs_free=Count("pk", filter=is_free)))
-    free = [value for value, every, unpaid in counts if unpaid >= NEARLY_ALL * every]
-    if len(free) > len(counts) / 2:  # The shop does not fill that field in.
+    free = [
+        value
+        for value, every, unpaid in counts
+        if unpaid >= max(NEARLY_ALL * every, MIN_FREE_LINES)
+    ]
+    if (
+        sum(unpaid == every for _, every, unpaid in counts) > len(counts) / 2
+    ):  # The shop does not fill that field in.
         return []
     return list(map(schema.product.translator(free) or str, free))
 

@@ -28,8 +28,6 @@ _URL_METHODS = (
 )
 _SITE_HEADERS = ("HTTP_HOST", "HTTP_X_FORWARDED_HOST", "SERVER_NAME", "SERVER_PORT", "SCRIPT_NAME")
 _IMPERSONAL = frozenset((*_PAGE_VALUES, *_SITE_VALUES, *_URL_METHODS, *_SITE_HEADERS, "HOST"))
-# These nearly always name a storefront too, so they are passed on, though no cache may rely on it.
-_STOREFRONT_VALUES = ("channel", "store", "shop")
 
 
 def customer_of(request: HttpRequest) -> Any:
@@ -91,7 +89,7 @@ class OnBehalf(HttpRequest):
         real, self.customer_served = unwrapped(request), customer
         self._scheme = real.scheme
         self.META = {name: real.META[name] for name in _SITE_HEADERS if name in real.META}
-        for name in (*_PAGE_VALUES, *_SITE_VALUES, *_STOREFRONT_VALUES):
+        for name in (*_PAGE_VALUES, *_SITE_VALUES):
             if hasattr(real, name):
                 setattr(self, name, getattr(real, name))
         if hasattr(real, "session"):

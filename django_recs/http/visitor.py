@@ -21,7 +21,8 @@ HEADER = "X-Recs-Visitor"
 VALID_ID = re.compile(r"[!-~]{16,64}")
 # A cookie holds 4 kB, and a product's key may be long.
 MAX_UNSTORED = 8
-_CRAWLER = re.compile(r"bot\b|crawl|spider|slurp|preview|externalhit", re.IGNORECASE)
+# A Cubot is a phone.
+_CRAWLER = re.compile(r"(?<!cu)bot\b|crawl|spider|slurp|preview|externalhit", re.IGNORECASE)
 
 # A product's key, the kind of event, and its timestamp.
 Event = tuple[str, int, int]
@@ -75,7 +76,10 @@ class Visit:
         self.id, self.is_returning, self.unstored = "", False, []
 
     def send_cookie(self, request: HttpRequest, response: HttpResponseBase) -> None:
-        options: dict[str, Any] = {"domain": settings.SESSION_COOKIE_DOMAIN, "samesite": "Lax"}
+        options: dict[str, Any] = {
+            "domain": settings.SESSION_COOKIE_DOMAIN,
+            "samesite": settings.SESSION_COOKIE_SAMESITE,
+        }
         if not self.id:
             response.delete_cookie(COOKIE, **options)
             return

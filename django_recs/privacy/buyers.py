@@ -4,17 +4,16 @@ Two buyers are enough to show a product to others. ``people`` says which names a
 Their histories are not joined: an address may be unverified, and an erased history stays apart.
 """
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from django_recs.db.bulk import filter_in
+from django_recs.db.bulk import filter_in, primary
 from django_recs.mirror.key_codes import NOBODY, Codes, KeyEncoder, look_up, mix
 from django_recs.mirror.lines import counted_lines
 from django_recs.mirror.purchase_arrays import PurchaseArrays, read_shop
-from django_recs.models import ForgottenOrder
-from django_recs.privacy.people import other_names
+from django_recs.models import ForgottenOrder, Purchase
+from django_recs.privacy.people import earlier_names, other_names
 from django_recs.shop import Shop
 
 # Some shops file every erased customer's orders under one account or address, such as "deleted".
@@ -23,19 +22,24 @@ MAX_PSEUDONYMS = 2
 
 
 def count_people_once(
-    shop: Shop, lines: PurchaseArrays, encoder: KeyEncoder, forgotten: Iterable[str]
+    shop: Shop, lines: PurchaseArrays, encoder: KeyEncoder, *, from_mirror: bool = True
 ) -> PurchaseArrays:
     """Drops a line if the same person bought its product under a better name.
 
-    An account comes before a guest, and a guest before the pseudonym of a ``forgotten`` order.
+    An account comes before a guest, and a guest before an erased person's pseudonym.
+    Unless the lines come ``from_mirror``, none is imported or erased, and our tables are not read.
     """
     is_guest = ~lines.is_customer & (lines.buyer != NOBODY)
     if not is_guest.any():
         return lines
-    is_erased = np.isin(lines.order, encoder.encode(forgotten))
+    markers = primary(ForgottenOrder).filter(source=Purchase.SHOP).values_list("order", flat=True)
+    is_erased = np.isin(lines.order, encoder.encode(markers if from_mirror else ()))
     person = _as_the_shop_knows_them(shop, lines, is_erased, encoder)
     customers = encoder.decode(np.unique(lines.buyer[lines.is_customer]))
-    same = other_names(shop.schema, customers)
+    guests = encoder.decode(np.unique(lines.buyer[is_guest])) if from_mirror else []
+    same = (earlier_names(shop.schema, guests) if guests else {}) | other_names(
+        shop.schema, customers
+    )
     person = look_up(person, encoder.encode(same), encoder.encode(same.values()), default=person)
     # Orders whose erased buyer is not known are one person's, but each is a buyer of its own.
     is_unknown = lines.buyer == encoder.encode([ForgottenOrder.UNKNOWN])

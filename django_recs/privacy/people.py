@@ -14,7 +14,7 @@ from django.db.models import EmailField, F, QuerySet
 from django.db.models.functions import Lower, Trim
 
 from django_recs.db.bulk import filter_in, primary, rows_in
-from django_recs.models import Click, Interest, Participant, Purchase
+from django_recs.models import Click, Import, Interest, Participant, Purchase
 from django_recs.shop import keys
 from django_recs.shop.arguments import BadArgument, customer_key
 from django_recs.shop.line_paths import HASHED, is_address
@@ -78,18 +78,28 @@ def describe(schema: Schema, customers: Collection[str], alias: str | None) -> d
     return people
 
 
+def earlier_names(schema: Schema, guests: Collection[str]) -> dict[str, str]:
+    """Maps the hashes that these guests of the shop's had under earlier keys to their present ones.
+
+    Only imports keep such hashes.
+    """
+    of_earlier_keys = primary(Import).exclude(key_mark=keys.key_mark())
+    if not (schema.guest and keys.secrets()[1:] and of_earlier_keys.exists()):
+        return {}
+    own = Purchase.from_shop().filter(customer="")
+    addresses = primary(schema.line_model).values_list(schema.guest.lookup, flat=True)
+    found = set(
+        rows_in(addresses, "pk", rows_in(own.values_list("line", flat=True), "guest", guests))
+    ) - {None}
+    return {old: keys.guest_key(one) for one in found for old in Person(names={one}).guests}
+
+
 def other_names(schema: Schema, customers: Collection[str]) -> dict[str, str]:
-    """Maps a guest's hash to the same person's account, or else to their present hash."""
-    found: dict[str, str] = {}
-    if schema.guest and keys.secrets()[1:]:
-        of_guests = primary(schema.line_model).filter(schema.customer.of_guests())
-        for address in set(of_guests.values_list(schema.guest.lookup, flat=True)) - {None}:
-            found |= dict.fromkeys(Person(names={address}).guests, keys.guest_key(address))
+    """Maps each hash under which one of these customers may be a guest to their key."""
     if schema.customer_model is None:
-        return found | {key.removeprefix(HASHED): key for key in customers if is_address(key)}
-    for person in _accounts(schema, customers, None):
-        found |= dict.fromkeys(person.guests, person.customer)
-    return found
+        return {key.removeprefix(HASHED): key for key in customers if is_address(key)}
+    accounts = _accounts(schema, customers, None)
+    return {guest: person.customer for person in accounts for guest in person.guests}
 
 
 def add_guest_orders(schema: Schema, people: Collection[Person]) -> None:

@@ -20,6 +20,7 @@ from django_recs.conf import conf
 from django_recs.db import tenants
 from django_recs.db.bulk import bulk_insert, primary
 from django_recs.db.threads import for_another_thread
+from django_recs.http.caller import may_track
 from django_recs.http.memory import memory_of
 from django_recs.internals import under_test
 from django_recs.models import Click, Erasure, Participant, Tally
@@ -129,7 +130,8 @@ def on_list_served(sender: Any, customer: str | None, request: Any, **kwargs: An
     memory, shown = memory_of(request), (sender.name, customer)
     if conf.results and memory and shown not in memory.impressions:
         memory.impressions.add(shown)
-        count_impression(*shown)
+        is_tracked = customer and (request is None or may_track(request))
+        count_impression(sender.name, customer if is_tracked else None)
 
 
 def count_impression(list_name: str, customer: str | None) -> None:

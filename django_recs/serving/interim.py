@@ -70,7 +70,7 @@ def interim_snapshot(shop: Shop, alias: str | None) -> InterimSnapshot:
     if snapshot is None or snapshot.source != source:
         encoder = KeyEncoder()
         purchases = PurchaseArrays.of_lines(lines, encoder).after_returns()
-        purchases = count_people_once(shop, purchases, encoder, forgotten=())
+        purchases = count_people_once(shop, purchases, encoder, from_mirror=False)
         sources = assemble(purchases, catalogue, given_away(shop, latest))
         prepared = prepare(sources.dataset, OPTIONS)
         snapshot = _kept[tenants.current()] = InterimSnapshot(

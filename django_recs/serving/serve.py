@@ -30,6 +30,7 @@ from django_recs.shop import get_shop
 from django_recs.shop.arguments import BadArgument, customer_key
 from django_recs.signals import list_served
 from django_recs.storage.live import Activity
+from django_recs.storage.parts import MissingPart
 from django_recs.storage.snapshot import LiveSnapshot
 
 logger = logging.getLogger("django_recs")
@@ -62,8 +63,11 @@ def serve_many(requests: Sequence[ListRequest], kept: KeptItems | None = None) -
     except (BadArgument, SynchronousOnlyOperation):
         raise
     except Exception:
-        logger.exception("The list %s could not be served.", requests[0].list_type.name)
-        return [ServedList() for _ in requests]
+        # On a stand-in for the request, the shop may just miss what it reads of a real caller.
+        is_stand_in = isinstance(requests[0].request, caller.OnBehalf)
+        level, name = logging.WARNING if is_stand_in else logging.ERROR, requests[0].list_type.name
+        logger.log(level, "The list %s could not be served.", name, exc_info=True)
+        return [ServedList(reads_caller=True) for _ in requests]
 
 
 def make_lists(requests: Sequence[ListRequest], kept: KeptItems | None = None) -> list[ServedList]:
@@ -77,14 +81,8 @@ def make_lists(requests: Sequence[ListRequest], kept: KeptItems | None = None) -
         with savepoint(alias):
             state = read_state(alias, memory, list(filter(None, customers)), _visit(first))
             return _run_steps(requests, customers, state, kept)
-    except (DatabaseError, LookupError):  # Such as a part of the build that is missing.
+    except (DatabaseError, MissingPart):
         logger.exception("The list %s is served without the build.", first.list_type.name)
-    except AttributeError as error:
-        if not isinstance(error.obj, caller.OnBehalf):
-            raise
-        # The shop needs what its middleware put on the real request, which is not this caller's.
-        served = make_lists([replace(asked, request=None) for asked in requests], kept)
-        return [replace(one, reads_caller=True) for one in served]
     with savepoint(alias):
         return _run_steps(requests, customers, state_without_our_tables(alias), None)
 

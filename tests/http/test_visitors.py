@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.views.decorators.cache import cache_page
 
 from django_recs import history, recommend
-from django_recs.models import Click, Interest
+from django_recs.models import Click, Interest, Participant
 from django_recs.results.counting import flush
 from tests.shopping import customer, product, rebuild, titles
 from tests.store import urls
@@ -87,7 +87,9 @@ def test_no_cookie_is_set_until_something_is_recorded(client):
     assert not client.get("/recs/customers-like-you/").cookies
 
 
-@pytest.mark.parametrize("agent", ["Mozilla/5.0", "Mozilla/5.0 (compatible; ExampleBot/2.1)"])
+@pytest.mark.parametrize(
+    "agent", ["Mozilla/5.0 (Android; CUBOT X30)", "Mozilla/5.0 (compatible; ExampleBot/2.1)"]
+)
 def test_a_client_without_cookies_leaves_no_rows(agent):
     responses = [view(Client(headers={"User-Agent": agent}), f"pan{n % 9}") for n in range(30)]
     assert not (Interest.objects.exists())
@@ -152,16 +154,18 @@ class AskingStore(Store):
 
 @pytest.mark.parametrize("signed_in", [False, True])
 def test_nothing_is_recorded_without_consent(recs, client, signed_in):
-    recs(SHOP=f"{__name__}.AskingStore", RESULTS=True)
+    recs(SHOP=f"{__name__}.AskingStore", RESULTS=True, HOLDOUT=0.1)
     if signed_in:
         client.force_login(customer("cook0"))
     view(client, "pan1", "pan2")
     client.get("/page/pan3/")
+    client.get("/recs/customers-like-you/")
     client.post("/recs/clicks/", {"list": "trending", "id": product("pan1").pk})
     flush()
     assert "recs_visitor" not in client.cookies
     assert not (Interest.objects.exists())
     assert not (Click.objects.exists())
+    assert not Participant.objects.exists()
     client.cookies["consent"] = "yes"
     view(client, "pan1")
     assert viewed(client) == ["pan1"]
@@ -191,6 +195,12 @@ class TestMadeUpVisitors:
         before = self.lists()
         for number in range(20):
             self.visit(rf, number, "pan1", other, days_ago=number % days)
+        assert self.lists() == before
+
+    def test_fresh_cookies_change_no_list(self):
+        before = self.lists()
+        for _ in range(20):
+            view(Client(), "pan1", "seed7")
         assert self.lists() == before
 
     def test_one_browser_is_not_three_people(self, client):

@@ -4,8 +4,8 @@ from random import Random
 
 import pytest
 
-from django_recs import recommend
-from django_recs.models import State
+from django_recs import history, recommend
+from django_recs.models import Build, State
 from tests.shopping import customer, order, product, rebuild, titles
 from tests.store.models import OrderLine
 from tests.store.recs import Store
@@ -45,7 +45,10 @@ def test_a_grocers_milk_leads_buy_again():
 
 
 def test_insurance_in_price_bands_is_never_shown():
-    florist(**{f"Parcel insurance up to £{band}": 0.2 for band in (20, 50, 100)})
+    for number in range(200):
+        # As the band follows the order's value, each goes with certain products.
+        band = [f"Parcel insurance up to £{20 * (number % 9 // 3 + 1)}"] * (number % 5 < 3)
+        order(f"buyer{number % 150}", f"bouquet{number % 9}", *band, days_ago=number % 30)
     rebuild()
     assert all("bouquet" in title for title in titles(recommend.also_bought(product("bouquet0"))))
 
@@ -63,3 +66,33 @@ def test_a_gift_is_known_by_its_price(recs, records_amounts, has_build):
     assert bool(State.load().manifest) == has_build
     shown = titles(recommend.trending())
     assert ("vase" in shown, "ribbon" in shown) == (True, not records_amounts)
+
+
+def test_one_free_replacement_does_not_make_a_gift(recs):
+    recs(SHOP=f"{__name__}.PayingStore")
+    florist(vase=0.3)
+    OrderLine.objects.update(amount=9)
+    OrderLine.objects.filter(product=product("vase")).exclude(
+        pk=OrderLine.objects.filter(product=product("vase")).first().pk
+    ).delete()
+    OrderLine.objects.filter(product=product("vase")).update(amount=0)
+    for number in range(9):
+        history.record(
+            customer(f"buyer{number}"), [product("vase"), product("bouquet0")], "purchase"
+        )
+    rebuild()
+    assert "vase" in titles(recommend.trending())
+
+
+def test_new_insurance_is_hidden_by_a_routine_build(monkeypatch, committed):
+    monkeypatch.setattr("django_recs.building.rebuild.SMALL_SHOP", 0)
+    monkeypatch.setattr("django_recs.building.rebuild.MAX_DRIFT", 1)
+    with committed():
+        florist()
+    rebuild()
+    with committed():
+        for number in range(12):
+            order(f"new{number}", f"bouquet{number % 8}", "Parcel insurance")
+    rebuild()
+    assert not Build.objects.get(status="live").full
+    assert "Parcel insurance" not in titles(recommend.trending())

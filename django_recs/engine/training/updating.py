@@ -22,6 +22,7 @@ from django_recs.engine.training.prepare import (
     purchase_times,
     word_inputs,
 )
+from django_recs.engine.training.ride_alongs import find_ride_alongs
 from django_recs.engine.training.row_builder import PRODUCT_GRAPHS, RowBuilder
 
 # An item is recounted from all of its purchases once it has had one change for so many buyers.
@@ -93,8 +94,13 @@ class Update:
             )
             for kind, all_read in self._recounted.items()
         }
-        prepared = BuildTables(after, clock, previous).summarise(totals, options)
+        tables = BuildTables(after, clock, previous)
+        prepared = tables.summarise(totals, options)
         trends, inputs = {**self._trends, **prepared.trends}, prepared.inputs
+        # Only the recounted products have all their orders here. A new charge is one of them.
+        found = find_ride_alongs(after, tables.baskets)
+        found = found[self._recounted["products"][found]]
+        trends["ride_alongs"] = np.union1d(trends["ride_alongs"], found)
         if texts_changed:
             trends["title_words"] = title_words(after.texts)
             inputs = {**inputs, **word_inputs(after)}

@@ -50,6 +50,7 @@ def test_what_joins_any_order_is_hidden_only_if_it_is_given_away(share, is_free)
         *("POSTAGE", "Airmail postage", "Tip\nThank you!", "Gift wrapping", "Shipping fee"),
         *("Versandkosten", "Frais de port", "ENVÍO", "送料", "Transportversicherung"),
         *("Parcel insurance (up to £50)", "Shipping protection - $1.98", "Insurance band A"),
+        *("Parcel Insurance Basic", "£50 parcel insurance", "Versandversicherung bis 50 €"),
         *("Route Package Protection", "Free sample: rose soap", "Perfume sample 2ml"),
     ],
 )
@@ -61,6 +62,7 @@ def test_a_charge_a_sample_or_insurance_is_known_by_its_title(title):
     "title",
     [
         *("Postage stamp album", "Baby carriage", "Piping tip", "Lamp\nFree shipping"),
+        *("Porto 10 Anos Tawny", "Tip #12 round nozzle", "Porto, ruby", "Seguro de puerta"),
         *("Sample pack of teas", "Insurance document wallet", "Sun protection", "Carriage clock"),
     ],
 )
@@ -77,6 +79,11 @@ def test_what_is_also_bought_alone_is_shown_whatever_its_title_or_price(title):
 def test_an_order_of_port_and_postage_is_an_order_of_port():
     orders = joined([*joined(background(), 0.1), *bought(25, [EXTRA])], 1, product=21)
     assert found(orders, "Porto", "Postage") == [21]
+
+
+def test_a_shop_of_samples_shows_them_all():
+    titles = [f"Perfume {n} sample" for n in range(20)]
+    assert prepare(shop(background(), texts=titles), BuildOptions()).trends["ride_alongs"].size == 0
 
 
 def test_a_few_orders_prove_nothing():
