@@ -85,7 +85,9 @@ class BuildWriter:
         self._stage_saved_at = 0.0
         # Read before the purchases: a request that comes later causes another rebuild.
         self._state = State.load()
-        self.live = Manifest.loads(self._state.manifest)
+        live = Manifest.loads(self._state.manifest)
+        # A build that has lost a part, as to a partial restore, is replaced whole.
+        self.live = live if live and _is_whole(live) else None
         # The new manifest's parts: the live build's, until they are replaced.
         self.parts = dict(self.live.parts) if self.live else {}
         # A full build that failed or was killed is still owed.
@@ -245,3 +247,8 @@ def _trim_history() -> None:
     newest_dropped = builds.order_by("-pk")[BUILDS_LISTED:].first()
     if newest_dropped:
         builds.filter(pk__lte=newest_dropped.pk).delete()
+
+
+def _is_whole(manifest: Manifest) -> bool:
+    stored = set(primary(Part).values_list("name", "build"))
+    return all((name, build) in stored for name, (build, _) in manifest.parts.items())

@@ -23,7 +23,6 @@ from django_recs.serving.serve import serve, serve_many
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import BadArgument, as_list, product_keys
 from django_recs.shop.schema import Schema
-from django_recs.storage.parts import MissingPart
 
 logger = logging.getLogger("django_recs")
 
@@ -91,7 +90,7 @@ def similar_customers(
         with savepoint(alias):
             state = read_state(alias, memory)
             rows = state.snapshot.rows(alias, [], [customer])
-    except (DatabaseError, MissingPart):
+    except DatabaseError:
         logger.exception("Similar customers could not be read.")
         return []
     if not rows.neighbours or state.revision.has_forgotten(customer):

@@ -1,5 +1,6 @@
 """Reads our tables once for each request, however many lists its page shows."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -14,7 +15,10 @@ from django_recs.models import Removal, Rule, State
 from django_recs.serving.rulebook import Rulebook
 from django_recs.shop import get_shop
 from django_recs.storage import live
+from django_recs.storage.parts import MissingPart
 from django_recs.storage.snapshot import LiveSnapshot, Snapshot, snapshot_of
+
+logger = logging.getLogger("django_recs")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +89,7 @@ def read_state(
         (manifest, token, due_at, wake_after), activity = live.read_state_row(
             alias, customer, visit
         )
-        snapshot = first.snapshot if first else snapshot_of(manifest, alias) or _interim(alias)
+        snapshot = first.snapshot if first else _snapshot(manifest, alias)
         live_manifest = snapshot.manifest if isinstance(snapshot, LiveSnapshot) else None
         scheduling.nudge(live_manifest, due_at, wake_after)
         revision = _revision_of(token, alias)
@@ -100,6 +104,14 @@ def state_without_our_tables(alias: str) -> ServingState:
     return ServingState(
         alias=alias, snapshot=_interim(None), revision=_revisions[tenants.current()]
     )
+
+
+def _snapshot(manifest: str, alias: str) -> Snapshot:
+    try:
+        return snapshot_of(manifest, alias) or _interim(alias)
+    except MissingPart:
+        logger.exception("The live build lacks a part, so lists are served without it.")
+        return _interim(alias)
 
 
 def _interim(alias: str | None) -> Snapshot:

@@ -30,7 +30,6 @@ from django_recs.shop import get_shop
 from django_recs.shop.arguments import BadArgument, customer_key
 from django_recs.signals import list_served
 from django_recs.storage.live import Activity
-from django_recs.storage.parts import MissingPart
 from django_recs.storage.snapshot import LiveSnapshot
 
 logger = logging.getLogger("django_recs")
@@ -81,7 +80,7 @@ def make_lists(requests: Sequence[ListRequest], kept: KeptItems | None = None) -
         with savepoint(alias):
             state = read_state(alias, memory, list(filter(None, customers)), _visit(first))
             return _run_steps(requests, customers, state, kept)
-    except (DatabaseError, MissingPart):
+    except DatabaseError:
         logger.exception("The list %s is served without the build.", first.list_type.name)
     with savepoint(alias):
         return _run_steps(requests, customers, state_without_our_tables(alias), None)

@@ -21,7 +21,7 @@ PIECE_BYTES = 2 << 20
 
 
 class MissingPart(LookupError):
-    """The build was deleted while it was being read."""
+    """The build was deleted while it was being read, or has lost a part."""
 
 
 def pack(arrays: Arrays, *, compress: bool = False) -> bytes:

@@ -207,3 +207,19 @@ def test_the_embeddings_cover_only_the_products_that_have_sold():
     rebuild()
     model = parts.load({"model": live().build})["model"]
     assert len(model["products.svd.items"]) == 24
+
+
+def test_a_build_that_lost_a_part_keeps_the_rules_and_is_replaced(built, rule, logged_errors):
+    rule("block", product=product("pan0"))
+    Part.objects.filter(name="trends").delete()
+    # So that it differs from any that this process has loaded.
+    manifest = replace(live(), parts={**live().parts, "trends": (live().build, "lost")})
+    State.change(manifest=manifest.dumps())
+
+    found = titles(recommend.customers_like_you(customer("cook0")))
+    assert (len(found), len(logged_errors)) == (10, 1)
+    assert not {"pan0", "pan1"} & set(found)
+
+    rebuild()
+    assert recommend.customers_like_you(customer("cook0"))
+    assert len(logged_errors) == 1
