@@ -67,6 +67,9 @@ def read_shop(folder: Path, seed: int = 0) -> Shop:
         now=int(time.max()) + 1,
         identified=np.ones(len(customer_keys), np.bool_),
         texts=[details.get(key, {}).get("title", "") for key in product_keys],
+        prices=np.array(
+            [details.get(key, {}).get("price") or 0 for key in product_keys], np.float32
+        ),
         product_categories=np.column_stack([filed, category]).astype(np.int32),
         category_count=len(category_keys),
     )

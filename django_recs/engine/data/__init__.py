@@ -82,6 +82,8 @@ class Dataset:
     # Shape (pairs, 2): a product and one of its categories.
     product_categories: Positions
     category_count: int
+    # Per product; zero where it is not known. Empty in a shop that names no price.
+    prices: Floats = field(default_factory=lambda: np.empty(0, np.float32))
     # The products that are not paid for.
     given_away: Positions = field(default_factory=no_positions)
 
