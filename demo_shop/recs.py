@@ -20,6 +20,7 @@ class DemoShop(Shop):
     amount_field = "amount"
     category_field = "category"
     text_fields = ["title"]
+    price_field = "price"
 
     def get_lines(self) -> QuerySet[OrderLine]:
         return super().get_lines().exclude(order__status=Order.Status.CANCELLED)

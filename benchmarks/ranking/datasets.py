@@ -68,7 +68,7 @@ def read_shop(folder: Path, seed: int = 0) -> Shop:
         identified=np.ones(len(customer_keys), np.bool_),
         texts=[details.get(key, {}).get("title", "") for key in product_keys],
         prices=np.array(
-            [details.get(key, {}).get("price") or 0 for key in product_keys], np.float32
+            [details.get(key, {}).get("price") or "nan" for key in product_keys], np.float32
         ),
         product_categories=np.column_stack([filed, category]).astype(np.int32),
         category_count=len(category_keys),

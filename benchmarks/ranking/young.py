@@ -38,7 +38,7 @@ class YoungShop:
 
     def score(self, lists: dict[int, Positions]) -> float:
         found = [lists[page] for page, _ in self.pages]
-        return Metrics.of(found, [answers for _, answers in self.pages], PRODUCTS).ndcg[9]
+        return float(Metrics.of(found, [answers for _, answers in self.pages], PRODUCTS).ndcg[9])
 
 
 def young_shops(shop: Shop, draw: int, skip: int = 0) -> Iterator[tuple[int, YoungShop]]:
@@ -115,7 +115,7 @@ def mixes(shop: YoungShop) -> dict[tuple[float, float], float]:
     filed = np.zeros((PRODUCTS, dataset.category_count))
     filed[tuple(dataset.product_categories.T)] = 1
     joint, orders, cosine = baskets.T @ baskets, baskets.sum(axis=0), _cosines(dataset)
-    scores = {}
+    scores: dict[tuple[float, float], float] = {}
     for a, k in combinations(LIKENESS, GUESS_WORTH):
         guess = (orders + 1 + orders.mean() / 2) * (1 + a * cosine**2 + a / 2 * (filed @ filed.T))
         np.fill_diagonal(guess, 0)
@@ -154,7 +154,7 @@ def main() -> None:
 def _report(data: str, arguments: argparse.Namespace) -> list[float]:
     shop = read_shop(arguments.folder / data)
     if arguments.no_prices:
-        shop = replace(shop, dataset=replace(shop.dataset, prices=shop.dataset.prices * 0))
+        shop = replace(shop, dataset=replace(shop.dataset, prices=shop.dataset.prices * np.nan))
     draws = [dict(young_shops(shop, draw, arguments.skip)) for draw in range(arguments.draws)]
     own, peer = [], []
     for count in ORDERS:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
+from math import inf, nan
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,12 @@ from django.db.models import Count, Q, QuerySet
 
 from django_recs.db.bulk import primary
 from django_recs.db.columns import in_chunks
-from django_recs.engine.data import Arrays, Dataset, LineKind, Lines, Positions
-from django_recs.engine.data.arrays import run_starts
-from django_recs.engine.data.purchases import distinct_pairs
+from django_recs.engine.data import Arrays, Dataset, Floats, LineKind, Lines, Positions
+from django_recs.engine.data.arrays import distinct_pairs, run_starts
 from django_recs.mirror.key_codes import NOBODY, Codes, KeyEncoder, mix, positions_of, text_hash
 from django_recs.mirror.lines import counted_lines
 from django_recs.mirror.purchase_arrays import PurchaseArrays, read_interests
-from django_recs.privacy.buyers import count_people_once
+from django_recs.privacy.buyers import tell_buyers_apart
 from django_recs.shop import Shop, clock
 from django_recs.shop.keys import natural_order
 from django_recs.shop.schema import Schema
@@ -38,6 +38,8 @@ class ShopProducts:
     keys: ItemKeys
     codes: Codes
     texts: list[str]
+    # NaN where there is none. Of several, as for variants, the lowest.
+    prices: Floats
     # Shape (pairs, 2): a product and one of its categories.
     categories: Positions
     # A hash of each product's text and categories, which tells a routine build of an edit.
@@ -76,11 +78,15 @@ def read_catalogue(
         keys = natural_order(texts)
         is_sold = np.isin(KeyEncoder().encode(keys), () if sold is None else sold)
         kept = ItemKeys(list(compress(keys, is_sold)), [])
-    return _positioned(texts, [pair for pair in pairs if pair[0] in texts], kept)
+    prices: dict[str, float] = {}
+    for key, price in _rows(products, schema.price.lookup) if schema.price else ():
+        if price is not None:
+            prices[str(key)] = min(float(price), prices.get(str(key), inf))
+    return _positioned(texts, prices, [pair for pair in pairs if pair[0] in texts], kept)
 
 
 def _positioned(
-    texts: dict[str, str], pairs: list[tuple[str, str]], kept: ItemKeys
+    texts: dict[str, str], prices: dict[str, float], pairs: list[tuple[str, str]], kept: ItemKeys
 ) -> ShopProducts:
     keys = ItemKeys(
         _extended(kept.products, texts), _extended(kept.categories, {pair[1] for pair in pairs})
@@ -95,6 +101,7 @@ def _positioned(
         keys=keys,
         codes=KeyEncoder().encode(keys.products),
         texts=ordered,
+        prices=np.array([prices.get(key, nan) for key in keys.products], np.float32),
         categories=categories,
         fingerprints=fingerprints,
     )
@@ -144,7 +151,7 @@ def kept_purchases(
     shop: Shop, parts: Iterable[PurchaseArrays], encoder: KeyEncoder
 ) -> PurchaseArrays:
     """What a build counts: nothing that was returned, and no person twice."""
-    return count_people_once(shop, PurchaseArrays.joined(parts).after_returns(), encoder)
+    return tell_buyers_apart(shop, PurchaseArrays.joined(parts).after_returns(), encoder)
 
 
 def read_sources(shop: Shop, purchases: PurchaseArrays, encoder: KeyEncoder) -> Sources:
@@ -199,6 +206,9 @@ def assemble(
         identified=np.arange(len(customers) + guests) < len(customers),
         nameless=np.unique(customer[~purchases.is_named]),
         texts=products.texts,
+        prices=products.prices,
+        # Serial keys tell which products are newer.
+        places=products.codes.argsort().argsort().astype(np.int32),
         product_categories=products.categories,
         category_count=len(products.keys.categories),
         given_away=np.array([known[key] for key in free if key in known], np.int32),

@@ -31,6 +31,7 @@ class OscarShop(Shop):
     parent_field = "parent"
     category_field = "categories"
     text_fields = ["title"]
+    price_field = "stockrecords__price"
 
     card_template = "django_recs/oscar/card.html"
     css_classes = {"list": "row list-unstyled mx-0", "item": "col-sm-6 col-md-4 col-lg-3"}

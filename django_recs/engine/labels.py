@@ -7,8 +7,8 @@ from django_recs.lists import ListType, gettext_noop
 
 # "Often" takes this many different buyers, and more orders than chance would give.
 OFTEN_BUYERS = 3
-# Standard deviations above chance. Chance alone gets this far one time in twenty.
-BEYOND_CHANCE = 1.645
+# On at most this share of pages may luck alone make a product look "often" bought with it.
+BY_LUCK = 0.1
 # Among this many buyers of a product, one or two are an exception.
 ESTABLISHED_BUYERS = 5
 # "Selling now" takes a sale in this many days before the request.
@@ -17,6 +17,7 @@ SELLING_DAYS = 14
 # These name the page's product, or one in the cart.
 BOUGHT_TOGETHER = "bought_together"
 SIMILAR = "similar"
+SAME_CATEGORY = "same_category"
 SAME_BUYERS = "same_buyers"
 VIEWED_TOGETHER = "viewed_together"
 # These come from the caller's history.
@@ -40,6 +41,7 @@ PERSONAL = frozenset(
 class Family:
     """The words under which the console adds up features."""
 
+    EXPECTED = gettext_noop("orders and likeness")
     SAME_CUSTOMERS = gettext_noop("bought by the same customers")
     SAME_ORDER = gettext_noop("bought together")
     BOUGHT_NEXT = gettext_noop("bought next")
@@ -47,6 +49,7 @@ class Family:
     SAME_VISIT = gettext_noop("viewed together")
     PEERS = gettext_noop("similar customers")
     TASTE = gettext_noop("overall taste")
+    PRICE = gettext_noop("price")
     CATEGORY = gettext_noop("category")
     NOVELTY = gettext_noop("novelty")
     SALES = gettext_noop("sales")
@@ -60,5 +63,5 @@ def own_reasons(list_type: ListType) -> frozenset[str]:
     if list_type.finds_alternatives:
         return frozenset({SIMILAR, VIEWED_TOGETHER})
     if list_type.is_personal:
-        return PERSONAL | {BOUGHT_TOGETHER, SIMILAR, SAME_BUYERS, VIEWED_TOGETHER}
+        return PERSONAL | {BOUGHT_TOGETHER, SIMILAR, SAME_CATEGORY, SAME_BUYERS, VIEWED_TOGETHER}
     return frozenset({BOUGHT_TOGETHER if list_type.product == "required" else TRENDING})

@@ -31,6 +31,7 @@ LEARNT = [task for task in TASKS.values() if task.list_type.learns]
 
 def task_of(list_type: ListType, *, has_history: bool, context: int) -> Task:
     """``context`` counts the products of the page, the cart and this visit."""
+    list_type = lists.CUSTOMERS_LIKE_YOU if list_type == lists.RANK else list_type
     if list_type == PAGE.list_type and context:
         return PAGE
     if list_type == CART.list_type and (has_history or context > 1):

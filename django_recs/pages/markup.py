@@ -62,25 +62,26 @@ def url_if_included(name: str) -> str | None:
 
 
 def heading_of(asked: ListRequest, recommendations: Iterable[Recommendation]) -> str:
+    """A heading that says no more than is true of every item under it."""
     list_type = asked.list_type
-    # A pinned item is where the merchant wants it, under any heading.
-    reasons = {found.reason for found in recommendations} - {labels.FEATURED}
     if list_type.ranks != "products":
         return gettext(list_type.heading)
-    is_personal = bool(reasons & labels.PERSONAL)
+    # A pinned item is where the merchant wants it, under any heading.
+    items = [found for found in recommendations if found.reason != labels.FEATURED]
+    reasons = {found.reason for found in items}
+    if items and all(found.of_the_cart for found in items):
+        return gettext("Goes with your cart")
+    is_personal = bool(reasons & labels.PERSONAL) or any(found.of_the_cart for found in items)
     if list_type.is_personal and not as_list(asked.product):
         # No product is on the page, so an item that is linked to one follows the caller's cart.
         is_personal = bool(reasons & labels.own_reasons(list_type))
-    # What was only looked at is neither alike nor bought. Nor is what is only alike bought.
-    own = labels.own_reasons(list_type) - {labels.VIEWED_TOGETHER, labels.RECENTLY_VIEWED}
     if is_personal:
-        own -= {labels.SIMILAR}
-    if reasons and reasons <= own and is_personal == list_type.is_personal:
-        return gettext(list_type.heading)
-    for heading, bearing_out in HEADINGS if not is_personal else ():
+        are_bought = list_type.is_personal and all(found.by_purchases for found in items)
+        return gettext(list_type.heading) if are_bought else gettext("Recommended for you")
+    for heading, bearing_out in HEADINGS:
         if reasons.issubset(bearing_out):
             return gettext(heading)
-    return gettext("Recommended for you") if is_personal else gettext("You may also like")
+    return gettext("You may also like")
 
 
 def click_marker(list_name: str, recommendations: Iterable[Recommendation]) -> SafeString:

@@ -17,7 +17,7 @@ from django_recs.conf import MAX_PRODUCTS
 from django_recs.http.caching import output_is_shared
 from django_recs.http.caller import OnBehalf, customer_of, is_same_customer
 from django_recs.internals import state_of_outermost_template
-from django_recs.lists import LISTS, ListType
+from django_recs.lists import LISTS, RECENTLY_VIEWED, ListType
 from django_recs.serving.request import ListRequest, Recommendation, list_named
 from django_recs.serving.resolve import read_selection
 from django_recs.shop import get_shop
@@ -170,15 +170,19 @@ def from_query(asked: ListRequest, query: QueryDict) -> list[Any]:
     return [
         key
         for other in LISTS.values()
-        if other.holds_categories == asked.list_type.holds_categories
-        and not (asked.offset and other == asked.list_type)
+        if _compete(asked.list_type, other) and not (asked.offset and other == asked.list_type)
         for key in query.getlist(other.name)
     ]
 
 
+def _compete(one: ListType, other: ListType) -> bool:
+    """What the caller has viewed is a record: it takes nothing from a list, and loses nothing."""
+    return RECENTLY_VIEWED not in (one, other) and one.holds_categories == other.holds_categories
+
+
 def _must_skip(asked: ListRequest, shown: ShownList, *, draws: bool) -> bool:
     other = shown.asked
-    if asked.list_type.holds_categories != other.list_type.holds_categories:
+    if not _compete(asked.list_type, other.list_type):
         return False
     customers = (asked.customer, other.customer)
     if None not in customers and not is_same_customer(*customers):

@@ -1,4 +1,4 @@
-"""Makes sure that one person never counts as two buyers of a product.
+"""Makes sure that one person never counts as two buyers of a product, nor many as one.
 
 Two buyers are enough to show a product to others. ``people`` says which names are one person's.
 Their histories are not joined: an address may be unverified, and an erased history stays apart.
@@ -7,22 +7,91 @@ Their histories are not joined: an address may be unverified, and an erased hist
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from django_recs.db.bulk import filter_in, primary
+from django_recs.engine.data.arrays import best, run_starts
 from django_recs.mirror.key_codes import NOBODY, Codes, KeyEncoder, look_up, mix
 from django_recs.mirror.lines import counted_lines
 from django_recs.mirror.purchase_arrays import PurchaseArrays, read_shop
 from django_recs.models import ForgottenOrder, Purchase
-from django_recs.privacy.people import earlier_names, other_names
+from django_recs.privacy.people import earlier_names, other_names, placeholder_accounts
 from django_recs.shop import Shop
+from django_recs.shop.clock import DAY
 
 # Some shops file every erased customer's orders under one account or address, such as "deleted".
 # A name that covers more pseudonyms than this is taken for such a placeholder.
 MAX_PSEUDONYMS = 2
+# So many equal orders of nobody's, if they are most of a day's, are someone trying the checkout.
+TRIAL_ORDERS = 15
+# A till has so many orders, of so many different contents and on so many days: one a day or more.
+TILL_ORDERS, TILL_BASKETS, TILL_DAYS = 30, 4, 3
+# So many of the busiest buyers are looked at, if they have this many orders.
+BUSIEST, BUSY_ORDERS = 50, 3
 
 
-def count_people_once(
+def tell_buyers_apart(
     shop: Shop, lines: PurchaseArrays, encoder: KeyEncoder, *, from_mirror: bool = True
+) -> PurchaseArrays:
+    """The lines, with each buyer one person as far as can be told."""
+    lines = _count_people_once(shop, lines, encoder, from_mirror)
+    if not len(lines):
+        return lines
+    # An order's lines run together, so from here on each entry is an order.
+    starts = run_starts(lines.order)
+    buyer, day = lines.buyer[starts], lines.timestamp[starts] // DAY
+    contents = np.add.reduceat(mix(lines.product), starts)
+    is_trial = _are_trials(buyer, contents, day)
+    shared = _shared_names(shop, buyer, lines.is_customer[starts], contents, day, encoder)
+    is_shared = np.isin(buyer, shared)
+    if not (is_trial.any() or len(shared)):
+        return lines
+    buyer = np.where(is_trial, mix(contents, day), np.where(is_shared, NOBODY, buyer))
+    lengths = np.diff(starts, append=len(lines))
+    is_own = ~is_shared.repeat(lengths)
+    return replace(
+        lines,
+        buyer=buyer.repeat(lengths),
+        is_customer=lines.is_customer & is_own,
+        is_named=lines.is_named & is_own,
+    )
+
+
+def _are_trials(buyer: Codes, contents: Codes, day: Codes) -> NDArray[np.bool_]:
+    is_trial = buyer == NOBODY
+    if is_trial.any():
+        _, kind, equal = np.unique(
+            mix(buyer, contents, day), return_inverse=True, return_counts=True
+        )
+        _, date, on_the_day = np.unique(day, return_inverse=True, return_counts=True)
+        is_trial &= (equal[kind] >= TRIAL_ORDERS) & (equal[kind] > on_the_day[date] / 2)
+    return is_trial  # type: ignore[no-any-return]
+
+
+def _shared_names(
+    shop: Shop,
+    buyer: Codes,
+    is_customer: NDArray[np.bool_],
+    contents: Codes,
+    day: Codes,
+    encoder: KeyEncoder,
+) -> Codes:
+    """The buyers who stand for many people: a till, or an account for deleted customers' orders."""
+    names, first, orders = np.unique(buyer, return_index=True, return_counts=True)
+    busiest = best(orders * (names != NOBODY), BUSIEST)
+    busiest = busiest[(orders[busiest] >= BUSY_ORDERS) & (names[busiest] != NOBODY)]
+    accounts = encoder.decode(names[busiest[is_customer[first[busiest]]]])
+    shared = encoder.encode(placeholder_accounts(shop.schema, accounts)).tolist()
+    for name in names[busiest[orders[busiest] >= TILL_ORDERS]].tolist():
+        days, baskets = day[buyer == name], set(contents[buyer == name].tolist())
+        is_daily = len(days) > np.ptp(days) and len(set(days.tolist())) >= TILL_DAYS
+        if is_daily and len(baskets) >= TILL_BASKETS:
+            shared.append(name)
+    return np.array(shared, np.int64)
+
+
+def _count_people_once(
+    shop: Shop, lines: PurchaseArrays, encoder: KeyEncoder, from_mirror: bool
 ) -> PurchaseArrays:
     """Drops a line if the same person bought its product under a better name.
 
@@ -56,7 +125,7 @@ def count_people_once(
 
 
 def _as_the_shop_knows_them(
-    shop: Shop, lines: PurchaseArrays, is_erased: np.typing.NDArray[np.bool_], encoder: KeyEncoder
+    shop: Shop, lines: PurchaseArrays, is_erased: NDArray[np.bool_], encoder: KeyEncoder
 ) -> Codes:
     """Each line's buyer. For an erased one, whomever the shop's own order still names."""
     orders = encoder.decode(np.unique(lines.order[is_erased]))

@@ -21,6 +21,12 @@ from django_recs.shop.line_paths import HASHED, is_address
 from django_recs.shop.paths import ModelClass
 from django_recs.shop.schema import Schema
 
+# A user name, or an address before its @, that says that the account is no person's.
+PLACEHOLDER = re.compile(
+    r"(deleted|removed|anonymous|anonymi[sz]ed|guest|walk.?in|pos|kiosk|cash.?sales?)"
+    r"(.?(user|customer|account)s?)?"
+)
+
 
 @dataclass(kw_only=True, eq=False)
 class Person:
@@ -100,6 +106,15 @@ def other_names(schema: Schema, customers: Collection[str]) -> dict[str, str]:
         return {key.removeprefix(HASHED): key for key in customers if is_address(key)}
     accounts = _accounts(schema, customers, None)
     return {guest: person.customer for person in accounts for guest in person.guests}
+
+
+def placeholder_accounts(schema: Schema, customers: Collection[str]) -> list[str]:
+    """Those of the customers whose names say that they stand for many people."""
+    return [
+        person.customer
+        for person in (_accounts(schema, customers, None) if schema.customer_model else ())
+        if any(PLACEHOLDER.fullmatch(name.partition("@")[0].strip("_[]")) for name in person.names)
+    ]
 
 
 def add_guest_orders(schema: Schema, people: Collection[Person]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from django_recs.engine import labels
-from django_recs.serving.rank import Candidate, RankedList
+from django_recs.serving.rank import Candidate, KeyedReason, RankedList
 from django_recs.serving.resolve import ResolvedRequest
 from django_recs.serving.rulebook import EACH, LIFT_DEPTH, RuleEffects
 from django_recs.storage.snapshot import Snapshot
@@ -80,7 +80,7 @@ def _pinned_first(
     for key in chain.from_iterable(groups):
         if key not in pinned and (brings_new or key in listed):
             pinned.add(key)
-            reason = (labels.FEATURED, None) if brings_new else listed[key].reason
+            reason = KeyedReason(labels.FEATURED) if brings_new else listed[key].reason
             yield Candidate(key, best[0].score if best else 1.0, reason, is_pinned=True)
     yield from (one for one in chain(best, candidates) if one.key not in pinned)
 

@@ -19,7 +19,7 @@ from django_recs.mirror.key_codes import KeyEncoder
 from django_recs.mirror.lines import Line, counted_lines, read_lines
 from django_recs.mirror.purchase_arrays import PurchaseArrays
 from django_recs.models import ForgottenOrder, Purchase
-from django_recs.privacy.buyers import count_people_once
+from django_recs.privacy.buyers import tell_buyers_apart
 from django_recs.shop import Shop
 from django_recs.storage.live import SimilarityRows
 from django_recs.storage.snapshot import Snapshot
@@ -65,12 +65,12 @@ def interim_snapshot(shop: Shop, alias: str | None) -> InterimSnapshot:
     newest = _newest(products, NEWEST_PRODUCTS)
     sold = {line.product for line in lines} if newest is not products else ()
     catalogue = read_catalogue(shop.schema, only=[newest, *filter_in(products, "pk", sold)])
-    source = lines, catalogue.keys, catalogue.fingerprints.tobytes()
+    source = lines, catalogue.keys, catalogue.fingerprints.tobytes(), catalogue.prices.tobytes()
     snapshot = _kept.get(tenants.current())
     if snapshot is None or snapshot.source != source:
         encoder = KeyEncoder()
         purchases = PurchaseArrays.of_lines(lines, encoder).after_returns()
-        purchases = count_people_once(shop, purchases, encoder, from_mirror=False)
+        purchases = tell_buyers_apart(shop, purchases, encoder, from_mirror=False)
         sources = assemble(purchases, catalogue, given_away(shop, latest))
         prepared = prepare(sources.dataset, OPTIONS)
         snapshot = _kept[tenants.current()] = InterimSnapshot(

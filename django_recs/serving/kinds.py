@@ -3,22 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils.translation import get_language
 
 from django_recs.engine import labels
 from django_recs.engine.data import LineKind
-from django_recs.lists import CUSTOMERS_LIKE_YOU, TRENDING
-from django_recs.serving import likeness
+from django_recs.lists import TRENDING
 from django_recs.serving.load import ServedList, VisibleItems, VisibleProducts
-from django_recs.serving.rank import Candidate, RankedList, rankings
+from django_recs.serving.rank import Candidate, KeyedReason, RankedList, rankings
 from django_recs.serving.read_state import ServingState
 from django_recs.serving.request import ListRequest, Recommendation
 from django_recs.serving.resolve import Narrowing, ResolvedRequest
 from django_recs.serving.rulebook import RuleEffects
-from django_recs.shop import Shop, holdout, keys
+from django_recs.shop import Shop, clock, holdout, title_of
 from django_recs.storage.live import Activity
 
 
@@ -29,7 +28,6 @@ class Products:
         self, shop: Shop, state: ServingState, asked: ListRequest, narrowing: Narrowing
     ) -> None:
         self.shop, self.state, self.narrowing = shop, state, narrowing
-        self.likeness = likeness.Likeness(shop, state.snapshot)
         # How many items to load, the ones before the offset included.
         self.count = asked.offset + asked.limit
 
@@ -38,26 +36,20 @@ class Products:
             self.shop, request, self.narrowing, with_categories=effects.has_limits
         )
 
-    def rank(
-        self, lists: Sequence[ResolvedRequest], visible: VisibleItems, depth: int
-    ) -> list[RankedList]:
+    def rank(self, lists: Sequence[ResolvedRequest], depth: int) -> list[RankedList]:
         """``depth`` is how many candidates the rules will look at, beyond the list's own."""
-        asked_as = [self.asked_as(one) for one in lists]
-        found = []
-        for own, asked, ranking in zip(
-            lists, asked_as, rankings(asked_as, self.state), strict=True
-        ):
-            candidates = ranking.candidates(2 * self.count + len(own.excluded) + depth)
-            ranked = RankedList(resolved=asked, candidates=candidates, ranking=ranking)
-            found.append(
-                RankedList(
-                    resolved=replace(own, excluded=own.excluded | self.never_shown(own)),
-                    candidates=self.candidates(ranked, visible),
-                    ranking=ranking,
-                    takes_any_item=self.takes_any_item(own),
-                )
+        found = rankings([self.asked_as(one) for one in lists], self.state)
+        return [
+            RankedList(
+                resolved=replace(one, excluded=one.excluded | self.never_shown(one)),
+                candidates=self.adjusted(
+                    ranking.candidates(2 * self.count + len(one.excluded) + depth), one
+                ),
+                ranking=ranking,
+                takes_any_item=self.takes_any_item(one),
             )
-        return found
+            for one, ranking in zip(lists, found, strict=True)
+        ]
 
     def asked_as(self, resolved: ResolvedRequest) -> ResolvedRequest:
         """What the engine is asked. A customer who is held out gets what anyone would."""
@@ -68,12 +60,9 @@ class Products:
             return resolved
         return replace(resolved, list_type=TRENDING, page_products=[], cart=[])
 
-    def candidates(self, ranked: RankedList, visible: VisibleItems) -> Iterator[Candidate]:
-        """The engine's candidates, and those that it has no sales for."""
-        placed = self._with_unsold(ranked, visible)
-        if self.narrowing.only is None and self.narrowing.in_selection is None:
-            return placed
-        return (one for one in placed if not self.likeness.rides_along(one.key))
+    def adjusted(self, ranked: Iterator[Candidate], own: ResolvedRequest) -> Iterator[Candidate]:
+        """The engine's candidates, as this kind of list holds them."""
+        return ranked
 
     def never_shown(self, resolved: ResolvedRequest) -> set[str]:
         """Pins, selections and a held-out customer's best sellers ignore what the customer has."""
@@ -85,26 +74,32 @@ class Products:
         return resolved.fill
 
     def finish(self, served: ServedList, visible: VisibleItems) -> None:
-        """The last word on a list that has been loaded."""
+        """The last word on a list that has been loaded: it names the shared categories."""
+        for place, one in enumerate(served.candidates):
+            if one.reason and one.reason.code == labels.SAME_CATEGORY and one.reason.because:
+                title = self._category_title(one.reason.because)
+                found = served.recommendations[place]
+                served.recommendations[place] = replace(found, category_title=title)
 
-    def _with_unsold(self, ranked: RankedList, visible: VisibleItems) -> Iterator[Candidate]:
-        candidates = likeness.with_lookalikes(ranked.candidates, ranked.resolved, self.likeness)
-        ranked = replace(ranked, candidates=candidates)
-        if ranked.resolved.fill and self.narrowing.only is not None:
-            return likeness.whole_selection(ranked, self.likeness)
-        if ranked.resolved.fill and self.narrowing.in_selection:
-            return likeness.then_unsold(ranked, self.likeness, _all_keys(visible))
-        return candidates
+    def _category_title(self, product: str) -> str:
+        """That of its main category; empty if the shop hides it. It is kept until the next build."""
+        snapshot = self.state.snapshot
+        main = snapshot.ranker.catalogue.memberships.main[snapshot.keys.product_positions[product]]
+        key = snapshot.keys.categories[main]
+        kept = snapshot.kept_list((key, get_language()), list[str]())
+        if not kept:
+            visible = _visible_categories(self.shop, None)
+            visible.load([key])
+            category = visible.listable(key)
+            kept.append("" if category is None else title_of(category))
+        return kept[0]
 
 
 class Categories(Products):
     """The categories that a customer has not bought from."""
 
     def visible_items(self, request: HttpRequest | None, effects: RuleEffects) -> VisibleItems:
-        path, categories = self.shop.schema.category, self.shop.get_categories(request)
-        if isinstance(categories, QuerySet) and path and path.model:
-            return VisibleItems(categories.order_by())
-        return VisibleItems({str(getattr(one, "pk", one)): one for one in categories})
+        return _visible_categories(self.shop, request)
 
     def asked_as(self, resolved: ResolvedRequest) -> ResolvedRequest:
         return replace(super().asked_as(resolved), list_type=resolved.list_type)
@@ -120,27 +115,23 @@ class OwnProducts(Products):
     def asked_as(self, resolved: ResolvedRequest) -> ResolvedRequest:
         return resolved
 
-    def candidates(self, ranked: RankedList, visible: VisibleItems) -> Iterator[Candidate]:
-        return chain(ranked.candidates, self._unknown_to_the_build(ranked.resolved))
+    def adjusted(self, ranked: Iterator[Candidate], own: ResolvedRequest) -> Iterator[Candidate]:
+        yield from ranked
+        for key, _ in Counter(own.activity.bought() if own.fill else ()).most_common():
+            if key not in self.state.snapshot.keys.product_positions:  # It is newer than the build.
+                yield Candidate(key, 0.0, KeyedReason(labels.BUY_AGAIN))
 
     def takes_any_item(self, resolved: ResolvedRequest) -> bool:
         return False
-
-    def _unknown_to_the_build(self, resolved: ResolvedRequest) -> Iterator[Candidate]:
-        for key, _ in Counter(resolved.activity.bought()).most_common():
-            if self.likeness.is_new(key):
-                yield Candidate(key, 0.0, (labels.BUY_AGAIN, None))
 
 
 class ViewedProducts(Products):
     """What the caller has looked at, the latest first. The engine has no say."""
 
-    def rank(
-        self, lists: Sequence[ResolvedRequest], visible: VisibleItems, depth: int
-    ) -> list[RankedList]:
+    def rank(self, lists: Sequence[ResolvedRequest], depth: int) -> list[RankedList]:
         return [
             RankedList(
-                resolved=replace(one, excluded=one.excluded | self.never_shown(one)),
+                resolved=replace(one, excluded=one.excluded.union(one.page_products)),
                 candidates=self._viewed(one),
             )
             for one in lists
@@ -148,7 +139,7 @@ class ViewedProducts(Products):
 
     def _viewed(self, resolved: ResolvedRequest) -> Iterator[Candidate]:
         for place, key in enumerate(resolved.activity.latest_first(LineKind.VIEW), 1):
-            yield Candidate(key, 1 / place, (labels.RECENTLY_VIEWED, None))
+            yield Candidate(key, 1 / place, KeyedReason(labels.RECENTLY_VIEWED))
 
 
 class GivenProducts(Products):
@@ -162,21 +153,24 @@ class GivenProducts(Products):
         self.count = len(self.given)
 
     def asked_as(self, resolved: ResolvedRequest) -> ResolvedRequest:
-        return super().asked_as(replace(resolved, list_type=CUSTOMERS_LIKE_YOU))
+        """Neither this visit nor the cart has a say, or a page would change as it is read."""
+        earlier = resolved.activity.before_this_visit(clock.now())
+        return super().asked_as(replace(resolved, activity=earlier, cart=[]))
 
-    def candidates(self, ranked: RankedList, visible: VisibleItems) -> Iterator[Candidate]:
-        candidates = list(self._with_unsold(ranked, visible))
-        purchases = Counter(ranked.resolved.activity.bought())
+    def adjusted(self, ranked: Iterator[Candidate], own: ResolvedRequest) -> Iterator[Candidate]:
+        candidates = list(ranked)
+        purchases = Counter(() if holdout.includes(own.customer) else own.activity.bought())
         best = max((one.score for one in candidates), default=0) or 1
         for one in candidates:
             # Rounded, so that equal products tie whatever the order of the arithmetic.
-            one.score = float(f"{one.score:.5g}")
-            if one.key in purchases:
-                one.reason = (labels.BUY_AGAIN, None)
-                if purchases[one.key] > 1:  # What the customer has come back for leads.
-                    one.score = purchases[one.key] * best
+            one.score = float(f"{one.score:.4g}")
+            if purchases[one.key] > 1:  # What the customer has come back for leads.
+                one.score = purchases[one.key] * best
         places = {key: place for place, key in enumerate(self.given)}
         return iter(sorted(candidates, key=lambda one: (-one.score, places[one.key])))
+
+    def never_shown(self, resolved: ResolvedRequest) -> set[str]:
+        return set()
 
     def finish(self, served: ServedList, visible: VisibleItems) -> None:
         """What a list would not recommend still belongs on the page, at its end."""
@@ -186,7 +180,7 @@ class GivenProducts(Products):
         for key in left_out:
             item = visible.listable(key)
             if item is not None:
-                served.candidates.append(Candidate(key, 0.0, likeness.NO_EVIDENCE))
+                served.candidates.append(Candidate(key, 0.0, KeyedReason(labels.SUGGESTED)))
                 served.recommendations.append(
                     Recommendation(item=item, score=0.0, reason=labels.SUGGESTED)
                 )
@@ -202,6 +196,8 @@ KINDS = {
 }
 
 
-def _all_keys(visible: VisibleItems) -> Iterator[str]:
-    """A generator, so that the query runs only if the keys are needed."""
-    yield from keys.natural_order(visible.listable_keys)
+def _visible_categories(shop: Shop, request: HttpRequest | None) -> VisibleItems:
+    path, categories = shop.schema.category, shop.get_categories(request)
+    if isinstance(categories, QuerySet) and path and path.model:
+        return VisibleItems(categories.order_by())
+    return VisibleItems({str(getattr(one, "pk", one)): one for one in categories})

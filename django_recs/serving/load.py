@@ -13,7 +13,7 @@ from django_recs.db.bulk import KEYS_PER_QUERY, batched
 from django_recs.db.columns import SEPARATOR, Joined
 from django_recs.internals import filters_for_null
 from django_recs.serving.apply_rules import CategoryLimits
-from django_recs.serving.rank import Candidate, RankedList
+from django_recs.serving.rank import Candidate, KeyedReason, RankedList
 from django_recs.serving.request import Recommendation
 from django_recs.serving.resolve import Narrowing
 from django_recs.serving.rulebook import RuleEffects
@@ -217,7 +217,7 @@ class _Filling:
     def named_products(self) -> Iterator[str]:
         """Loaded with the list, the page's products tell REST that they exist at no query."""
         yield from self._ranked.resolved.anchors
-        yield from (one.reason[1] for one in self.batch if one.reason and one.reason[1])
+        yield from (one.reason.because for one in self.batch if one.reason and one.reason.because)
 
     def take_batch(self) -> None:
         served, visible = self._served, self._visible
@@ -228,15 +228,24 @@ class _Filling:
             elif not visible.is_available(one.key):
                 self._refused += 1
             elif one.reason and self._limits.take(one, visible.categories_of(item)):
-                code, because = one.reason[0], visible.loaded.get(one.reason[1] or "")
                 served.candidates.append(one)
-                served.recommendations.append(
-                    Recommendation(item=item, score=one.score, reason=code, because=because)
-                )
+                served.recommendations.append(self._recommendation(item, one.score, one.reason))
                 if len(served.candidates) == self._count:
                     break
         self._rounds += 1
         self._size = max(self._size, min(self._size * 20, MAX_BATCH))
+
+    def _recommendation(self, item: Any, score: float, reason: KeyedReason) -> Recommendation:
+        resolved = self._ranked.resolved
+        is_beside_a_page = resolved.page_products and reason.because not in resolved.page_products
+        return Recommendation(
+            item=item,
+            score=score,
+            reason=reason.code,
+            because=self._visible.loaded.get(reason.because or ""),
+            by_purchases=reason.by_purchases,
+            of_the_cart=bool(is_beside_a_page) and reason.because in resolved.cart,
+        )
 
     def finish(self) -> ServedList:
         shown = len(self._served.candidates)

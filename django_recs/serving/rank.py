@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, repeat, starmap
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,12 +17,17 @@ from django_recs.shop import clock
 from django_recs.storage.parts import ItemKeys
 from django_recs.storage.snapshot import Snapshot
 
-# A reason's code, and the key of the product that it names.
-KeyedReason: TypeAlias = tuple[str, str | None]
-
 # At most this many of a shared ranking's items are kept. A list that goes deeper is ranked again.
 KEPT_DEPTH = 64
 HOUR = 3600
+
+
+class KeyedReason(NamedTuple):
+    """The engine's ``Reason``, with the key of the product that it names."""
+
+    code: str
+    because: str | None = None
+    by_purchases: bool = False
 
 
 @dataclass(slots=True)
@@ -90,8 +95,10 @@ class KeyedRanking:
 
     def reasons(self, keys: Sequence[str]) -> list[KeyedReason]:
         return [
-            (reason.code, None if reason.because is None else self._products[reason.because])
-            for reason in self._ranking.reasons(_positions(keys, self._positions))
+            KeyedReason(code, None if because is None else self._products[because], by_purchases)
+            for code, because, by_purchases in self._ranking.reasons(
+                _positions(keys, self._positions)
+            )
         ]
 
     def explain(self, key: str) -> tuple[dict[str, float], list[tuple[str, float]]]:
@@ -212,11 +219,13 @@ def _query(resolved: ResolvedRequest, keys: ItemKeys, within: Positions | None, 
             kind=numbers[2].astype(np.int8),
         )
     anchors = _positions(resolved.anchors, keys.product_positions)
+    page, cart = anchors[: len(resolved.page_products)], anchors[len(resolved.page_products) :]
     return Query(
         list_type=resolved.list_type,
         now=now,
         history=history,
-        anchors=anchors[anchors >= 0],
+        anchors=page[page >= 0],
+        cart=cart[cart >= 0],
         within=within,
         fill=resolved.fill,
         variety=resolved.variety,

@@ -20,6 +20,7 @@ REASONS = {
     "bought_together": _("Often bought together"),
     "same_buyers": _("Bought by the same customers"),
     "similar": _("Similar product"),
+    "same_category": _("From the same category"),
     "viewed_together": _("Viewed by the same shoppers"),
     "buy_again": _("You bought this before"),
     "recently_viewed": _("You looked at this"),
@@ -104,12 +105,22 @@ class Recommendation(Listed):
     reason: str
     # The product that the reason names, if there is one and the shop still shows it.
     because: Any = None
+    # Whether other people's purchases link it to the caller or the page.
+    by_purchases: bool = False
+    # Whether ``because`` is in the cart, on the page of another product.
+    of_the_cart: bool = False
+    # What ``same_category`` names, if the shop shows that category.
+    category_title: str = ""
 
     @property
     def reason_text(self) -> str:
         if output_is_shared():
             # A card that is cached by its product would tell others what this caller bought.
             return str(_("Recommended") if self.reason in PERSONAL else REASONS[self.reason])
+        if self.because is not None and self.of_the_cart:
+            return _("Goes with %(product)s in your cart") % {"product": title_of(self.because)}
+        if self.category_title:
+            return _("More in %(category)s") % {"category": self.category_title}
         if self.because is not None and self.reason in _NAMING_A_PRODUCT:
             return _NAMING_A_PRODUCT[self.reason] % {"product": title_of(self.because)}
         return str(REASONS[self.reason])

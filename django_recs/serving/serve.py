@@ -7,17 +7,16 @@ from dataclasses import replace
 from django.core.exceptions import SynchronousOnlyOperation
 from django.db import DatabaseError
 
-from django_recs.db import tenants
 from django_recs.db.guard import savepoint
 from django_recs.http import caller
 from django_recs.http.caching import in_public_stream, keep_private
 from django_recs.http.memory import memory_of, visit_of
 from django_recs.http.visitor import Visit
 from django_recs.lists import LISTS
-from django_recs.mirror.receivers import request_rebuild_after_commit
 from django_recs.serving.apply_rules import apply_rules
 from django_recs.serving.kinds import KINDS
 from django_recs.serving.load import KeptItems, ServedList, load
+from django_recs.serving.new_products import knowing
 from django_recs.serving.read_state import (
     ServingState,
     choose_alias,
@@ -30,12 +29,8 @@ from django_recs.shop import get_shop
 from django_recs.shop.arguments import BadArgument, customer_key
 from django_recs.signals import list_served
 from django_recs.storage.live import Activity
-from django_recs.storage.snapshot import LiveSnapshot
 
 logger = logging.getLogger("django_recs")
-
-# The build for which this process last asked for a rebuild, on meeting a product that it lacks.
-_asked_at_build: dict[tenants.Tenant, str] = {}
 
 
 def serve(asked: ListRequest) -> ServedList:
@@ -107,6 +102,8 @@ def _run_steps(
     ]
     if cart or any(one.customer or one.activity.products for one in lists):
         keep_private(first.request)
+    asked_about = [*lists[0].page_products, *(narrowing.selection or ())]
+    state = replace(state, snapshot=knowing(asked_about, shop, state.snapshot, state.alias))
 
     kind = KINDS[first.list_type.ranks](shop, state, first, narrowing)
     effects = state.revision.rules.effects(first.list_type, lists[0].page_products)
@@ -114,7 +111,7 @@ def _run_steps(
     visible = kept.or_else(visible, effects) if kept else visible
 
     # 2. Rank.
-    ranked = kind.rank(lists, visible, effects.depth)
+    ranked = kind.rank(lists, effects.depth)
 
     # 3. Apply the merchant's rules.
     ranked = [apply_rules(one, effects, state.snapshot) for one in ranked]
@@ -125,8 +122,6 @@ def _run_steps(
         kind.finish(one, visible)
         del one.recommendations[: first.offset], one.candidates[: first.offset]
         one.reads_caller = caller.was_read(request)
-    if kind.likeness.met_new_product:
-        _ask_for_a_rebuild(state)
     return served
 
 
@@ -140,14 +135,3 @@ def _visit(asked: ListRequest) -> Visit | None:
         return None
     visit = visit_of(asked.request)
     return visit if visit.id and caller.may_track(asked.request) else None
-
-
-def _ask_for_a_rebuild(state: ServingState) -> None:
-    """For products that came with no signal, as by ``bulk_create``. Once for each build."""
-    snapshot = state.snapshot
-    if (
-        isinstance(snapshot, LiveSnapshot)
-        and _asked_at_build.get(tenants.current()) != snapshot.text
-    ):
-        _asked_at_build[tenants.current()] = snapshot.text
-        request_rebuild_after_commit(state.alias)

@@ -38,6 +38,7 @@ class Shop:
     parent_field: str | None = None
     category_field: str | None = None
     text_fields: Sequence[str] = ()
+    price_field: str | None = None
 
     # For a Shop class that ships with cards; a project can simply override the templates.
     # Such a card may hold the caller's prices and forms, so {% cache %} never stores it.

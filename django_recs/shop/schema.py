@@ -40,6 +40,7 @@ class Schema:
     currency: FieldPath | None
     category: FieldPath | None
     texts: tuple[FieldPath, ...]
+    price: FieldPath | None
 
     @property
     def customer_model(self) -> ModelClass | None:
@@ -90,6 +91,9 @@ def resolve(shop: Any) -> Schema:
         category = follow(product_model, shop.category_field, "category_field", many=True)
     ends: dict[str, Any] = {"relation": True, "types": PLAIN_KEYS}
     customer = follow(line_model, shop.customer_field, "customer_field", many=order.steps, **ends)
+    price = None
+    if shop.price_field is not None:
+        price = follow(product_model, shop.price_field, "price_field", types=NUMBERS, many=True)
     return Schema(
         line_model=line_model,
         product_model=product_model,
@@ -103,6 +107,7 @@ def resolve(shop: Any) -> Schema:
         amount=optional("amount_field", NUMBERS),
         currency=optional("currency_field", TEXTS),
         category=category,
+        price=price,
         texts=tuple(
             follow(product_model, lookup, "text_fields", types=TEXTS, many=True)
             for lookup in shop.text_fields

@@ -19,7 +19,7 @@ from django_recs.conf import INTEREST_LIFETIME
 from django_recs.db.bulk import batched
 from django_recs.db.columns import SEPARATOR, joined_sql, thousandths_sql
 from django_recs.db.guard import read_promptly
-from django_recs.engine.data import LineKind
+from django_recs.engine.data import VISIT_SECONDS, LineKind
 from django_recs.engine.data.arrays import net_quantities
 from django_recs.http.visitor import Event, Visit
 from django_recs.models import (
@@ -63,6 +63,17 @@ class Activity:
         left = net_quantities(np.unique(self.products, return_inverse=True)[1], times, quantities)
         numbers = np.array([times, left, kinds])
         return Activity(list(compress(self.products, left)), numbers[:, left > 0])
+
+    def before_this_visit(self, now: int) -> "Activity":
+        """Without the views and carts that lead up to ``now`` with no long pause."""
+        times, _, kinds = self.numbers
+        began = now
+        for time in sorted(times[kinds != LineKind.PURCHASE].tolist(), reverse=True):
+            if began - time > VISIT_SECONDS:
+                break
+            began = time
+        kept = (kinds == LineKind.PURCHASE) | (times < began)
+        return Activity(list(compress(self.products, kept)), self.numbers[:, kept])
 
     def bought(self) -> list[str]:
         return list(compress(self.products, (self.numbers[2] == LineKind.PURCHASE).tolist()))

@@ -82,8 +82,9 @@ class Dataset:
     # Shape (pairs, 2): a product and one of its categories.
     product_categories: Positions
     category_count: int
-    # Per product; zero where it is not known. Empty in a shop that names no price.
+    # Per product, or else empty: its price, NaN if unknown, and its place in the order of adding.
     prices: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    places: Positions = field(default_factory=no_positions)
     # The products that are not paid for.
     given_away: Positions = field(default_factory=no_positions)
 
@@ -108,6 +109,8 @@ class Query:
     history: History | None = None
     # The page's product or the cart: they steer the list and are left out of it.
     anchors: Positions = field(default_factory=no_positions)
+    # The cart, where it is not what the list is about. It is left out too, and steers less.
+    cart: Positions = field(default_factory=no_positions)
     # Rank only these products, as of one category or selection; None for all.
     within: Positions | None = None
     # Whether to fill the list up with items that have no evidence of its own kind.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from django_recs.engine.data import Arrays, Floats, Indices
+from django_recs.engine.data import Arrays, Floats, Indices, Positions
 
 # OpenBLAS keeps a product of up to this many multiplications on the caller's thread.
 ONE_THREAD_WORK = 262_144
@@ -48,6 +48,14 @@ def run_starts(ordered: NDArray[Any]) -> Indices:
     changed[:1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=changed[1:])
     return changed.nonzero()[0]
+
+
+def distinct_pairs(pairs: Positions) -> Positions:
+    """Shape (pairs, 2), sorted."""
+    first, second = pairs.reshape(-1, 2).astype(np.int64).T
+    keys = np.sort(first << 32 | second)
+    keys = keys[run_starts(keys)]
+    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF]).astype(np.int32)
 
 
 def pointers(groups: NDArray[Any], size: int) -> Indices:

@@ -1,6 +1,7 @@
 """The bytes of a stored row.
 
 A link is one 32-bit word: 21 bits of position, 3 of graph and 8 of strength, on a log scale.
+In ``Graph.SAME_CUSTOMERS``, an odd strength marks a link that rests on two buyers or more.
 A product's row is a run of links, so that many rows decode in one step.
 A change to these bytes, or to a stored array, needs a new ``FORMAT`` in ``storage.manifest``.
 """
@@ -23,6 +24,7 @@ POSITION_SHIFT = 11
 GRAPH_SHIFT = 8
 TAG_MASK = (1 << POSITION_SHIFT) - 1
 MAX_PRODUCTS = 1 << (32 - POSITION_SHIFT)
+TEXT_LINKS = 30
 STEPS_PER_HALVING = 16
 STRENGTHS = np.exp2(-np.arange(256) / STEPS_PER_HALVING).astype(np.float32)
 
@@ -58,6 +60,7 @@ class LinkTags(NamedTuple):
     strength: Floats
     is_repeated: NDArray[np.bool_]
     is_often: NDArray[np.bool_]
+    has_two_buyers: NDArray[np.bool_]
 
 
 _codes, _steps = np.divmod(np.arange(TAG_MASK + 1), 1 << GRAPH_SHIFT)
@@ -67,6 +70,7 @@ TAGS = LinkTags(
     STRENGTHS[_steps],
     _repeated,
     _codes == SharedOrders.OFTEN,
+    _repeated | (_codes == Graph.SAME_CUSTOMERS) & (_steps % 2 == 1),
 )
 
 
@@ -77,6 +81,13 @@ def pack_links(
     steps = np.rint(np.log2(strengths) * -STEPS_PER_HALVING).clip(0, 255).astype(LINK)
     links: Links = positions.astype(LINK) << POSITION_SHIFT | graph.value << GRAPH_SHIFT | steps
     return links
+
+
+def marked(strengths: Floats, has_two_buyers: NDArray[np.bool_]) -> Floats:
+    """The nearest strengths that are packed as odd for these links, and as even for the others."""
+    steps = (np.log2(strengths) * -STEPS_PER_HALVING).clip(1, 254)
+    steps = 2 * np.rint((steps - has_two_buyers) / 2) + has_two_buyers
+    return STRENGTHS.take(steps.astype(np.intp))
 
 
 def unpack_links(data: bytes) -> tuple[Indices, Indices, Floats]:

@@ -18,21 +18,13 @@ from django_recs.engine.data import (
     no_positions,
     sparse,
 )
-from django_recs.engine.data.arrays import pointers, ranges, run_starts
+from django_recs.engine.data.arrays import distinct_pairs, pointers, ranges, run_starts
 from django_recs.engine.data.sparse import Matrix
 
 # Squares of larger quantities would overflow.
 MAX_QUANTITY = 1e15
 # No one is taken for a reseller with this many products or fewer.
 MIN_RESELLER_PRODUCTS = 5
-
-
-def distinct_pairs(pairs: Positions) -> Positions:
-    """Shape (pairs, 2), sorted."""
-    first, second = pairs.reshape(-1, 2).astype(np.int64).T
-    keys = np.sort(first << 32 | second)
-    keys = keys[run_starts(keys)]
-    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF]).astype(np.int32)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,10 +56,11 @@ class SparseTable:
 
 @dataclass(frozen=True, kw_only=True)
 class CustomerItems(SparseTable):
-    """Customer × item: when each was first and last bought, and how many in all."""
+    """Customer × item: when each was first and last bought, how often, and how many in all."""
 
     first_age: Floats
     last_age: Floats
+    times: Floats
     quantity: Floats
     nameless: Positions = field(default_factory=no_positions)
     # Where the table holds only some customers: the ``reseller_breadth`` among all of them.
@@ -94,6 +87,7 @@ class CustomerItems(SparseTable):
             width=shape[1],
             first_age=np.maximum.reduceat(first_age[order], starts),
             last_age=np.minimum.reduceat(last_age[order], starts),
+            times=np.diff(starts, append=len(order)).astype(np.float32),
             quantity=np.add.reduceat(quantity[order], starts).clip(max=MAX_QUANTITY),
         )
 
@@ -174,4 +168,20 @@ class Baskets(SparseTable):
             width=width,
             customer=customer[lines],
             age=age[lines],
+        )
+
+    def without_repeats(self) -> Self:
+        """Keeps only the latest of one customer's orders of the very same products."""
+        # Equal sets of products give equal sums of random numbers.
+        numbers = np.random.default_rng(0).integers(1, 1 << 62, self.width)
+        sums = np.concatenate([[0], np.cumsum(numbers[self.item])])
+        contents = np.diff(sums[self.indptr]) + self.customer
+        kept = np.zeros(len(contents), np.bool_)
+        kept[len(contents) - 1 - np.unique(contents[::-1], return_index=True)[1]] = True
+        return replace(
+            self,
+            indptr=np.concatenate([[0], np.cumsum(self.lengths[kept])]).astype(self.indptr.dtype),
+            item=self.item[self.per_entry(kept)],
+            customer=self.customer[kept],
+            age=self.age[kept],
         )

@@ -6,7 +6,7 @@ import zlib
 from array import array
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,7 @@ TITLE_WORDS = 6
 MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
 WORD = re.compile(rf"\w[\w{MARKS}\u200c\u200d]*")
 RUN = re.compile(f"[{CHINESE}]|[{UNSPACED}]+")
+DETAILS = re.compile(r" [-–—] |[,:(|]| (?:for|with|in|by) ", re.IGNORECASE)
 LETTER = re.compile(f".[{MARKS}]*")
 
 
@@ -48,13 +49,23 @@ def _stem(word: str) -> str:
 
 
 def title_words(texts: Sequence[str]) -> NDArray[np.uint32]:
-    """Shape (texts, TITLE_WORDS): a hash of the first words of each first line, and then zeros."""
+    """Shape (texts, TITLE_WORDS): hashes of the words of each first line, and then zeros.
+
+    The first is the word that says what the product is: "mug" in "Stoneware mug, sage".
+    """
     hashes = array("I")
     for text in texts:
-        words = islice(words_of(text.partition("\n")[0]), TITLE_WORDS) if text else ()
-        found = [zlib.crc32(word.encode()) | 1 for word in words]
-        hashes.extend(found + [0] * (TITLE_WORDS - len(found)))
+        title = text.partition("\n")[0]
+        name = [word for word in words_of(name_in(title)) if not word[0].isdigit()]
+        words = list(dict.fromkeys([*name[-1:], *words_of(title)]))[:TITLE_WORDS]
+        hashes.extend(zlib.crc32(word.encode()) | 1 for word in words)
+        hashes.extend([0] * (TITLE_WORDS - len(words)))
     return np.array(hashes, np.uint32).reshape(-1, TITLE_WORDS)
+
+
+def name_in(title: str) -> str:
+    """A title up to its details, such as a colour, a size or what it is for."""
+    return DETAILS.split(title, maxsplit=1)[0]
 
 
 def likeness(title: NDArray[np.uint32], others: NDArray[np.uint32]) -> NDArray[np.float64]:

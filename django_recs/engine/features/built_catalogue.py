@@ -1,13 +1,16 @@
 """What a web process holds about the products, their words and their categories."""
 
-from functools import cached_property
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.engine.data import Arrays, Floats, Indices, Positions
-from django_recs.engine.data.arrays import matmul, padded, pointers, ranges, section
+from django_recs.engine.data.arrays import best, matmul, padded, pointers, ranges, section
+from django_recs.engine.data.packing import TEXT_LINKS, Graph, pack_links
 from django_recs.engine.data.shop_time import Clock
+from django_recs.engine.data.words import title_words
 from django_recs.engine.features.sales import SALES
 
 # Words are told apart by their hashes, in this many buckets. A few will share one.
@@ -15,6 +18,8 @@ BUCKETS = 1 << 13
 # Imagined uses of every word, so that one use does not make a favourite.
 SHRINKAGE = 0.3
 
+# Imagined buyers of every item: one, and half as many as the average has.
+PRIOR_BUYERS, PRIOR_SHARE = 1, 0.5
 # A popular item has at least this many buyers, and no fewer than the average.
 POPULAR_BUYERS = 3
 
@@ -32,6 +37,16 @@ class Vocabulary:
         sold = np.bincount(self._words.ravel(), (self._weights * sales[:, None]).ravel(), BUCKETS)
         self._usual = (sold / (sold.sum() + 1e-12)).astype(np.float32)
 
+    def links(self, product: int) -> bytes:
+        """A row for a product that has none yet: its links to those with like titles."""
+        own = np.zeros(BUCKETS, np.float32)
+        own[self._words[product]] = self._weights[product]
+        cosines = np.einsum("ij,ij->i", own[self._words], self._weights).clip(max=1)
+        cosines[product] = 0
+        alike = best(cosines, TEXT_LINKS)
+        alike = alike[cosines[alike] > 0]
+        return pack_links(alike, cosines[alike], Graph.SIMILAR_TEXT).tobytes()
+
     def affinity(self, own: Indices, weights: Floats, candidates: Indices) -> Floats:
         """Per candidate: above zero if the caller favours its words, below if they avoid them."""
         uses = self._weights.take(own, axis=0) * weights[:, None]
@@ -47,7 +62,8 @@ class Vocabulary:
 class BuiltItems:
     """Products or categories. The model may predate the newest of them."""
 
-    def __init__(self, model: Arrays, trends: Arrays, ride_alongs: Indices) -> None:
+    def __init__(self, model: Arrays, trends: Arrays, ride_alongs: Indices, turns: Indices) -> None:
+        """Of items that sell equally, as unsold ones do, those with the lowest ``turns`` lead."""
         self.model = model
         self.rides_along = np.zeros(len(trends["buyers"]), np.bool_)
         self.rides_along[ride_alongs] = True
@@ -59,9 +75,6 @@ class BuiltItems:
         self.browsed = trends["browsed"]
         # Whether its embedding holds more than one person's taste.
         self.embedded = self.eligible | self.browsed
-        # Whether it has a second buyer of any kind, so that its sales may be shown.
-        self.sells = (self.buyers > 1) & ~self.rides_along
-        self.known_to_many = self.sells | (self.browsed & ~self.rides_along)
         sold = self.buyers[self.buyers > 0]
         self.popular = self.buyers >= max(POPULAR_BUYERS, sold.mean() if len(sold) else 0)
         # In the shop's days before its newest order; infinite if it was never sold.
@@ -71,10 +84,13 @@ class BuiltItems:
         absent = np.zeros(self.size)
         columns = [trends.get(f"sales.{name}", absent) for name in SALES.names]
         self.sales: Floats = np.stack(columns, axis=1, dtype=np.float32)
-        ranked = np.argsort(-self.trending, kind="stable")
-        self.by_trend: Indices = ranked[self.known_to_many[ranked]]
-        self.trend_rank = np.empty(self.size, np.intp)
-        self.trend_rank[ranked] = np.arange(self.size)
+        self.by_trend: Indices = np.lexsort((turns, -self.trending))
+        self.trend_rank = self.by_trend.argsort()
+        # How well it sells, beside the average, with a few sales counting for little.
+        lately = np.exp(self.sales[:, SALES.names.index("buyers_64")])
+        lately += PRIOR_BUYERS + PRIOR_SHARE * lately.sum() / max(self.size, 1)
+        self.popularity: Floats = lately * (self.size / (lately.sum() + 1e-9))
+        self.reorder_days: Floats = trends["reorder_days"]
         # Rows past the model's end are read with mode="clip", and then silenced.
         self.fitted = len(model["svd.items"])
         self.svd = section("svd", model)
@@ -111,10 +127,12 @@ class Memberships:
         self._categories = category
         self._member_bounds = pointers(category, category_count)
         self._members: Indices = product[np.lexsort((products.trend_rank[product], category))]
+        # The last is that of no category.
+        self.sizes = np.append(np.diff(self._member_bounds), 1).astype(np.float32)
         # A product's smallest category says most about it; ``category_count`` stands for none.
         self.none = category_count
         self.main = np.full(products.size, self.none)
-        by_size = np.lexsort((np.diff(self._member_bounds)[category], product))
+        by_size = np.lexsort((self.sizes[category], product))
         self.main[self._counts > 0] = category[by_size[self._bounds[:-1][self._counts > 0]]]
 
     def of(self, products: Indices) -> tuple[Indices, Indices]:
@@ -145,18 +163,30 @@ class BuiltCatalogue:
         self.title_words = trends["title_words"]
         product, category = trends["memberships"].T
         rides = np.isin(product, self.ride_alongs)
-        self.products, self.categories = (
-            BuiltItems(section(name, model), section(name, trends), ride_alongs)
-            for name, ride_alongs in (
-                ("products", self.ride_alongs),
-                ("categories", np.setdiff1d(category[rides], category[~rides])),
-            )
+        # In the order in which the products were added.
+        self.places = trends["places"]
+        self.products = BuiltItems(
+            section("products", model),
+            section("products", trends),
+            self.ride_alongs,
+            turns=_turns(self.places, product, category),
         )
+        self.categories = BuiltItems(
+            section("categories", model),
+            section("categories", trends),
+            np.setdiff1d(category[rides], category[~rides]),
+            turns=np.arange(len(trends["categories.buyers"])),
+        )
+        # The logarithm of each price, or NaN.
+        is_priced = trends["prices"] > 0
+        self.log_prices = np.log(np.where(is_priced, trends["prices"], np.nan))
+        self.has_prices = bool(is_priced.any())
         self.memberships = Memberships(trends["memberships"], self.products, self.categories.size)
         self.vocabulary = None
         if self.title_words.any():
             self.vocabulary = Vocabulary(self.title_words, self.products.trending)
         self.order_share: Floats = trends["products.order_share"].astype(np.float32)
+        self.orders = self.order_share * float(trends["order_count"]) * self.products.linkable
         links = self.categories.model["links"].tobytes()
         bounds = (self.categories.model["link_bounds"] * 4).tolist()
         self.category_rows = {
@@ -164,12 +194,31 @@ class BuiltCatalogue:
             for category in range(len(bounds) - 1)
         }
 
-    def rarity(self, words: NDArray[np.uint32]) -> NDArray[np.float64]:
-        """For each word: higher the fewer titles hold it, but zero if none does."""
-        every = self._sorted_words
-        titles = every.searchsorted(words, "right") - every.searchsorted(words)
-        return np.where(titles, np.log1p(len(self.title_words) / np.maximum(titles, 1)), 0)
 
-    @cached_property
-    def _sorted_words(self) -> NDArray[np.uint32]:
-        return np.sort(self.title_words, axis=None)
+def _turns(places: Positions, product: Positions, category: Positions) -> Indices:
+    """An order that takes the newest product of each category, then the next of each, and so on."""
+    of_product = np.full(len(places), -1)
+    of_product[product] = category
+    grouped = np.lexsort((-places, of_product))
+    rounds = np.empty(len(places), np.intp)
+    rounds[grouped] = np.arange(len(places)) - of_product[grouped].searchsorted(of_product[grouped])
+    return np.lexsort((-places, rounds)).argsort()
+
+
+def with_new_products(
+    trends: Arrays, texts: Sequence[str], prices: Floats, memberships: Positions
+) -> Arrays:
+    """The trends with unsold products added. ``memberships`` are theirs, in known categories."""
+    count, known = len(texts), len(trends["places"])
+    added: dict[str, Any] = {
+        "title_words": title_words(texts),
+        "prices": prices,
+        "places": np.arange(known, known + count),
+        "memberships": memberships,
+    }
+    for name, values in section("products", trends).items():
+        unsold = np.inf if name in ("last_sale_age", "reorder_days") else 0
+        if name == "trending" or name.startswith("sales."):
+            unsold = values.min() if known else 1
+        added[f"products.{name}"] = np.full(count, unsold, values.dtype)
+    return {**trends, **{name: np.concatenate([trends[name], added[name]]) for name in added}}

@@ -1,6 +1,7 @@
 """Follows the links from a caller to the few hundred items that are worth scoring."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from django_recs.engine.data import Floats, Indices
 from django_recs.engine.data.arrays import best, matmul, scaled
 from django_recs.engine.data.packing import PURCHASE_GRAPHS, Graph, unpack_links
 from django_recs.engine.features.profile import Caller, Taste, shares
+from django_recs.lists import RANK
 
 GRAPHS = len(Graph)
 
@@ -16,6 +18,9 @@ CANDIDATES = 300
 TRENDING_CANDIDATES = 100
 OWN_CANDIDATES = 100
 CATEGORY_CANDIDATES = 30
+# Of a history with no context, so many of the categories give candidates.
+OWN_CATEGORIES = 3
+USUAL_PRICE_GAP = 0.7
 # In the choice of candidates, the worth of a link from the history and of one from the context.
 LINK_WORTH = np.array([1, 3], np.float32)[:, None]
 
@@ -59,14 +64,19 @@ class Discovery:
     def __init__(self, caller: Caller, rows: Mapping[int, bytes], customer_links: bytes) -> None:
         self.caller, self.catalogue, self.profile = caller, caller.catalogue, caller.profile
         profile, sources = caller.profile, caller.sources
+        # A page that is to be put in order needs a score for every one of its products.
+        self._count = caller.items.size if caller.list_type == RANK else CANDIDATES
         found = [rows.get(item, b"") for item in profile.items[sources].tolist()]
-        own, self._categories = self._own(), self._context_categories()
-        seeds = np.concatenate([own, self._seeds()])
+        self.taste = Taste(caller.products, self.catalogue.products)
+        own, self._categories = self._own(), self._main_categories()
+        seeds = np.concatenate([own, self._seeds(links=sum(map(len, found)) >> 2)])
         self.evidence = Evidence([*found, customer_links], seeds, caller.items.size)
         # The customer's own row comes last, and is history at full weight.
         weights = np.zeros((2, len(sources) + 1), np.float32)
         weights[:, :-1] = shares(profile.fresh[sources], profile.present[sources])
         weights[0, -1] = bool(customer_links)
+        # The sources, and how much each says of the history and of the context.
+        self.sources, self.source_weights = profile.items[sources], weights[:, :-1]
         links = self.evidence.totals(weights)
         # Drop purchase links to a product with one buyer: they would reveal that buyer's order.
         links *= caller.items.eligible[self.evidence.items] | ~PURCHASE_GRAPHS[:, None]
@@ -81,7 +91,6 @@ class Discovery:
         # The same as rows. The last graph starts from a customer, so the context has none of it.
         self.link_rows = self.links.reshape(2 * len(Graph), len(slots))[:-1]
         self.sales = caller.items.sales.take(self.items, axis=0).T
-        self.taste = Taste(caller.products, self.catalogue.products)
 
     def _own(self) -> Indices:
         """What the caller has looked at or, where the list may repeat it, bought."""
@@ -92,27 +101,57 @@ class Discovery:
         trending = self.caller.items.trending[profile.items[own]]
         return profile.items[own[best(profile.familiarity[own] * trending**0.25, OWN_CANDIDATES)]]
 
-    def _seeds(self) -> Indices:
-        """Candidates that need no link: what sells, in the context's categories and in all."""
+    @cached_property
+    def category_shares(self) -> Floats:
+        """Shape (3, items): as in ``Taste``, the share of the caller's interest in its category."""
+        memberships, taste = self.catalogue.memberships, self.taste
+        own = memberships.main[taste.items]
+        interest = np.array([np.bincount(own, row, memberships.none + 1) for row in taste.weights])
+        interest[:, memberships.none] = 0
+        return interest.take(memberships.main[self.items], axis=1).astype(np.float32)
+
+    @cached_property
+    def price_gaps(self) -> Floats:
+        """Shape (2, items): how far its price is from the history's and the context's, in logs."""
+        prices = self.catalogue.log_prices
+        own = prices[self.taste.items]
+        weights = self.taste.weights[::2] * ~np.isnan(own)
+        totals = weights.sum(axis=1, keepdims=True)
+        levels = weights @ np.nan_to_num(own)[:, None] / (totals + 1e-9)
+        # An unknown price is as far off as prices usually are.
+        gaps = np.abs(prices[self.items] - levels)
+        gaps[np.isnan(gaps)] = USUAL_PRICE_GAP
+        return np.asarray(gaps * (totals > 0))
+
+    def _seeds(self, links: int) -> Indices:
+        """Candidates that need no link: what sells, in the caller's categories and in all.
+
+        The fewer the ``links``, the more of these there is room for.
+        """
         allowed, memberships = self.caller.allowed, self.catalogue.memberships
+        room = self._count - links
         if self.caller.list_type.finds_alternatives:
             count, seeds = CANDIDATES, [np.empty(0, np.intp)]
         else:
-            count = CATEGORY_CANDIDATES
-            seeds = [
-                allowed.trending(TRENDING_CANDIDATES if allowed.within is None else CANDIDATES)
-            ]
+            count = max(CATEGORY_CANDIDATES, room // 2)
+            selling = max(TRENDING_CANDIDATES, room) if allowed.within is None else self._count
+            seeds = [allowed.trending(selling)]
         for members in map(memberships.members, self._categories):
             seeds.append(members[allowed.allows(members)][:count])
         return np.concatenate(seeds)
 
-    def _context_categories(self) -> list[int]:
+    def _main_categories(self) -> list[int]:
+        """Those of the context, or else the ones that the history favours."""
         if self.caller.list_type.holds_categories:
             return []
         profile, sources = self.profile, self.caller.sources
         memberships = self.catalogue.memberships
-        main = memberships.main[profile.items[sources[profile.present[sources] > 0]]]
-        return sorted(set(main.tolist()) - {memberships.none})
+        main = memberships.main[profile.items[sources]]
+        if profile.present.any():
+            return sorted(set(main[profile.present[sources] > 0].tolist()) - {memberships.none})
+        interest = np.bincount(main, profile.fresh[sources] * (main != memberships.none))
+        favourites = best(interest, OWN_CATEGORIES)
+        return [int(category) for category in favourites if interest[category]]
 
     def _in_categories(self, items: Indices) -> NDArray[np.bool_]:
         memberships = self.catalogue.memberships
@@ -123,22 +162,21 @@ class Discovery:
     def _shortlist(self, links: Floats, own: Indices) -> Indices:
         """The caller's own items, and the reached ones that are both well linked and selling."""
         reached, items = self.evidence.items, self.caller.items
-        allowed = self.caller.allowed.allows(reached) & items.known_to_many[reached]
+        allowed = self.caller.allowed.allows(reached)
         worth = LINK_WORTH / (links * allowed).max(axis=2, initial=1e-30)
         strength = matmul(worth.ravel(), links.reshape(worth.size, len(reached))) * allowed
         if self._categories:
             strength += self._in_categories(reached)
         candidate_score = (strength + 0.1) * np.sqrt(items.trending[reached] * allowed)
         candidate_score[reached.searchsorted(own)] = np.inf
-        chosen = best(candidate_score, CANDIDATES)
+        chosen = best(candidate_score, self._count)
         return chosen.compress(candidate_score[chosen] > 0)
 
     def _alternatives(self, links: Floats) -> Indices:
-        """Every reached item. Its text and category are public, so it needs no buyers."""
+        """Every item that a link or a category leads to."""
         reached = self.evidence.items
-        alike = links[:, Graph.SIMILAR_TEXT].any(axis=0) | self._in_categories(reached)
-        known = self.caller.items.known_to_many[reached]
-        return np.flatnonzero(self.caller.allowed.allows(reached) & (known | alike))
+        is_reached = links.any(axis=(0, 1)) | self._in_categories(reached)
+        return np.flatnonzero(self.caller.allowed.allows(reached) & is_reached)
 
     def steering(self) -> Floats:
         """Per candidate, from zero to one: how closely it goes with the present context."""

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from django_recs.engine.data import LineKind
+from django_recs.engine.data import Floats, LineKind
 from django_recs.engine.data.arrays import scaled
 from django_recs.engine.data.packing import Graph
 from django_recs.engine.features.candidates import Discovery
@@ -22,6 +22,18 @@ from django_recs.lists import ALSO_BOUGHT, CATEGORIES, CUSTOMERS_LIKE_YOU, SIMIL
 
 DISCOVERY: FeatureSet[Discovery] = FeatureSet()
 
+# The guess counts as so many lines of orders. The rest says how those are shared out: to like
+# titles, to what is viewed with the product, to its category, and to all products evenly.
+GUESS_LINES = 150
+TEXT_WORTH, VISIT_WORTH, CATEGORY_WORTH = 0.15, 0.15, 0.25
+# One for the history, whose likeness is spread over many products, and one for the context.
+UNLIKE_WORTH = np.array([[0.25], [1]], np.float32)
+# Categories and catalogues count as no smaller than this, or each item's share would be huge.
+SMALL_CATEGORY, SMALL_CATALOGUE = 5, 300
+# A product at twice or half the price is guessed to be a quarter less likely.
+PRICE_WORTH = 0.4
+# By ``Graph``: how much a link by customers, by orders and by next orders says of an order.
+ORDER_WORTH = np.array([0.3, 1, 0.3], np.float32)
 # The strength of a link, and the share of a caller's interest, at which each starts to count.
 LINK_FLOOR = 1e-3
 CATEGORY_FLOOR = 0.02
@@ -33,29 +45,61 @@ OWN_SALES_COLUMNS = [SALES.names.index(name) for name in OWN_SALES]
 
 
 @DISCOVERY.declare(
-    Feature(
-        "same_customers",
-        Family.SAME_CUSTOMERS,
-        {CUSTOMERS_LIKE_YOU: 0.25, CATEGORIES: 0.5, ALSO_BOUGHT: 0.1},
-    ),
-    Feature("same_order", Family.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 0.25}),
-    Feature("bought_next", Family.BOUGHT_NEXT, {CUSTOMERS_LIKE_YOU: 0.25}),
+    Feature("expected", Family.EXPECTED, {CUSTOMERS_LIKE_YOU: 0.75, ALSO_BOUGHT: 0.25}),
+    Feature("present_expected", Family.EXPECTED, {CUSTOMERS_LIKE_YOU: 1.0, ALSO_BOUGHT: 1.0}),
+)
+def expected(found: Discovery) -> Rows:
+    """The share of the sources' next orders that will hold the item.
+
+    What past orders show is added to a guess from titles, categories, prices and sales. The guess
+    counts as a fixed number of lines, so it is everything at first and fades as the orders come.
+    """
+    if found.caller.list_type.holds_categories:
+        return 0
+    catalogue, weights, linked = found.catalogue, found.source_weights, found.links
+    popularity = catalogue.products.popularity[found.items]
+    # A link is a weighted mean over the sources. This undoes that for one source's cosine.
+    text = linked[:, Graph.SIMILAR_TEXT]
+    cosine = np.minimum(text / ((weights * weights).sum(axis=1, keepdims=True) + 1e-9), 1)
+    alike = TEXT_WORTH * text * cosine + VISIT_WORTH * linked[:, Graph.SAME_VISIT]
+    sizes = catalogue.memberships.sizes[catalogue.memberships.main[found.items]]
+    alike += CATEGORY_WORTH * found.category_shares[1:] / sizes.clip(SMALL_CATEGORY)
+    anything = UNLIKE_WORTH / max(catalogue.products.size, SMALL_CATALOGUE)
+    guess = (alike + anything) * popularity
+    if catalogue.has_prices:
+        guess *= np.exp(-PRICE_WORTH * found.price_gaps)
+    seen = ORDER_WORTH @ linked[:, : len(ORDER_WORTH)]
+    expectation = seen + GUESS_LINES * _guess_share(found) * guess
+    return np.log(expectation + 1e-12) * weights.any(axis=1, keepdims=True)
+
+
+def _guess_share(found: Discovery) -> Floats:
+    """Shape (2, 1): about one over the number of the sources' orders."""
+    orders = found.catalogue.orders[found.sources, None]
+    return np.asarray(found.source_weights @ (1 / (orders + 2)))
+
+
+@DISCOVERY.declare(
+    Feature("price_gap", Family.PRICE),
+    Feature("present_price_gap", Family.PRICE, {SIMILAR_PRODUCTS: -1.5}),
+)
+def price_gap(found: Discovery) -> Rows:
+    has_prices = found.catalogue.has_prices and not found.caller.list_type.holds_categories
+    return found.price_gaps if has_prices else 0
+
+
+@DISCOVERY.declare(
+    Feature("same_customers", Family.SAME_CUSTOMERS, {CATEGORIES: 0.5}),
+    Feature("same_order", Family.SAME_ORDER),
+    Feature("bought_next", Family.BOUGHT_NEXT),
     Feature("similar_text", Family.TEXT),
-    Feature("same_visit", Family.SAME_VISIT, {CUSTOMERS_LIKE_YOU: 0.2, CATEGORIES: 0.2}),
-    Feature("neighbours_bought", Family.PEERS, {CUSTOMERS_LIKE_YOU: 0.25}),
-    Feature(
-        "present_same_customers",
-        Family.SAME_CUSTOMERS,
-        {CUSTOMERS_LIKE_YOU: 0.25, CATEGORIES: 0.5, ALSO_BOUGHT: 0.25},
-    ),
-    Feature("present_same_order", Family.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 0.75, ALSO_BOUGHT: 1.0}),
+    Feature("same_visit", Family.SAME_VISIT, {CATEGORIES: 0.2}),
+    Feature("neighbours_bought", Family.PEERS),
+    Feature("present_same_customers", Family.SAME_CUSTOMERS, {CATEGORIES: 0.5}),
+    Feature("present_same_order", Family.SAME_ORDER),
     Feature("present_bought_next", Family.BOUGHT_NEXT),
-    Feature("present_similar_text", Family.TEXT, {CUSTOMERS_LIKE_YOU: 0.1}),
-    Feature(
-        "present_same_visit",
-        Family.SAME_VISIT,
-        {CUSTOMERS_LIKE_YOU: 0.4, CATEGORIES: 0.2, ALSO_BOUGHT: 0.1},
-    ),
+    Feature("present_similar_text", Family.TEXT, {CUSTOMERS_LIKE_YOU: 0.05, ALSO_BOUGHT: 0.05}),
+    Feature("present_same_visit", Family.SAME_VISIT, {CATEGORIES: 0.2}),
 )
 def links(found: Discovery) -> Rows:
     return np.log1p(found.link_rows * (1 / LINK_FLOOR))
@@ -87,7 +131,7 @@ def companion(found: Discovery) -> Rows:
     """Large if the item is in far more of the sources' orders than of all orders."""
     if found.caller.list_type.holds_categories:
         return 0
-    usual = found.catalogue.order_share[found.items]
+    usual = found.catalogue.order_share[found.items] + 2 * _guess_share(found)
     return certainty(found.links[:, Graph.SAME_ORDER] - usual, 0.25)
 
 
@@ -100,7 +144,7 @@ def companion(found: Discovery) -> Rows:
     Feature(
         "present_embedding_cosine",
         Family.TASTE,
-        {CUSTOMERS_LIKE_YOU: 0.5, CATEGORIES: 0.5, SIMILAR_PRODUCTS: 0.5},
+        {CATEGORIES: 0.5, SIMILAR_PRODUCTS: 0.5},
     ),
     Feature("audience", Family.TASTE),
     Feature("fresh_audience", Family.TASTE),
@@ -126,19 +170,14 @@ def closeness(found: Discovery) -> Rows:
     Feature(
         "present_category",
         Family.CATEGORY,
-        {SIMILAR_PRODUCTS: 0.5, CUSTOMERS_LIKE_YOU: 0.1, ALSO_BOUGHT: 0.1},
+        {SIMILAR_PRODUCTS: 0.5},
     ),
 )
 def category_interest(found: Discovery) -> Rows:
     """The share of the caller's products that are in the item's category."""
-    memberships, taste = found.catalogue.memberships, found.taste
-    if found.caller.list_type.holds_categories or not memberships.none:
+    if found.caller.list_type.holds_categories or not found.catalogue.memberships.none:
         return 0
-    own = memberships.main[taste.items]
-    interest = np.array([np.bincount(own, row, memberships.none + 1) for row in taste.weights])
-    interest[:, memberships.none] = 0
-    shares = interest.take(memberships.main[found.items], axis=1)
-    return np.log1p(shares / CATEGORY_FLOOR, dtype=np.float32)
+    return np.log1p(found.category_shares / CATEGORY_FLOOR)
 
 
 @DISCOVERY.declare(Feature("words", Family.TEXT), Feature("present_words", Family.TEXT))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from django_recs.engine.data import KIND_WEIGHTS, VISIT_SECONDS, Floats, Indices, LineKind, Query
 from django_recs.engine.data.arrays import best, run_starts
-from django_recs.engine.data.shop_time import Clock, recency
+from django_recs.engine.data.shop_time import DAY, Clock, recency
 from django_recs.engine.embeddings.svd import TruncatedSVD
 from django_recs.engine.features.built_catalogue import BuiltCatalogue, BuiltItems, Memberships
 from django_recs.engine.questions import task_of
@@ -23,6 +23,8 @@ MAX_ITEMS = 256
 SVD = TruncatedSVD()
 
 MAX_SOURCES = 32
+# Beside a page's product, a product in the cart says this much.
+CART_PRESENCE = 0.15
 # Enough for a view of a few minutes ago to come before any purchase.
 CONTEXT_WORTH = 20
 
@@ -37,18 +39,24 @@ class AgedHistory:
     kind: NDArray[np.int8]
     # Above zero for the lines of this visit, and highest for the latest.
     presence: Floats
+    # By the calendar, which goes on while the shop's own clock stands still.
+    days_ago: Floats
 
     @classmethod
     def read(cls, query: Query, clock: Clock, size: int) -> Self:
         history = query.history
         if history is None:
             nothing = np.empty(0, np.float32)
-            return cls(np.empty(0, np.intp), nothing, nothing, np.empty(0, np.int8), nothing)
+            return cls(
+                np.empty(0, np.intp), nothing, nothing, np.empty(0, np.int8), nothing, nothing
+            )
         ages = clock.ages(history.time, query.now, today=clock.day(query.now))
         seconds = np.abs(query.now - history.time).astype(np.float32)
         presence = (seconds < VISIT_SECONDS) * recency(seconds, PRESENT_SECONDS)
         item = history.product.astype(np.intp)
-        events = cls(item, ages, history.quantity, history.kind, presence)
+        events = cls(
+            item, ages, history.quantity, history.kind, presence, seconds / np.float32(DAY)
+        )
         known = (item >= 0) & (item < size)
         return events if known.all() else events.select(known)
 
@@ -59,6 +67,7 @@ class AgedHistory:
             self.quantity[chosen],
             self.kind[chosen],
             self.presence[chosen],
+            self.days_ago[chosen],
         )
 
     def purchases(self) -> Self:
@@ -91,7 +100,8 @@ class Profile:
     idle_days: float
 
     @classmethod
-    def of(cls, events: AgedHistory, anchors: Indices) -> Self:
+    def of(cls, events: AgedHistory, anchors: Indices, presence: Floats | float = 1) -> Self:
+        """``presence`` is how much each anchor says of the context."""
         bought = events.kind == LineKind.PURCHASE.value
         # A view joins the history once the visit is over, and a purchase at once.
         settled = bought | (events.presence == 0)
@@ -108,7 +118,7 @@ class Profile:
             bought,
             kinds * events.presence,
         ]
-        columns[4:, len(age) :] = 1
+        columns[4, len(age) :], columns[5, len(age) :] = presence, 1
         item = np.concatenate([events.item, anchors])
         order = item.argsort()
         item, columns = item[order], columns.take(order, axis=1)
@@ -185,12 +195,17 @@ class Caller:
     def __init__(self, query: Query, catalogue: BuiltCatalogue) -> None:
         self.query, self.list_type, self.catalogue = query, query.list_type, catalogue
         list_type, items = query.list_type, catalogue.products
-        anchors = items.known(query.anchors)
+        page, cart = items.known(query.anchors), items.known(query.cart)
         self.history = AgedHistory.read(query, catalogue.clock, items.size)
         if len(catalogue.ride_alongs):
             # A free gift or a tip says nothing of what its owner wants.
-            anchors = anchors[~items.rides_along[anchors]]
+            page, cart = page[~items.rides_along[page]], cart[~items.rides_along[cart]]
             self.history = self.history.select(~items.rides_along[self.history.item])
+        # What the list is about: the page's products, or else the cart.
+        self.subjects = page if len(page) else cart
+        anchors = np.concatenate([page, cart])
+        presence = np.ones(len(anchors), np.float32)
+        presence[len(self.subjects) :] = CART_PRESENCE
         # Whether the list looks for items that are new to the caller, by the links from theirs.
         self.discovers = list_type.ranks != "own products" and (
             list_type.is_personal or list_type.product != "no"
@@ -199,7 +214,7 @@ class Caller:
         if self.discovers:
             # ``events`` and ``profile`` are in the list's own items, which may be categories.
             self.events = self.history
-            self.profile = self.products = Profile.of(self.history, anchors)
+            self.profile = self.products = Profile.of(self.history, anchors, presence)
             if list_type.holds_categories:
                 items, memberships = catalogue.categories, catalogue.memberships
                 self.events = self.history.by_category(memberships)

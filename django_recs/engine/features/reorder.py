@@ -19,6 +19,10 @@ VISIT_DECAY = -1 / np.array(VISIT_HALF_LIVES, np.float32)[:, None]
 # The interval, in days, that is assumed of a product bought once.
 USUAL_INTERVAL = 30.0
 MAX_QUANTITY = 1000
+# A product is due from this share of its usual interval on, until so many intervals have passed.
+DUE_FROM, DUE_UNTIL = 0.8, 4
+# Bought this often, it is a habit of the customer's own, whatever other people do.
+OWN_HABIT = 3
 
 
 class Reorder:
@@ -47,10 +51,19 @@ class Reorder:
             allowed = among.take(among.searchsorted(item), mode="clip") == item
         self.quantity = np.add.reduceat(purchases.quantity[order], entries)[allowed]
         self.age, self.visit = (day[allowed] + self.idle_days).astype(np.float32), visit[allowed]
+        self._days_ago = purchases.days_ago[order[entries]][allowed]
         self.latest = run_starts(item[allowed])
         self.items = item[allowed][self.latest]
         self.times = np.diff(self.latest, append=len(self.visit))
         self.earliest = self.latest + self.times - 1
+
+    def are_due(self) -> NDArray[np.bool_]:
+        """Per product: whether people reorder it, and it is time for this customer to."""
+        since, usual = self._days_ago[self.latest], self.catalogue.products.reorder_days[self.items]
+        own = (self._days_ago[self.earliest] - since) / (self.times - 1).clip(1)
+        is_own = self.times >= np.where(np.isfinite(usual), 2, OWN_HABIT)
+        interval = np.where(is_own, own, usual)
+        return np.asarray((since >= DUE_FROM * interval) & (since <= DUE_UNTIL * (interval + 7)))
 
     def total(self, values: NDArray[Any]) -> NDArray[Any]:
         """Adds up each product's entries."""

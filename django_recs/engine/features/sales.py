@@ -27,22 +27,30 @@ USUAL_PAUSE = 3
 # Before its silence is weighed, the odds that an item has stopped selling.
 ODDS_OF_STOPPING = 0.001
 PACE_HALF_LIFE = 16
+# People reorder an item if so many of its buyers, and such a share of them, came back for it.
+MIN_REORDERING, REORDERING_SHARE = 3, 0.15
 # People look at many more items than they buy, so their weights count only this much in a trend.
 BROWSING_SHARE = 0.25
 
 
 class Buyers:
-    """Counts each item's buyers, leaving out resellers, and the people who looked at it."""
+    """Counts each item's buyers, leaving out resellers, and the people who looked at it.
+
+    An item with one buyer counts as unsold: its place in a list would tell what they bought.
+    """
 
     def __init__(self, purchases: "CustomerItems", browsing: "Browsing", totals: Totals) -> None:
         self.purchases, self.items, self.totals = purchases, np.arange(purchases.width), totals
         self._item = purchases.item.astype(np.intp)
         self._trust = purchases.per_entry(purchases.trust)
+        everyone = totals.sum("buyers and resellers", purchases.buyers)
+        self.sells = everyone > 1
+        self.with_resellers = everyone * self.sells
         self.total = self.count("buyers", self._trust)
         self.lately = self.decayed("latest purchases", purchases.last_age)
         last_sale_age = np.full(purchases.width, np.inf, np.float32)
         np.minimum.at(last_sale_age, self._item, purchases.last_age)
-        self.last_sale_age = totals.last_sale_age(last_sale_age)
+        self.last_sale_age = np.where(self.sells, totals.last_sale_age(last_sale_age), np.inf)
         self.browsers = np.empty_like(self.lately)
         for row, days in zip(self.browsers, HALF_LIVES, strict=True):
             weights = browsing.weight * _decay(browsing.age, days)
@@ -51,6 +59,16 @@ class Buyers:
         # A sum of daily rates: a brisk shop is led by its last days, a slow one by its last months.
         rates = (count / max(days, 4) for count, days in zip(interest, HALF_LIVES, strict=True))
         self.trending = np.asarray(sum(rates) + COUNT_FLOOR / HALF_LIVES[-1], np.float32)
+
+    def reorder_days(self) -> Floats:
+        """After how long people buy each item again; infinity unless several of them do."""
+        pairs = self.purchases
+        span = pairs.first_age - pairs.last_age
+        came_back = (span >= 1).astype(np.float32)
+        people = self.count("reordered", came_back)
+        days = self.count("reorder days", came_back * span / (pairs.times - 1).clip(1))
+        is_reordered = people >= np.maximum(MIN_REORDERING, REORDERING_SHARE * self.total)
+        return np.where(is_reordered, days / people.clip(1), np.inf).astype(np.float32)
 
     def _still_selling(self) -> Floats:
         """The chance that each item has not sold out or gone out of season.
@@ -69,7 +87,7 @@ class Buyers:
     def count(self, name: str, weights: Floats, half_life: float = inf) -> Floats:
         """Adds up a weight for each of an item's buyers. The name must be new to the build."""
         sums = np.bincount(self._item, weights * self._trust, len(self.items))
-        return self.totals.sum(name, sums, half_life)
+        return self.totals.sum(name, sums, half_life) * self.sells
 
     def decayed(self, name: str, ages: Floats) -> Floats:
         """Shape (half-lives, items)."""
@@ -84,10 +102,10 @@ def _decay(ages: Floats, half_life: float) -> Floats:
 
 SALES: FeatureSet[Buyers] = FeatureSet()
 TRENDING_WEIGHTS = {
-    lists.CUSTOMERS_LIKE_YOU: 0.5,
+    lists.CUSTOMERS_LIKE_YOU: 0.03,
+    lists.ALSO_BOUGHT: 0.03,
     lists.CATEGORIES: 0.5,
     lists.BUY_AGAIN: 0.25,
-    lists.ALSO_BOUGHT: 0.1,
     lists.SIMILAR_PRODUCTS: 0.05,
 }
 
@@ -120,7 +138,7 @@ def repeat_rate(buyers: Buyers) -> Rows:
 def days_on_sale(buyers: Buyers) -> Rows:
     oldest = np.full(len(buyers.items), -inf, np.float32)
     np.maximum.at(oldest, buyers.purchases.item, buyers.purchases.first_age)
-    return np.log(buyers.totals.first_sale_age(oldest).clip(0) + 1)
+    return np.log(buyers.totals.first_sale_age(oldest).clip(0) * buyers.sells + 1)
 
 
 @SALES.declare(Feature("buyers_breadth", Family.SALES))

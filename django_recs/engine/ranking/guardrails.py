@@ -1,18 +1,19 @@
 """The fixed ranking rules. They come after the scorer, so hold whatever it has learnt."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from django_recs.engine.data import Floats, Indices
+from django_recs.engine.data import Indices
 from django_recs.engine.data.arrays import scaled
 from django_recs.engine.data.packing import LINK, POSITION_SHIFT, TAG_MASK, TAGS, Graph
 from django_recs.engine.features.profile import Caller
+from django_recs.engine.features.reorder import Reorder
 from django_recs.engine.labels import ESTABLISHED_BUYERS
 from django_recs.engine.ranking.ordering import Picks
-from django_recs.engine.ranking.reasons import IS_ALIKE, IS_PURCHASE, IS_VISIT
+from django_recs.engine.ranking.reasons import IS_ALIKE, IS_VISIT
 
 # By a link's tag: whether it rests on the orders of one or two buyers.
 RESTS_ON_FEW = (TAGS.graph == Graph.SAME_ORDER) & ~TAGS.is_repeated
@@ -22,8 +23,6 @@ JUST_UNDER = 0.99
 EVERYWHERE = 0.15
 # Of more companions than this none stands out, and a customer's own taste says more.
 FEW_COMPANIONS = 5
-# So many like products lead the page of one that no purchase links to anything.
-LOOKALIKES = 4
 # Alternatives whose scores differ by less than about a fifth count as equally good.
 STEPS_PER_DOUBLING = 4
 
@@ -44,27 +43,30 @@ class StoredLinks:
         return found
 
 
-def for_a_page(picks: Picks, caller: Caller, anchor_rows: Mapping[int, bytes]) -> Picks:
-    """Applies the rules to a list that has a product or a cart."""
-    links = StoredLinks(caller, anchor_rows.values())
-    if caller.list_type.finds_alternatives:
-        picks = _take_turns(picks, next(iter(anchor_rows)))
-        return _no_lead_by_a_few_orders(picks, caller, links)
+def for_a_page(picks: Picks, caller: Caller, rows: Iterable[bytes]) -> Picks:
+    """Applies the rules to a list about a product or a cart. ``rows`` are those products'."""
+    links = StoredLinks(caller, rows)
+    picks = _take_turns(picks, caller)
     often = (links.lead_to(TAGS.is_often) & caller.items.eligible).nonzero()[0]
     often, has_history = often[caller.allowed.allows(often)], not caller.profile.anchor.all()
-    if len(often) and (len(often) <= FEW_COMPANIONS or not has_history):
+    stand_out = len(often) and (len(often) <= FEW_COMPANIONS or not has_history)
+    if stand_out and not caller.list_type.finds_alternatives:
         return _companions_first(picks, caller, links, often)
-    if not (has_history or links.lead_to(IS_PURCHASE).any()):
-        return _lookalikes_first(picks, caller, links)
     return _no_lead_by_a_few_orders(picks, caller, links)
 
 
-def for_a_visit(picks: Picks, caller: Caller, rows: Mapping[int, bytes]) -> Picks:
-    """Applies the rules to the list of someone who has only looked at products."""
-    links = StoredLinks(caller, rows.values())
-    if links.lead_to(IS_PURCHASE).any() or not links.lead_to(IS_VISIT).any():
-        return picks
-    return _lookalikes_first(picks, caller, links)
+def due_first(picks: Picks, own: Reorder, *, fill: bool) -> Picks:
+    """Of the customer's own products, those that are due lead. Without ``fill`` they are all."""
+    is_due = own.are_due()
+    if not fill:
+        return replace(picks, items=picks.items[is_due], scores=picks.scores[is_due])
+    leads = is_due | MODE(own)
+    lowest, highest = picks.scores[is_due].min(initial=1), picks.scores[~leads].max(initial=1e-30)
+    sunk = picks.scores * min(1, JUST_UNDER * lowest / highest)
+    return replace(picks, scores=scaled(np.where(leads, picks.scores, sunk)))
+
+
+MODE = lambda own: False
 
 
 def _companions_first(picks: Picks, caller: Caller, links: StoredLinks, often: Indices) -> Picks:
@@ -91,31 +93,6 @@ def _companions_first(picks: Picks, caller: Caller, links: StoredLinks, often: I
     )
 
 
-def _lookalikes_first(picks: Picks, caller: Caller, links: StoredLinks) -> Picks:
-    """Where no purchase links to anything: first what was viewed together, then what is similar.
-
-    Weights that were learnt from purchases would show the same best sellers every time.
-    """
-    memberships, viewed = caller.catalogue.memberships, links.lead_to(IS_VISIT)
-    alike = viewed | links.lead_to(IS_ALIKE)
-    for category in set(memberships.main[caller.profile.items].tolist()) - {memberships.none}:
-        alike[memberships.members(category)] = True
-    alike[caller.profile.items] = False
-    found = (alike & caller.items.known_to_many).nonzero()[0]
-    found = found[caller.allowed.allows(found)]
-    found = found[np.lexsort((caller.items.trend_rank[found], ~viewed[found]))[:LOOKALIKES]]
-    rest = ~_among(picks.items, found, caller)
-    # What the caller has looked at keeps its place.
-    own = _among(picks.items, caller.profile.items, caller)
-    others = scaled(picks.scores) / np.where(own, 1, 2)
-    scores = np.concatenate([np.linspace(JUST_UNDER, 0.5, len(found), False), others[rest]])
-    return replace(
-        picks,
-        items=np.concatenate([found, picks.items[rest]]),
-        scores=(scores / scores.max(initial=1e-30)).astype(np.float32),
-    )
-
-
 def _no_lead_by_a_few_orders(picks: Picks, caller: Caller, links: StoredLinks) -> Picks:
     """Anyone can place two orders, so they must not win the first place on a product's page.
 
@@ -123,12 +100,11 @@ def _no_lead_by_a_few_orders(picks: Picks, caller: Caller, links: StoredLinks) -
     best of the others.
     """
     items, buyers = picks.items, caller.items.buyers
-    anchors = caller.profile.items[caller.profile.anchor]
+    anchors = caller.subjects
     linked = (links.lead_to(RESTS_ON_FEW) & ~links.lead_to(TAGS.is_repeated))[items]
     linked &= ~_among(items, caller.profile.items, caller)
-    if caller.list_type.finds_alternatives:
-        linked &= ~links.lead_to(IS_ALIKE | IS_VISIT)[items]
-        linked &= ~caller.catalogue.memberships.share_category(anchors, items).any(axis=0)
+    linked &= ~links.lead_to(IS_ALIKE | IS_VISIT)[items]
+    linked &= ~caller.catalogue.memberships.share_category(anchors, items).any(axis=0)
     if not linked.any() or buyers[anchors].max() < ESTABLISHED_BUYERS:
         return picks
     if linked.all():
@@ -153,12 +129,13 @@ def _among(items: Indices, others: Indices, caller: Caller) -> NDArray[np.bool_]
     return flags[items]
 
 
-def _take_turns(picks: Picks, anchor: int) -> Picks:
-    """Of equally good alternatives, those that follow the anchor in the catalogue come first.
+def _take_turns(picks: Picks, caller: Caller) -> Picks:
+    """Of equally good products, those that were added after the page's come first.
 
     Each product's page then shows different ones, and the same ones at every request.
     """
-    steps = np.rint(np.log2(picks.scores) * STEPS_PER_DOUBLING)
-    scores: Floats = np.exp2(steps / STEPS_PER_DOUBLING)
-    order = (picks.items < anchor).argsort(kind="stable")
+    scores, places = picks.scores, caller.catalogue.places
+    if caller.list_type.finds_alternatives:
+        scores = np.exp2(np.rint(np.log2(scores) * STEPS_PER_DOUBLING) / STEPS_PER_DOUBLING)
+    order = ((places[picks.items] - places[caller.subjects[0]]) % len(places)).argsort()
     return replace(picks, items=picks.items[order], scores=scores[order])

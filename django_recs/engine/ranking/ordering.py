@@ -43,6 +43,11 @@ class Picks:
     # How many of the best stay in front, even in a varied list.
     leading: int = 0
 
+    def in_order_of(self, ranks: Indices) -> "Picks":
+        """So that ties go to the item with the lowest rank."""
+        order = ranks[self.items].argsort()
+        return replace(self, items=self.items[order], scores=self.scores[order])
+
 
 class Ranking:
     """One total order: the picks by score, then the other allowed items as they are trending."""

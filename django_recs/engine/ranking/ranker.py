@@ -1,6 +1,7 @@
 """Ranks one list for one caller, from the stored parts of a build."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import copy
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from django_recs.engine.data import (
 from django_recs.engine.data.arrays import matmul, scaled, section
 from django_recs.engine.data.packing import CustomerData, Graph
 from django_recs.engine.embeddings import Embedding
-from django_recs.engine.features.built_catalogue import BuiltCatalogue
+from django_recs.engine.features.built_catalogue import BuiltCatalogue, with_new_products
 from django_recs.engine.features.candidates import Discovery
 from django_recs.engine.features.profile import Caller
 from django_recs.engine.features.reorder import Reorder
@@ -39,9 +40,20 @@ class Ranker:
         self, model: Arrays, trends: Arrays, weights: Arrays | None, options: BuildOptions
     ) -> None:
         self.strategy = STRATEGIES[options.strategy]
+        self._model, self._trends = model, trends
         self.catalogue = BuiltCatalogue(model, trends)
         self.ride_alongs = self.catalogue.ride_alongs
+        self.defaults = {name: Scorer.default(task) for name, task in TASKS.items()}
         self.scorers = {name: Scorer.load(task, weights or {}) for name, task in TASKS.items()}
+
+    def with_new_products(
+        self, texts: Sequence[str], prices: Floats, memberships: Positions
+    ) -> "Ranker":
+        """A copy that also knows these products, as unsold ones after its own."""
+        wider = copy(self)
+        trends = with_new_products(self._trends, texts, prices, memberships)
+        wider.catalogue = BuiltCatalogue(self._model, trends)
+        return wider
 
     def plan(self, query: Query) -> "Plan":
         return Plan(self, Caller(query, self.catalogue))
@@ -56,6 +68,9 @@ class Plan:
     def __init__(self, ranker: Ranker, caller: Caller) -> None:
         self._strategy, self._caller = ranker.strategy, caller
         self._scorer = ranker.scorers[caller.task.name]
+        if caller.discovers and not caller.items.embedded[caller.profile.items].any():
+            # Nobody else has met the caller's items, so what was learnt from orders does not apply.
+            self._scorer = ranker.defaults[caller.task.name]
         self.needs_customer_row = ranker.strategy.reads_customer_row(caller.list_type)
         self.rows_needed: Positions = no_positions()
         if caller.discovers and not caller.list_type.holds_categories:
@@ -76,12 +91,15 @@ class Plan:
             picks = Picks(*scored, shares=lambda item: {family: 1.0})
         elif (found := self.candidates(product_rows, customer_row)) is not None:
             picks, reasons = blended(found, self._scorer), Reasons(caller, rows, self._liked(found))
+            if isinstance(found, Reorder):
+                picks = guardrails.due_first(picks, found, fill=caller.query.fill)
         else:
             picks, reasons = NO_PICKS, Reasons(caller, {}, NO_ITEMS)
-        if anchor_rows:
-            picks = guardrails.for_a_page(picks, caller, anchor_rows)
-        elif rows and not scored and not caller.profile.bought.any():
-            picks = guardrails.for_a_visit(picks, caller, rows)
+        subject_rows = [rows[row] for row in caller.subjects.tolist() if row in rows]
+        if subject_rows:
+            picks = guardrails.for_a_page(picks, caller, subject_rows)
+        else:
+            picks = picks.in_order_of(caller.items.trend_rank)
         # Where a score is the neighbours' exact sum, it is zero for the rest.
         return Ranking(
             caller, picks, reasons, rest_scores=not (scored and strategy.exact_neighbours)

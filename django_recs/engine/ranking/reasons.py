@@ -22,6 +22,8 @@ from django_recs.engine.features.profile import Caller
 
 # Texts with a lower cosine share only a word that says little, such as "set" or "vintage".
 ALIKE = 0.2
+# Two titles name the same kind of thing from the first cosine on, or from the second in any case.
+SAME_KIND, SAME_ANYWHERE = 0.55, 0.75
 
 # By a link's tag: what it proves, and how much it adds to the case for its source.
 IS_TEXT = TAGS.graph == Graph.SIMILAR_TEXT
@@ -29,7 +31,8 @@ IS_ALIKE = IS_TEXT & (TAGS.strength >= ALIKE)
 IS_VISIT = TAGS.graph == Graph.SAME_VISIT
 IS_PURCHASE = PURCHASE_GRAPHS[TAGS.graph]
 SUPPORT = TAGS.strength * np.where(IS_TEXT, 0.1 * IS_ALIKE, 1)
-CATEGORY_SUPPORT = 0.01
+COSINE = TAGS.strength * IS_TEXT
+CATEGORY_SUPPORT = 0.001
 
 
 class Claims:
@@ -38,22 +41,27 @@ class Claims:
     def __init__(self, *weakest_first: str) -> None:
         proofs = {
             labels.VIEWED_TOGETHER: IS_VISIT,
-            labels.SIMILAR: IS_ALIKE,
-            labels.SAME_BUYERS: IS_PURCHASE,
+            labels.SAME_BUYERS: TAGS.has_two_buyers,
             labels.BOUGHT_TOGETHER: TAGS.is_often,
         }
         self.codes = ("", *weakest_first)
-        self.best, self.of_category = len(weakest_first), self.codes.index(labels.SIMILAR)
+        self.best = len(weakest_first)
         # By a link's tag: the rank of the best claim that it proves.
         self.by_tag = np.zeros(TAG_MASK + 1, np.intp)
-        for rank, code in enumerate(weakest_first, 1):
-            self.by_tag[proofs[code]] = rank
+        for rank, code in enumerate(self.codes):
+            self.by_tag[proofs.get(code, [])] = rank
 
 
 OF_COMPANIONS = Claims(
-    labels.VIEWED_TOGETHER, labels.SIMILAR, labels.SAME_BUYERS, labels.BOUGHT_TOGETHER
+    labels.SAME_CATEGORY,
+    labels.VIEWED_TOGETHER,
+    labels.SIMILAR,
+    labels.SAME_BUYERS,
+    labels.BOUGHT_TOGETHER,
 )
-OF_ALTERNATIVES = Claims(labels.SAME_BUYERS, labels.VIEWED_TOGETHER, labels.SIMILAR)
+OF_ALTERNATIVES = Claims(
+    labels.SAME_BUYERS, labels.SAME_CATEGORY, labels.VIEWED_TOGETHER, labels.SIMILAR
+)
 
 
 class Reason(NamedTuple):
@@ -62,6 +70,8 @@ class Reason(NamedTuple):
     code: str
     # The position of the product that the reason names.
     because: int | None = None
+    # Whether it rests on other people's purchases, and not on likeness or views alone.
+    by_purchases: bool = False
 
 
 class Reasons:
@@ -84,7 +94,10 @@ class Reasons:
                 found[item] = Reason(code)
         if len(found) < len(items):
             others = zip(items.tolist(), self._unlinked(items), strict=True)
-            return [found.get(item) or Reason(code) for item, code in others]
+            return [
+                found.get(item) or Reason(code, None, code == labels.CUSTOMERS_LIKE_YOU)
+                for item, code in others
+            ]
         return [found[item] for item in items.tolist()]
 
     def sources(self, item: int) -> list[tuple[int, float]]:
@@ -110,40 +123,60 @@ class Reasons:
 
     def _linked(self, items: Indices) -> dict[int, Reason]:
         items = np.sort(items)
-        support, ranks = self._support(items)
+        support, ranks, is_bought_by_others = self._support(items)
         profile, rows, found = self._caller.profile, support.argmax(axis=0), {}
         named, cells = self._products[rows], (rows, np.arange(len(items)))
         bought = profile.bought[profile.items.searchsorted(named)]
-        columns = [one.tolist() for one in (items, named, bought, support[cells], ranks[cells])]
-        for item, source, is_bought, strength, rank in zip(*columns, strict=True):
+        columns = (items, named, bought, support[cells], ranks[cells], is_bought_by_others)
+        for item, source, is_bought, strength, rank, by_purchases in zip(
+            *(column.tolist() for column in columns), strict=True
+        ):
             if strength:
                 own = labels.BECAUSE_YOU_BOUGHT if is_bought else labels.BECAUSE_YOU_VIEWED
-                found[item] = Reason(self._claims.codes[rank] or own, source)
+                found[item] = Reason(self._claims.codes[rank] or own, source, by_purchases)
         return found
 
-    def _support(self, items: Indices) -> tuple[NDArray[np.floating], Indices]:
+    def _support(self, items: Indices) -> tuple[NDArray[np.floating], Indices, NDArray[np.bool_]]:
         """How strongly each source speaks for each item, and the rank of an anchor's claim to it.
 
-        Both have the shape (sources, items).
+        Both have the shape (sources, items). The third tells, for each item, if a purchase links it.
         """
         caller, shape = self._caller, (len(self._products), len(items))
         entries = caller.profile.items.searchsorted(self._products)
         anchor = caller.profile.anchor[entries][:, None]
         cells, tags = self._links_to(items)
+        by_purchases = np.bincount(cells % shape[1], IS_PURCHASE.take(tags), shape[1]) > 0
+        same_category = caller.catalogue.memberships.share_category(self._products, items)
         links = np.bincount(cells, SUPPORT.take(tags), shape[0] * shape[1]).reshape(shape)
-        support = links * (caller.profile.weights[entries][:, None] + anchor)
-        ranks = np.zeros(shape, np.intp)
+        support = (links + CATEGORY_SUPPORT * same_category) * (
+            caller.profile.weights[entries][:, None] + anchor
+        )
         if not np.count_nonzero(anchor):
-            return support, ranks
-        same_category = caller.catalogue.memberships.share_category(self._products, items) & anchor
-        ranks[same_category] = self._claims.of_category
+            return support, np.zeros(shape, np.intp), by_purchases
+        cosines = np.bincount(cells, COSINE.take(tags), shape[0] * shape[1]).reshape(shape)
+        similar = self._are_of_one_kind(items, cosines, same_category)
+        ranks = np.maximum(
+            same_category * self._claims.codes.index(labels.SAME_CATEGORY),
+            similar * self._claims.codes.index(labels.SIMILAR),
+        )
         np.maximum.at(ranks.ravel(), cells, self._claims.by_tag.take(tags))
         ranks *= anchor
         # An anchor is named only with a claim.
-        support = (support + CATEGORY_SUPPORT * same_category) * ((ranks > 0) | ~anchor)
+        support = (support + CATEGORY_SUPPORT * similar) * ((ranks > 0) | ~anchor)
         # An anchor that earns the list's best claim is named before any other source.
         best = ranks == self._claims.best
-        return support * (best | ~best.any(axis=0)), ranks
+        return support * (best | ~best.any(axis=0)), ranks, by_purchases
+
+    def _are_of_one_kind(
+        self, items: Indices, cosines: NDArray[np.number], same_category: NDArray[np.bool_]
+    ) -> NDArray[np.bool_]:
+        """Shape (sources, items). A word in common, as in "sea salt" and "sea kelp", is too little."""
+        catalogue = self._caller.catalogue
+        name, unfiled = catalogue.title_words[:, 0], catalogue.memberships.none
+        same_name = (name[self._products, None] == name[items]) & (cosines > 0)
+        main = catalogue.memberships.main
+        agree = same_category | (main[self._products, None] == unfiled) | (main[items] == unfiled)
+        return np.asarray((same_name | (cosines >= SAME_KIND)) & agree | (cosines >= SAME_ANYWHERE))
 
     def _links_to(self, items: Indices) -> tuple[Indices, Indices]:
         """Each link to one of the ascending items: its cell in (sources, items), and its tag."""
@@ -180,4 +213,4 @@ class Reasons:
 def is_selling(caller: Caller, items: Indices | slice) -> NDArray[np.bool_]:
     """Whether each item sold lately, by the calendar: a quiet shop's own clock stands still."""
     oldest = -caller.catalogue.clock.day(caller.query.now - labels.SELLING_DAYS * DAY)
-    return (caller.items.last_sale_age[items] <= oldest) & caller.items.sells[items]
+    return (caller.items.last_sale_age[items] <= oldest) & ~caller.items.rides_along[items]

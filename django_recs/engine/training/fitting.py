@@ -1,4 +1,7 @@
-"""Fits a scorer, by a softmax loss over each case's candidates, starting from the defaults."""
+"""Fits a scorer, by a softmax loss over each case's candidates, starting from the defaults.
+
+Some buyers are held back from each network, and their orders decide how far it is trusted.
+"""
 
 from collections.abc import Callable
 
@@ -10,7 +13,14 @@ from django_recs.engine.data.arrays import matmul
 from django_recs.engine.ranking.scorer import Scorer
 
 MAX_ANSWERS = 12
+# With fewer cases, those that are held back could prove nothing.
 MIN_CASES = 100
+# Each network holds back one buyer in so many.
+FOLDS = 6
+# A gain on the held-back cases counts only beyond so many standard errors.
+DOUBT = 1.5
+# A purchase at this place in a list counts a quarter as much as one at the top.
+TOP = 10
 # Several small networks are fitted and averaged, so that the result owes less to chance.
 NETWORKS = 3
 UNITS = 16
@@ -41,10 +51,16 @@ class Examples:
         self.offsets = np.zeros((capacity, slots), np.float32)
         # Each slot's item and cutoff, as one number.
         self.item_windows = np.zeros((capacity, slots), np.intp)
+        self.buyers = np.zeros(capacity, np.intp)
         self.random = np.random.default_rng(0)
 
     def add(
-        self, features: Floats, item_windows: Indices, right: NDArray[np.bool_], answers: int
+        self,
+        features: Floats,
+        item_windows: Indices,
+        right: NDArray[np.bool_],
+        answers: int,
+        buyer: int,
     ) -> None:
         """Some candidates are right, and some not. ``answers`` counts all the right answers."""
         hits, misses = right.nonzero()[0], (~right).nonzero()[0]
@@ -62,7 +78,18 @@ class Examples:
             features.T[slots],
             item_windows[slots],
         )
+        self.buyers[self.count] = buyer
         self.count += 1
+
+
+def _forward(parameters: list[Floats], features: Floats) -> tuple[Floats, Floats]:
+    """What the network adds to each slot's score, and its hidden units."""
+    linear, hidden, bias, output = parameters
+    flat = features.reshape(-1, features.shape[-1])
+    units = matmul(flat, hidden)
+    units += bias
+    np.maximum(units, 0, out=units)
+    return (matmul(flat, linear) + matmul(units, output)).reshape(features.shape[:2]), units
 
 
 def gradients(
@@ -72,12 +99,9 @@ def gradients(
 
     Features have shape (cases, slots, features).
     """
-    linear, hidden, bias, output = parameters
-    flat = features.reshape(-1, features.shape[-1])
-    units = matmul(flat, hidden)
-    units += bias
-    np.maximum(units, 0, out=units)
-    logits = (matmul(flat, linear) + units @ output).reshape(offsets.shape) + offsets
+    flat, output = features.reshape(-1, features.shape[-1]), parameters[-1]
+    logits, units = _forward(parameters, features)
+    logits += offsets
     chances = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -50))
     chances *= (targets.sum(axis=1) / chances.sum(axis=1))[:, None]
     errors = (chances - targets).ravel()
@@ -118,30 +142,71 @@ def fit(
     targets /= targets.sum() / count
     # Cases with many right answers each tell more, and need less of it.
     shrinkage *= count / np.count_nonzero(targets)
-    offsets = examples.offsets[:count] + features @ default.linear
+    by_default = features @ default.linear
+    offsets = examples.offsets[:count] + by_default
     features, mean, scale = _standardised(features)
     item_windows = np.unique(examples.item_windows[:count], return_inverse=True)[1].reshape(
         targets.shape
     )
     random = np.random.default_rng(0)
-    networks = [
-        _descend(features, offsets, targets, item_windows, shrinkage, random, progress)
-        for _ in range(NETWORKS)
-    ]
+    buyers = np.unique(examples.buyers[:count], return_inverse=True)[1]
+    networks, changes = [], np.zeros_like(offsets)
+    for number in range(NETWORKS):
+        is_held_back = buyers % FOLDS == number
+        learnt_from = np.flatnonzero(~is_held_back)
+        networks.append(
+            _descend(
+                features, offsets, targets, item_windows, learnt_from, shrinkage, random, progress
+            )
+        )
+        changes[is_held_back] = _forward(networks[-1], features[is_held_back])[0]
+    trust = _trust(examples, by_default, changes, buyers)
+    if not trust:
+        return default
     # Side by side, they are one wider network.
     linears, *layers = zip(*networks, strict=True)
     hidden, bias, output = map(np.hstack, layers)
     varied = scale > 0
     linear, weights = default.linear.copy(), np.zeros((len(output), len(scale)), np.float32)
-    linear[varied] += np.mean(linears, axis=0) * scale[varied]
+    linear[varied] += trust * np.mean(linears, axis=0) * scale[varied]
     weights[:, varied] = hidden.T * scale[varied]
     return Scorer(
         task=default.task,
         linear=linear,
         hidden=weights,
         bias=(bias - weights @ mean)[:, None],
-        output=output / NETWORKS,
+        output=output * (trust / NETWORKS),
     )
+
+
+def _trust(examples: Examples, by_default: Floats, changes: Floats, buyers: Indices) -> float:
+    """How much of the learnt ``changes`` to the scores the held-back buyers bear out, from 0 to 1.
+
+    It goes by how near the top their purchases come. The loss would also reward a change that only
+    makes the scores more or less sure of themselves.
+    """
+    case, slot = examples.targets[: len(buyers)].nonzero()
+    # How many candidates each slot of a purchase's case stands for.
+    candidates, worth = np.exp(examples.offsets[case]), examples.targets[case, slot]
+
+    def gains(trust: float) -> NDArray[np.float64]:
+        scores = by_default + np.float32(trust) * changes
+        own = scores[case, slot, None]
+        above = np.einsum("ij,ij->i", candidates, (np.sign(scores[case] - own) + 1) / 2)
+        return np.bincount(buyers[case], worth / (1 + above / TOP) ** 2).astype(np.float64)
+
+    def proven_gain(trust: float) -> float:
+        gained = gains(trust) - untrusting
+        return float(gained.sum() - DOUBT * gained.std() * len(gained) ** 0.5)
+
+    untrusting = gains(0)
+    # Averaged, the networks err less than each did alone, so their best share is taken further.
+    found = min(1.0, 1.25 * max((fifths / 5 for fifths in range(6)), key=proven_gain))
+    LOG.append(found)
+    return found
+
+
+LOG: list = []
 
 
 def _standardised(features: Floats) -> tuple[Floats, Floats, Floats]:
@@ -163,11 +228,13 @@ def _descend(
     offsets: Floats,
     targets: Floats,
     item_windows: Indices,
+    cases: Indices,
     shrinkage: float,
     random: np.random.Generator,
     progress: Callable[[], None],
 ) -> list[Floats]:
-    count, _, width = features.shape
+    """Fits one network to these of the cases."""
+    count, width = len(cases), features.shape[-1]
     parameters = [
         np.zeros(width, np.float32),
         random.standard_normal((width, UNITS), np.float32) / np.float32(width**0.5),
@@ -179,12 +246,14 @@ def _descend(
     adam = Adam(parameters, epochs * batches)
     # A promotion makes one item sell in one window, for no reason that the features show. Each
     # item gets a factor for each window to absorb that, or the weights would learn it by heart.
-    bought = np.bincount(item_windows.ravel(), targets.ravel())
+    bought = np.bincount(
+        item_windows[cases].ravel(), targets[cases].ravel(), item_windows.max() + 1
+    )
     item_window_bias, expected = np.ones(len(bought)), np.zeros_like(targets)
     for _ in range(epochs):
         progress()
         shifted = offsets + np.log(item_window_bias, dtype=np.float32)[item_windows]
-        for batch in np.array_split(random.permutation(count), batches):
+        for batch in np.array_split(random.permutation(cases), batches):
             found, expected[batch] = gradients(
                 parameters, features[batch], shifted[batch], targets[batch]
             )

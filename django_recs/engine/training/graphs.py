@@ -10,19 +10,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
+from scipy.special import betainc
 
 from django_recs.engine.data import MIN_BROWSERS, Floats, Indices, Positions, sparse
 from django_recs.engine.data.arrays import run_starts
-from django_recs.engine.data.packing import Graph, SharedOrders
+from django_recs.engine.data.packing import Graph, SharedOrders, marked
 from django_recs.engine.data.purchases import Baskets, CustomerItems
 from django_recs.engine.data.shop_time import recency
 from django_recs.engine.data.sparse import Matrix
-from django_recs.engine.labels import BEYOND_CHANCE, OFTEN_BUYERS
+from django_recs.engine.labels import BY_LUCK, OFTEN_BUYERS
 from django_recs.engine.ranking.reasons import ALIKE
 
 # These two bound the work for a best seller, and for a customer who bought a great deal.
 MAX_STEPS_OUT = 500
 MAX_STEPS_BACK = 200
+BUYERS_ASKED = 25
 FOLLOWING_ORDERS = 3
 VISIT_LINKS = 30
 # Nameless visits link two products only if they did so on this many of the last 30 days.
@@ -64,6 +66,19 @@ class Walk:
         return sparse.without_self(sparse.top_product(out, self.back, self.links + 1), positions)
 
 
+@dataclass(frozen=True, slots=True)
+class MarkedWalk(Walk):
+    """Also marks the links that two buyers bear out. It asks only an item's strongest few."""
+
+    def rows(self, positions: Positions) -> Matrix:
+        links = Walk.rows(self, positions)
+        buyers = sparse.strongest(self.out[positions], BUYERS_ASKED).sign() @ self.back.sign()
+        # For a moment, the sign tells which links two buyers share.
+        shared = links.sign().multiply(sparse.select(buyers, buyers.data > 1).sign())
+        links = csr_matrix(links - 2 * links.multiply(shared))
+        return sparse.with_data(links, marked(np.abs(links.data), links.data < 0))
+
+
 def same_customers(pairs: CustomerItems, buyer_factor: Any = 1) -> Walk:
     """What else an item's buyers bought, with best sellers damped.
 
@@ -74,7 +89,8 @@ def same_customers(pairs: CustomerItems, buyer_factor: Any = 1) -> Walk:
     back = sparse.scale_columns(bought, (sparse.column_sums(bought) * buyer_factor + 1) ** -0.5)
     del bought
     out = sparse.transposed(out)
-    return Walk(out, sparse.strongest(back, MAX_STEPS_BACK), links=100, linkable=pairs.linkable)
+    back = sparse.strongest(back, MAX_STEPS_BACK)
+    return MarkedWalk(out, back, links=100, linkable=pairs.linkable)
 
 
 def _order_weights(baskets: Baskets, pairs: CustomerItems) -> Floats:
@@ -198,9 +214,13 @@ class Companions:
         # A long order is likelier to hold anything, best sellers above all.
         lines = sparse.per_entry(together, self._length_ratio[positions])
         chance = 1 - (1 - self._share[together.indices]) ** lines
-        expected = self._order_count * own * chance
-        spread = np.sqrt(expected * (1 - own) * (1 - chance))
-        return np.asarray(together.data > expected + BEYOND_CHANCE * spread + 1e-6)
+        orders, joint = self._order_count * own, together.data
+        # Chance is judged by the orders without the product, so that the pair does not raise it.
+        elsewhere = (self._order_count * chance - joint).clip(0) + 0.5
+        chance = (elsewhere / (self._order_count - orders + 1)).clip(max=1)
+        by_luck = betainc(joint, (orders - joint).clip(0) + 1, chance)
+        # Every product that sells is tried, and some pair or other will meet by luck.
+        return np.asarray(by_luck * np.count_nonzero(self._share) < BY_LUCK)
 
     def _count(self, orders: Matrix) -> Matrix:
         """From product × order to the orders shared with other products, by enough buyers."""

@@ -99,7 +99,9 @@ def _collect(replay: Replay, task: Task, cases: list[Case], number: int, into: E
         right = answers.take(answers.searchsorted(found.items), mode="clip") == found.items
         if right.any() and not right.all():
             item_windows = found.items + number * MAX_PRODUCTS
-            into.add(features_of(task).compute(found), item_windows, right, len(answers))
+            into.add(
+                features_of(task).compute(found), item_windows, right, len(answers), case.buyer
+            )
 
 
 def _met_products(dataset: Dataset) -> Dataset:
@@ -115,6 +117,8 @@ def _met_products(dataset: Dataset) -> Dataset:
         texts=[dataset.texts[product] for product in np.flatnonzero(met).tolist()],
         product_categories=np.column_stack([positions[pairs[:, 0]], category]).astype(np.int32),
         category_count=len(categories),
+        prices=dataset.prices[met[: len(dataset.prices)]],
+        places=dataset.places[met[: len(dataset.places)]],
         given_away=positions[dataset.given_away[met[dataset.given_away]]],
     )
 

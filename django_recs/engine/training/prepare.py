@@ -15,10 +15,10 @@ from django_recs.engine.data import (
     Times,
     sparse,
 )
-from django_recs.engine.data.arrays import prefixed
+from django_recs.engine.data.arrays import distinct_pairs, prefixed
 from django_recs.engine.data.browsing import Browsing
 from django_recs.engine.data.packing import LINK, MAX_PRODUCTS, Graph
-from django_recs.engine.data.purchases import Baskets, CustomerItems, distinct_pairs
+from django_recs.engine.data.purchases import Baskets, CustomerItems
 from django_recs.engine.data.shop_time import Clock, recency
 from django_recs.engine.data.sparse import Matrix
 from django_recs.engine.data.totals import BROWSING, Totals
@@ -111,8 +111,13 @@ class BuildTables:
         pairs = CustomerItems.collect(shape, customer, product, age, age, lines.quantity[bought])
         pairs = replace(pairs, nameless=dataset.nameless)
         self.baskets = Baskets.collect(width, lines.order[bought], customer, product, age)
+        self.baskets = self.baskets.without_repeats()
         del customer, product, age
         self.clock, self.memberships = clock, distinct_pairs(dataset.product_categories)
+        self._traits = {
+            "prices": dataset.prices if len(dataset.prices) else np.full(width, np.nan, np.float32),
+            "places": dataset.places if len(dataset.places) else np.arange(width, dtype=np.int32),
+        }
         grouping = self.memberships, dataset.category_count
         self.pairs = {"products": pairs, "categories": pairs.by_category(*grouping)}
         if stored is not None:
@@ -125,7 +130,7 @@ class BuildTables:
 
     def summarise(self, totals: dict[str, Totals], options: BuildOptions) -> Prepared:
         """All of a build that follows from sales, with ``totals`` filled in on the way."""
-        trends = {**self.clock.save(), "memberships": self.memberships}
+        trends = {**self.clock.save(), **self._traits, "memberships": self.memberships}
         for kind in KINDS:
             trends |= prefixed(kind, _sales(self.pairs[kind], self.browsing[kind], totals[kind]))
         baskets, pairs, of_products = self.baskets, self.pairs["products"], totals["products"]
@@ -135,6 +140,7 @@ class BuildTables:
         orders = np.bincount(baskets.item, baskets.per_entry(counted), baskets.width)
         order_share = of_products.sum("orders", orders) / order_count
         trends["products.order_share"] = order_share.astype(np.float16)
+        trends["order_count"] = np.array(order_count)
         inputs = {
             "strategy": np.array(options.strategy),
             "neighbours": np.array(options.neighbours),
@@ -162,11 +168,12 @@ def _sales(purchases: CustomerItems, browsing: Browsing, totals: Totals) -> Arra
     buyers = Buyers(purchases, browsing, totals)
     columns = dict(zip(SALES.names, SALES.compute(buyers).astype(np.float16), strict=True))
     return {
-        "buyers": totals.sum("buyers and resellers", purchases.buyers).astype(np.int32),
+        "buyers": buyers.with_resellers.astype(np.int32),
         "eligible": totals.sum("proof and resellers'", purchases.proof(1)) >= ENOUGH_PROOF,
         "linkable": totals.sum("proof", purchases.proof(purchases.trust)) >= ENOUGH_PROOF,
         "browsed": totals.sum(BROWSING, browsing.browsers) > 0,
         "trending": buyers.trending,
+        "reorder_days": buyers.reorder_days(),
         "last_sale_age": buyers.last_sale_age,
         **prefixed("sales", columns),
     }

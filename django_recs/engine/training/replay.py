@@ -33,6 +33,7 @@ from django_recs.engine.training.row_builder import RowBuilder
 from django_recs.lists import ListType
 
 CASES_PER_ORDER = 3
+WHOLE = False
 # Of the varied cases, those whose customer is made a stranger, and those given a whole cart.
 UNUSUAL_SHARE = 0.15
 
@@ -56,6 +57,8 @@ class Case:
     # None when the query has no purchases.
     customer: int | None
     answers: Positions
+    # Who bought them, also where the query does not say.
+    buyer: int = 0
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,7 @@ class Split:
         # The catalogue has no dates, so a product exists from its first line on.
         known = np.zeros(len(dataset.texts), np.bool_)
         known[earlier.product] = True
+        known |= WHOLE
         pairs = dataset.product_categories.reshape(-1, 2)
         past = replace(
             dataset,
@@ -122,7 +126,9 @@ class Split:
                 had, bought = self.categories_of(had), self.categories_of(bought)
             if answers := (bought & had if list_type.ranks == "own products" else bought - had):
                 query = Query(list_type=list_type, now=self.past.now, history=history)
-                yield Case(query, customer if had else None, np.array(sorted(answers), np.int32))
+                yield Case(
+                    query, customer if had else None, np.array(sorted(answers), np.int32), customer
+                )
 
     def _orders(self, task: Task, varied: bool) -> Iterator[Case]:
         """Part of an order stands for the page's product or the cart, and the rest is to find."""
@@ -153,7 +159,9 @@ class Split:
                         history=history,
                         anchors=anchors,
                     )
-                    yield Case(query, customer if had else None, np.array(sorted(left), np.int32))
+                    yield Case(
+                        query, customer if had else None, np.array(sorted(left), np.int32), customer
+                    )
 
     def _known(self, customer: int) -> tuple[History | None, set[int]]:
         """What a request would know of the customer, and the products that they had bought."""

@@ -48,6 +48,8 @@ def find_ride_alongs(dataset: Dataset, baskets: Baskets) -> Indices:
     orders = np.bincount(baskets.item, minlength=baskets.width)
     is_suspect = np.zeros(baskets.width, np.bool_)
     is_suspect[dataset.given_away] = True
+    if (dataset.prices > 0).sum() > len(dataset.prices) / 2:
+        is_suspect |= dataset.prices <= 0
     is_suspect &= orders >= MIN_ORDERS
     for product in np.flatnonzero(orders >= MIN_ORDERS).tolist():
         title = dataset.texts[product].partition("\n")[0].strip()

@@ -9,10 +9,11 @@ import numpy as np
 
 from django_recs.engine.data import Positions, sparse
 from django_recs.engine.data.arrays import ranges, run_starts
+from django_recs.engine.data.packing import TEXT_LINKS
 from django_recs.engine.data.sparse import Matrix
 from django_recs.engine.data.words import words_of
 
-LINKS = 30
+DESCRIPTION_WEIGHT = 0.6
 # These bound the work for a long text, and for a very common word.
 MAX_WORDS = 64
 MAX_PRODUCTS_OF_A_WORD = 500
@@ -22,16 +23,20 @@ SERIES_STRENGTH = 0.25
 
 
 def word_vectors(texts: Sequence[str]) -> Matrix:
-    """Product × word, weighted by rarity, with rows of unit length."""
+    """Product × word, weighted by rarity, with rows of unit length.
+
+    The first line is the title. It counts for more than all the rest, however long that is.
+    """
     columns: dict[str, int] = defaultdict(count().__next__)
     indices, indptr = array("i"), [0]
     for text in texts:
-        indices.extend(map(columns.__getitem__, words_of(text)))
-        indptr.append(len(indices))
+        for part in text.partition("\n")[::2]:
+            indices.extend(map(columns.__getitem__, words_of(part)))
+            indptr.append(len(indices))
     words = np.frombuffer(indices, np.int32)
-    rarity = np.log((len(texts) + 1) / np.bincount(words)).astype(np.float32)
-    vectors = sparse.matrix(rarity[words], words, np.array(indptr), len(columns))
-    return sparse.unit_rows(vectors)
+    rarity = np.log((2 * len(texts) + 1) / np.bincount(words)).astype(np.float32)
+    parts = sparse.unit_rows(sparse.matrix(rarity[words], words, np.array(indptr), len(columns)))
+    return sparse.unit_rows(parts[::2] + DESCRIPTION_WEIGHT * parts[1::2])
 
 
 class Wording:
@@ -53,11 +58,11 @@ class Wording:
         self._size = sizes.repeat(sizes)[self._place] * (sums != 0)
 
     def rows(self, positions: Positions) -> Matrix:
-        found = sparse.top_product(self._vectors[positions], self._postings, LINKS + 1)
+        found = sparse.top_product(self._vectors[positions], self._postings, TEXT_LINKS + 1)
         found = sparse.without_self(found, positions)
         # In a series every row would hold the same few, so each links to those that follow it.
         size = self._size[positions]
-        counts = np.where(size >= MIN_SERIES, np.minimum(size - 1, LINKS), 0)
+        counts = np.where(size >= MIN_SERIES, np.minimum(size - 1, TEXT_LINKS), 0)
         if not counts.any():
             return found
         start = self._start[positions]
@@ -69,4 +74,4 @@ class Wording:
             np.concatenate([[0], np.cumsum(counts)]),
             found.shape[1],
         )
-        return sparse.strongest(found.maximum(following), LINKS)
+        return sparse.strongest(found.maximum(following), TEXT_LINKS)

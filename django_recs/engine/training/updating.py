@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.engine.data import Arrays, BuildOptions, Dataset, Positions
-from django_recs.engine.data.arrays import padded, section
+from django_recs.engine.data.arrays import distinct_pairs, padded, section
 from django_recs.engine.data.packing import PURCHASE_GRAPHS, Graph, unpack_links, without_graphs
-from django_recs.engine.data.purchases import distinct_pairs
 from django_recs.engine.data.shop_time import Clock
 from django_recs.engine.data.totals import FIRST_SALE, LAST_SALE, Totals
 from django_recs.engine.data.words import title_words
