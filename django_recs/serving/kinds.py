@@ -82,7 +82,7 @@ class Products:
                 served.recommendations[place] = replace(found, category_title=title)
 
     def _category_title(self, product: str) -> str:
-        """That of its main category; empty if the shop hides it. It is kept until the next build."""
+        """That of its main category, or empty if the shop hides it. Kept until the next build."""
         snapshot = self.state.snapshot
         main = snapshot.ranker.catalogue.memberships.main[snapshot.keys.product_positions[product]]
         key = snapshot.keys.categories[main]

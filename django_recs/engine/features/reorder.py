@@ -57,9 +57,13 @@ class Reorder:
         self.times = np.diff(self.latest, append=len(self.visit))
         self.earliest = self.latest + self.times - 1
 
+    def days_since(self) -> NDArray[np.floating]:
+        """Per product: the time since its last purchase, by the calendar."""
+        return np.asarray(self._days_ago[self.latest])
+
     def are_due(self) -> NDArray[np.bool_]:
         """Per product: whether people reorder it, and it is time for this customer to."""
-        since, usual = self._days_ago[self.latest], self.catalogue.products.reorder_days[self.items]
+        since, usual = self.days_since(), self.catalogue.products.reorder_days[self.items]
         own = (self._days_ago[self.earliest] - since) / (self.times - 1).clip(1)
         is_own = self.times >= np.where(np.isfinite(usual), 2, OWN_HABIT)
         interval = np.where(is_own, own, usual)

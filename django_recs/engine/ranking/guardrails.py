@@ -23,6 +23,9 @@ JUST_UNDER = 0.99
 EVERYWHERE = 0.15
 # Of more companions than this none stands out, and a customer's own taste says more.
 FEW_COMPANIONS = 5
+# Someone with more products than this restocks several at a visit, whether each is due or not.
+# The learnt weights then foresee their order better, and only what was just bought is moved down.
+FEW_OWN_PRODUCTS, JUST_BOUGHT_DAYS = 10, 0.1
 # Alternatives whose scores differ by less than about a fifth count as equally good.
 STEPS_PER_DOUBLING = 4
 
@@ -60,13 +63,10 @@ def due_first(picks: Picks, own: Reorder, *, fill: bool) -> Picks:
     is_due = own.are_due()
     if not fill:
         return replace(picks, items=picks.items[is_due], scores=picks.scores[is_due])
-    leads = is_due | MODE(own)
-    lowest, highest = picks.scores[is_due].min(initial=1), picks.scores[~leads].max(initial=1e-30)
+    leads = is_due if len(is_due) <= FEW_OWN_PRODUCTS else own.days_since() >= JUST_BOUGHT_DAYS
+    lowest, highest = picks.scores[leads].min(initial=1), picks.scores[~leads].max(initial=1e-30)
     sunk = picks.scores * min(1, JUST_UNDER * lowest / highest)
     return replace(picks, scores=scaled(np.where(leads, picks.scores, sunk)))
-
-
-MODE = lambda own: False
 
 
 def _companions_first(picks: Picks, caller: Caller, links: StoredLinks, often: Indices) -> Picks:

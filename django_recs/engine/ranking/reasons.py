@@ -139,7 +139,7 @@ class Reasons:
     def _support(self, items: Indices) -> tuple[NDArray[np.floating], Indices, NDArray[np.bool_]]:
         """How strongly each source speaks for each item, and the rank of an anchor's claim to it.
 
-        Both have the shape (sources, items). The third tells, for each item, if a purchase links it.
+        Both have the shape (sources, items). The third tells which items a purchase links.
         """
         caller, shape = self._caller, (len(self._products), len(items))
         entries = caller.profile.items.searchsorted(self._products)
@@ -170,7 +170,7 @@ class Reasons:
     def _are_of_one_kind(
         self, items: Indices, cosines: NDArray[np.number], same_category: NDArray[np.bool_]
     ) -> NDArray[np.bool_]:
-        """Shape (sources, items). A word in common, as in "sea salt" and "sea kelp", is too little."""
+        """Shape (sources, items). One shared word ("sea salt", "sea kelp") is too little."""
         catalogue = self._caller.catalogue
         name, unfiled = catalogue.title_words[:, 0], catalogue.memberships.none
         same_name = (name[self._products, None] == name[items]) & (cosines > 0)

@@ -201,12 +201,7 @@ def _trust(examples: Examples, by_default: Floats, changes: Floats, buyers: Indi
 
     untrusting = gains(0)
     # Averaged, the networks err less than each did alone, so their best share is taken further.
-    found = min(1.0, 1.25 * max((fifths / 5 for fifths in range(6)), key=proven_gain))
-    LOG.append(found)
-    return found
-
-
-LOG: list = []
+    return min(1.0, 1.25 * max((fifths / 5 for fifths in range(6)), key=proven_gain))
 
 
 def _standardised(features: Floats) -> tuple[Floats, Floats, Floats]:

@@ -33,7 +33,6 @@ from django_recs.engine.training.row_builder import RowBuilder
 from django_recs.lists import ListType
 
 CASES_PER_ORDER = 3
-WHOLE = False
 # Of the varied cases, those whose customer is made a stranger, and those given a whole cart.
 UNUSUAL_SHARE = 0.15
 
@@ -78,7 +77,6 @@ class Split:
         # The catalogue has no dates, so a product exists from its first line on.
         known = np.zeros(len(dataset.texts), np.bool_)
         known[earlier.product] = True
-        known |= WHOLE
         pairs = dataset.product_categories.reshape(-1, 2)
         past = replace(
             dataset,
