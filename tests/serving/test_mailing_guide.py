@@ -26,10 +26,10 @@ def guide(transactional_db, built, settings, tmp_path):
     apps.clear_cache()
 
 
-def test_two_weeks_of_mail_have_absolute_links_and_no_repeat(guide, mailoutbox):
+def test_three_weeks_of_mail_have_absolute_links_and_no_repeat(guide, mailoutbox):
     User.objects.filter(username__endswith="0").update(email="someone@example.com")
     weeks = []
-    for _ in range(2):
+    for _ in range(3):
         mailoutbox.clear()
         guide["send_weekly_mail"](User.objects.exclude(email="").order_by("pk"))
         weeks.append(
@@ -37,6 +37,9 @@ def test_two_weeks_of_mail_have_absolute_links_and_no_repeat(guide, mailoutbox):
         )
     assert len(weeks[0]) == 2
     assert weeks[0][0] != weeks[0][1]
-    for first, second in zip(*weeks, strict=True):
-        assert len(first | second) == 12
-        assert all(link.startswith("https://shop.example/products/") for link in first | second)
+    for mails in zip(*weeks, strict=True):
+        links = set().union(*mails)
+        # Each customer has bought 8 of the 24 products, so the third mail holds the last four.
+        assert list(map(len, mails)) == [6, 6, 4]
+        assert len(links) == 16
+        assert all(link.startswith("https://shop.example/products/") for link in links)
