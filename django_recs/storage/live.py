@@ -1,8 +1,7 @@
 """A list's two reads of our tables.
 
 They are written in SQL because the ORM takes longer to build them than the database to answer.
-On SQLite with half a million lines, the median ``customers_like_you`` took 1.4 times as long with
-the first in the ORM, 1.2 times with the second, and 1.6 times with both.
+With both in the ORM, a personal list takes about 1.6 times as long.
 """
 
 from collections.abc import Sequence

@@ -25,7 +25,9 @@ DISCOVERY: FeatureSet[Discovery] = FeatureSet()
 # The guess counts as so many lines of orders. The rest says how those are shared out: to like
 # titles, to what is viewed with the product, to its category, and to all products evenly.
 GUESS_LINES = 150
-TEXT_WORTH, VISIT_WORTH, CATEGORY_WORTH = 0.15, 0.15, 0.25
+TEXT_WORTH, VISIT_WORTH, CATEGORY_WORTH = 0.15, 0.15, 0.2
+# Within a category, a word in common, such as a brand or a series, says much more.
+SHARED_WORDS = 16
 # One for the history, whose likeness is spread over many products, and one for the context.
 UNLIKE_WORTH = np.array([[0.25], [1]], np.float32)
 # Categories and catalogues count as no smaller than this, or each item's share would be huge.
@@ -63,7 +65,8 @@ def expected(found: Discovery) -> Rows:
     cosine = np.minimum(text / ((weights * weights).sum(axis=1, keepdims=True) + 1e-9), 1)
     alike = TEXT_WORTH * text * cosine + VISIT_WORTH * linked[:, Graph.SAME_VISIT]
     sizes = catalogue.memberships.sizes[catalogue.memberships.main[found.items]]
-    alike += CATEGORY_WORTH * found.category_shares[1:] / sizes.clip(SMALL_CATEGORY)
+    in_category = CATEGORY_WORTH * found.category_shares[1:] / sizes.clip(SMALL_CATEGORY)
+    alike += in_category * (1 + SHARED_WORDS * cosine)
     anything = UNLIKE_WORTH / max(catalogue.products.size, SMALL_CATALOGUE)
     guess = (alike + anything) * popularity
     if catalogue.has_prices:
@@ -167,11 +170,7 @@ def closeness(found: Discovery) -> Rows:
 @DISCOVERY.declare(
     Feature("category", Family.CATEGORY),
     Feature("fresh_category", Family.CATEGORY),
-    Feature(
-        "present_category",
-        Family.CATEGORY,
-        {SIMILAR_PRODUCTS: 0.5},
-    ),
+    Feature("present_category", Family.CATEGORY, {SIMILAR_PRODUCTS: 1.0}),
 )
 def category_interest(found: Discovery) -> Rows:
     """The share of the caller's products that are in the item's category."""
@@ -190,6 +189,15 @@ def words(found: Discovery) -> Rows:
             if weights.any():
                 row[:] = vocabulary.affinity(profile.items, weights, found.items)
     return values
+
+
+@DISCOVERY.declare(Feature("same_kind", Family.TEXT, {SIMILAR_PRODUCTS: 2.5}))
+def same_kind(found: Discovery) -> Rows:
+    """A red mug is more like a blue mug than like a red pan, even where red is the rarer word."""
+    if not found.caller.list_type.finds_alternatives:
+        return 0
+    kinds = found.catalogue.title_words[:, 0]
+    return np.isin(kinds[found.items], kinds[found.caller.subjects])
 
 
 @DISCOVERY.declare(

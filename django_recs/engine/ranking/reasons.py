@@ -22,8 +22,8 @@ from django_recs.engine.features.profile import Caller
 
 # Texts with a lower cosine share only a word that says little, such as "set" or "vintage".
 ALIKE = 0.2
-# Two titles name the same kind of thing from the first cosine on, or from the second in any case.
-SAME_KIND, SAME_ANYWHERE = 0.55, 0.75
+# From this cosine on, two texts name the same kind of thing, however they end and are filed.
+SAME_ANYWHERE = 0.75
 
 # By a link's tag: what it proves, and how much it adds to the case for its source.
 IS_TEXT = TAGS.graph == Graph.SIMILAR_TEXT
@@ -176,7 +176,7 @@ class Reasons:
         same_name = (name[self._products, None] == name[items]) & (cosines > 0)
         main = catalogue.memberships.main
         agree = same_category | (main[self._products, None] == unfiled) | (main[items] == unfiled)
-        return np.asarray((same_name | (cosines >= SAME_KIND)) & agree | (cosines >= SAME_ANYWHERE))
+        return np.asarray((same_name & agree) | (cosines >= SAME_ANYWHERE))
 
     def _links_to(self, items: Indices) -> tuple[Indices, Indices]:
         """Each link to one of the ascending items: its cell in (sources, items), and its tag."""
