@@ -6,7 +6,7 @@ from django.contrib.auth import get_user_model
 from django.core.management import call_command
 from django.utils import timezone
 
-from django_recs import scheduling
+from django_recs import recommend, scheduling
 from django_recs.db.bulk import bulk_insert
 from django_recs.models import Build, Interest
 from django_recs.shop import clock
@@ -56,6 +56,11 @@ def rebuild(**options):
 
 def titles(recommendations):
     return [str(recommendation.item) for recommendation in recommendations]
+
+
+def selling():
+    """The titles that count as sold lately. Unsold products only fill a list."""
+    return titles(recommend.trending(limit=100, fill=False))
 
 
 def two_tastes(size=12, customers=10):

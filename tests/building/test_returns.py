@@ -5,7 +5,7 @@ import pytest
 
 from django_recs import recommend
 from django_recs.engine.data.arrays import net_quantities
-from tests.shopping import customer, order, rebuild, titles, two_tastes
+from tests.shopping import customer, order, rebuild, selling, titles, two_tastes
 
 pytestmark = pytest.mark.django_db
 
@@ -23,7 +23,7 @@ def test_a_product_that_always_comes_back_is_not_selling(buyer):
         order(name, "heater", days_ago=2, email=email)
         order(name, heater=-1, days_ago=1, email=email)
     rebuild()
-    found = titles(recommend.trending(limit=100))
+    found = selling()
     assert "pan1" in found
     assert "heater" not in found
 

@@ -19,6 +19,7 @@ from tests.shopping import (
     product,
     rebuild,
     routine_rebuild,
+    selling,
     titles,
     two_tastes,
 )
@@ -41,10 +42,6 @@ def many_buy(title, guests, days_ago):
     placed_at, ware = timezone.now() - timedelta(days=days_ago), product(title)
     orders = Order.objects.bulk_create(Order(placed_at=placed_at) for _ in range(guests))
     OrderLine.objects.bulk_create(OrderLine(order=placed, product=ware) for placed in orders)
-
-
-def selling():
-    return titles(recommend.trending(limit=100))
 
 
 @busy
@@ -121,7 +118,8 @@ def test_one_buyer_never_comes_to_count_as_two(change, committed):
         routine_rebuild()
     assert "pan1" in selling()
     assert "secret" not in selling()
-    assert titles(recommend.categories(customer("cook0"))) == ["Garden"]
+    reasons = {str(one.item): one.reason for one in recommend.categories(customer("cook0"))}
+    assert reasons["Secrets"] == "suggested" != reasons["Garden"]
 
 
 @busy
@@ -144,10 +142,10 @@ def test_a_dormant_best_seller_falls_back_when_its_new_orders_are_undone(how):
     browse()
     many_buy("heater", 700, days_ago=200)
     rebuild()
-    before = selling()
+    before = titles(recommend.trending(limit=100))
     placed = [order(f"cook{number}", "heater").pk for number in range(20)]
     routine_rebuild()
-    assert selling().index("heater") < before.index("heater")
+    assert titles(recommend.trending(limit=100)).index("heater") < before.index("heater")
     if how == "cancel":
         Order.objects.filter(pk__in=placed).update(status="cancelled")
     for number in range(20 * (how == "return")):

@@ -8,7 +8,7 @@ from django.db import connection
 
 from django_recs import recommend
 from django_recs.models import ForgottenOrder
-from tests.shopping import customer, order, product, rebuild, titles
+from tests.shopping import customer, order, product, rebuild, selling, titles
 
 pytestmark = pytest.mark.django_db
 
@@ -53,5 +53,7 @@ def test_they_count_without_linking_strangers_or_doubling_a_buyer():
     baskets = [("kayak", "paddle"), ("nappies",), ("secret",), ("secret",)]
     unlinked(*(order(None, *basket) for basket in baskets))
     rebuild()
-    assert sorted(titles(recommend.trending())) == ["kayak", "nappies", "paddle"]
-    assert [str(r.item) for r in recommend.also_bought(product("kayak")) if r.because] == ["paddle"]
+    assert sorted(selling()) == ["kayak", "nappies", "paddle"]
+    found = recommend.also_bought(product("kayak"))
+    assert not any(one.because for one in found)
+    assert titles(found)[0] == "paddle"

@@ -22,6 +22,7 @@ from tests.shopping import (
     product,
     rebuild,
     routine_rebuild,
+    selling,
     titles,
     two_tastes,
 )
@@ -39,10 +40,6 @@ def linked_to(title):
     """What the orders lead to from a product, without the best sellers that fill a list."""
     found = recommend.also_bought(product(title), limit=100)
     return {str(one.item) for one in found if one.because}
-
-
-def shown():
-    return titles(recommend.trending(limit=100))
 
 
 @pytest.mark.parametrize("delete", ["delete", "queryset", "sql"])
@@ -92,8 +89,8 @@ def test_one_person_is_one_buyer_before_and_after_being_forgotten(then):
     order("leaver", "pan1", "secret")
     ERASURES.get(then, str)(customer("leaver"))
     rebuild()
-    assert "pan1" in shown()
-    assert "secret" not in shown()
+    assert "pan1" in selling()
+    assert "secret" not in selling()
 
 
 def test_orders_as_a_guest_go_with_the_account_of_their_address(erase):
@@ -106,8 +103,8 @@ def test_orders_as_a_guest_go_with_the_account_of_their_address(erase):
     erase(user)
     rebuild()
     assert not Purchase.objects.filter(guest=guest).exists()
-    assert "pan1" in shown()
-    assert "secret" not in shown()
+    assert "pan1" in selling()
+    assert "secret" not in selling()
 
 
 def test_a_history_without_orders_goes_after_a_deletion_by_sql(tmp_path):
@@ -222,8 +219,8 @@ def test_someone_erased_twice_unnoticed_is_still_one_buyer():
     order("leaver", "secret", email="leaver@example.com")
     delete_by_sql(customer("leaver"))
     rebuild()
-    assert "pan1" in shown()
-    assert "secret" not in shown()
+    assert "pan1" in selling()
+    assert "secret" not in selling()
 
 
 @pytest.mark.parametrize(("email", "is_theirs"), [("", True), ("own@example.com", False)])
@@ -340,5 +337,5 @@ class TestInALargeShop:
         order("twice", "secret")
         customer("twice").delete()
         routine_rebuild()
-        assert "pan1" in shown()
-        assert "secret" not in shown()
+        assert "pan1" in selling()
+        assert "secret" not in selling()

@@ -30,8 +30,9 @@ def neighbours_in_packed_rows():
 
 
 @pytest.mark.parametrize("strategy", [None, *STRATEGIES])
-def test_what_one_customer_bought_is_never_shown_to_another(recs, strategy, committed):
+def test_what_one_customer_bought_looks_unsold_to_another(recs, strategy, committed):
     two_tastes()
+    product("unsold", category=Category.objects.create(name="Leftovers"))
     product("secret", category=Category.objects.create(name="Secrets"))
     with committed():
         for _ in range(3):
@@ -51,7 +52,9 @@ def test_what_one_customer_bought_is_never_shown_to_another(recs, strategy, comm
         recommend.categories(me),
     ):
         assert found
-        assert not {"secret", "Secrets"} & set(titles(found))
+        shown = {str(one.item): (one.score, one.reason) for one in found}
+        assert shown.get("secret") == shown.get("unsold")
+        assert shown.get("Secrets") == shown.get("Leftovers")
         assert not any(
             character.isdigit() for r in found if not r.because for character in r.reason_text
         )
@@ -111,9 +114,8 @@ def test_forgetting_does_not_turn_one_buyer_into_two(built, committed):
         order("leaver", "pan1", "secret")
         history.forget(customer("leaver"))
     rebuild()
-    found = titles(recommend.also_bought(product("pan1"), limit=100))
-    assert "pan2" in found
-    assert "secret" not in found
+    found = {str(one.item): one.reason for one in recommend.also_bought(product("pan1"), limit=100)}
+    assert (found["pan4"], found["secret"]) == ("bought_together", "suggested")
 
 
 def test_a_forgotten_customer_starts_afresh_with_their_next_order(built, committed):

@@ -260,11 +260,11 @@ def test_reasons_name_only_what_the_customer_bought_and_the_shop_shows(built):
     assert recommend.also_bought(product("pan1"))[0].reason_text == "Often bought together"
 
 
-def test_a_shop_with_no_orders_has_empty_lists():
+def test_a_shop_with_no_orders_only_suggests():
     product("pan1")
-    assert not any(every_list().values())
+    assert {one.reason for found in every_list().values() for one in found} == {"suggested"}
     rebuild()
-    assert not any(every_list().values())
+    assert {one.reason for found in every_list().values() for one in found} == {"suggested"}
     assert recommend.categories(customer("cook0")) == []
     assert recommend.similar_customers(customer("cook0")) == []
 

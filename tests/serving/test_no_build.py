@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from django_recs import history, recommend
-from tests.shopping import customer, order, product, titles
+from tests.shopping import customer, order, product, selling, titles
 
 pytestmark = pytest.mark.django_db
 
@@ -45,7 +45,7 @@ def test_an_erased_customers_orders_are_one_buyers(sold, committed):
         history.forget(customer("patient0"))
         customer("patient0").delete()
     assert titles(recommend.also_bought(product("rare book")))[:2] == ["tea", "cups"]
-    assert "rare book" not in titles(recommend.trending())
+    assert "rare book" not in selling()
 
 
 def test_reasons_claim_no_more_than_the_latest_orders_show(sold):
@@ -65,7 +65,7 @@ def test_returned_products_do_not_sell(sold):
     for number in range(6):
         order(f"cold{number}", "heater")
         order(f"cold{number}", heater=-1)
-    assert titles(recommend.trending()) == ["tea", "cups", "ointment"]
+    assert selling() == ["tea", "cups", "ointment"]
 
 
 def test_a_free_sample_is_left_out_and_a_best_seller_is_not():

@@ -1,6 +1,6 @@
 """Every reason on a generated shop, checked against the orders themselves."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import timedelta
 from random import Random
 
@@ -47,7 +47,7 @@ class Truth:
     customer = page = None
 
     def __init__(self):
-        self.orders, self.buyers, self.count = {}, {}, Order.objects.count()
+        self.orders, self.buyers, self.count = {}, defaultdict(set), Order.objects.count()
         for line in OrderLine.objects.select_related("order"):
             self.orders.setdefault(line.product_id, set()).add(line.order)
             self.buyers.setdefault(line.product_id, set()).add(self.buyer(line.order))
@@ -64,16 +64,19 @@ class Truth:
         )
 
     def same_buyers(self, item, because):
-        return because == self.page and self.buyers[item.pk] & self.buyers[because.pk]
+        return because == self.page and len(self.buyers[item.pk] & self.buyers[because.pk]) >= 2
 
     def similar(self, item, because):
-        words = set(item.title.split()) & set(because.title.split())
-        return because == self.page and (words or item.category_id == because.category_id)
+        return because == self.page and item.title.split()[-1] == because.title.split()[-1]
+
+    def same_category(self, item, because):
+        return because == self.page and item.category_id == because.category_id
 
     def because_you_bought(self, item, because):
         linked = self.buyers[item.pk] & self.buyers[because.pk]
         words = set(item.title.split()) & set(because.title.split())
-        return self.buy_again(because, None) and (linked or words)
+        same_category = item.category_id == because.category_id
+        return self.buy_again(because, None) and (linked or words or same_category)
 
     def customers_like_you(self, item, because):
         alike = set().union(*(buyers for buyers in self.buyers.values() if self.customer in buyers))
@@ -115,5 +118,5 @@ def test_every_reason_is_true(quiet_days):
             assert getattr(truth, entry.reason)(entry.item, entry.because), (customer, page, entry)
     given = Counter(entry.reason for *_, entries in lists for entry in entries)
     assert given.keys() >= {"bought_together", "same_buyers", "similar", "because_you_bought"}
-    assert given.keys() >= {"buy_again", "popular", "suggested"}
+    assert given.keys() >= {"same_category", "buy_again", "popular", "suggested"}
     assert ("trending" in given) == (quiet_days == 0)
