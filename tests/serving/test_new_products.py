@@ -27,11 +27,13 @@ def kettles(db):
 def test_it_is_related_at_once_by_its_words_or_its_category(kettles, title, has_category):
     new = product(title, category=kettles if has_category else None)
     words = "More in Kettles" if title == "Samovar" else f"Similar to {title}"
-    for found in (recommend.similar_products(new, limit=3), recommend.also_bought(new.pk, limit=3)):
+    for found in (
+        recommend.similar_products(new, limit=3),
+        recommend.also_bought(new.pk, limit=3),
+        recommend.customers_like_you(customer("cook0"), new, limit=3),
+    ):
         assert set(titles(found)) == KETTLES
         assert {one.reason_text for one in found} == {words}
-    personal = recommend.customers_like_you(customer("cook0"), new, limit=7)
-    assert {str(one.item) for one in personal if one.reason_text == words} == KETTLES
     alike = set() if title == "Samovar" else KETTLES
     assert set(titles(recommend.similar_products(new, fill=False))) == alike
     assert recommend.also_bought(new, fill=False) == []

@@ -23,6 +23,8 @@ JUST_UNDER = 0.99
 EVERYWHERE = 0.15
 # Of more companions than this none stands out, and a customer's own taste says more.
 FEW_COMPANIONS = 5
+# So many like products lead the page of an unsold one.
+LOOKALIKES = 4
 # Someone with more products than this restocks several at a visit, whether each is due or not.
 # The learnt weights then foresee their order better, and only what was just bought is moved down.
 FEW_OWN_PRODUCTS, JUST_BOUGHT_DAYS = 10, 0.1
@@ -55,6 +57,8 @@ def for_a_page(picks: Picks, caller: Caller, rows: Iterable[bytes]) -> Picks:
     stand_out = len(often) and (len(often) <= FEW_COMPANIONS or not has_history)
     if stand_out and not caller.list_type.finds_alternatives:
         return _companions_first(picks, caller, links, often)
+    if has_history and not caller.items.buyers[caller.subjects].any():
+        return _lookalikes_first(picks, caller, links)
     return _no_lead_by_a_few_orders(picks, caller, links)
 
 
@@ -91,6 +95,17 @@ def _companions_first(picks: Picks, caller: Caller, links: StoredLinks, often: I
         scores=(scores / scores.max()).astype(np.float32),
         leading=int((scores >= lowest).sum()),
     )
+
+
+def _lookalikes_first(picks: Picks, caller: Caller, links: StoredLinks) -> Picks:
+    """An unsold product has only its likeness to offer, which any history would outweigh."""
+    memberships = caller.catalogue.memberships
+    is_alike = links.lead_to(IS_ALIKE)[picks.items]
+    is_alike |= memberships.share_category(caller.subjects, picks.items).any(axis=0)
+    alike = np.flatnonzero(is_alike)
+    scores = picks.scores.copy()
+    scores[alike[np.argsort(-scores[alike], kind="stable")[:LOOKALIKES]]] += scores.max(initial=0)
+    return replace(picks, scores=scaled(scores))
 
 
 def _no_lead_by_a_few_orders(picks: Picks, caller: Caller, links: StoredLinks) -> Picks:
