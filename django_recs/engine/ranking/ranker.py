@@ -96,14 +96,13 @@ class Plan:
         else:
             picks, reasons = NO_PICKS, Reasons(caller, {}, NO_ITEMS)
         subject_rows = [rows[row] for row in caller.subjects.tolist() if row in rows]
+        # Where a score is the neighbours' exact sum, it is zero for the rest, and ties stay put.
+        by_sums = bool(scored) and strategy.exact_neighbours
         if subject_rows:
             picks = guardrails.for_a_page(picks, caller, subject_rows)
-        else:
+        elif not by_sums:
             picks = picks.in_order_of(caller.items.trend_rank)
-        # Where a score is the neighbours' exact sum, it is zero for the rest.
-        return Ranking(
-            caller, picks, reasons, rest_scores=not (scored and strategy.exact_neighbours)
-        )
+        return Ranking(caller, picks, reasons, rest_scores=not by_sums)
 
     def _by_strategy(self, customer_row: bytes) -> tuple[Indices, Floats] | None:
         """Items in ascending order, and their scores. None leaves this caller to the blend."""

@@ -35,11 +35,14 @@ def test_a_cart_with_bread_gets_butter_and_never_bread():
     ranking = build.rank("also_bought", anchors=[bread])
 
     assert ranking.top(10)[0].tolist() == [butter, jam, soap]
-    assert ranking.reasons([butter, soap]) == [Reason("bought_together", bread), Reason("trending")]
+    assert ranking.reasons([butter, soap]) == [
+        Reason("bought_together", bread, by_purchases=True),
+        Reason("trending"),
+    ]
 
 
 def test_a_whole_cart_favours_what_goes_with_all_of_it():
-    build = Build(shop(baskets((3, [0, 2]), (3, [1, 2]), (4, [0, 3]), (4, [1, 4]), (20, [5]))))
+    build = Build(shop(baskets((9, [0, 2]), (9, [1, 2]), (12, [0, 3]), (12, [1, 4]), (60, [5]))))
 
     assert build.top("also_bought", anchors=[0])[0] == 3
     assert build.top("also_bought", anchors=[0, 1])[0] == 2
@@ -51,7 +54,7 @@ def test_products_of_separate_orders_are_not_said_to_be_bought_together():
     ]
 
     assert Build(shop(orders)).rank("also_bought", anchors=[0]).reasons([1]) == [
-        Reason("same_buyers", 0)
+        Reason("same_buyers", 0, by_purchases=True)
     ]
 
 
@@ -62,7 +65,8 @@ def test_an_unsold_product_has_similar_products_and_is_one():
     assert build.top("similar_products", anchors=[0])[0] == 3
     assert build.top("similar_products", anchors=[3])[0] == 0
     assert build.rank("similar_products", anchors=[0]).reasons([3]) == [Reason("similar", 0)]
-    assert 3 not in build.top("also_bought", anchors=[0])
+    assert build.top("also_bought", anchors=[0]) == [1, 3, 2]
+    assert 3 not in build.top("also_bought", anchors=[0], fill=False)
 
 
 def test_a_category_alone_makes_products_similar():
@@ -74,12 +78,16 @@ def test_a_category_alone_makes_products_similar():
 
 def test_similar_products_do_not_reveal_a_sole_buyers_order():
     texts = ["wool scarf", "wool hat", "wool sock", "secret"]
-    build = Build(shop(baskets((3, [0]), (1, [0, 2, 3]), (1, [1])), texts=texts))
+    sold, unsold = (
+        Build(shop(orders, texts=texts)).rank("similar_products", anchors=[0])
+        for orders in (baskets((3, [0]), (1, [0, 2, 3]), (1, [1])), baskets((4, [0])))
+    )
 
-    items, scores = build.rank("similar_products", anchors=[0]).top(10)
+    items, scores = sold.top(10)
 
-    assert items.tolist() == [1, 2]
-    assert scores[0] == pytest.approx(scores[1])
+    assert items.tolist() == unsold.top(10)[0].tolist() == [1, 2, 3]
+    assert scores == pytest.approx(unsold.top(10)[1])
+    assert sold.reasons(items) == unsold.reasons(items)
 
 
 def test_a_weekly_staple_leads_buy_again():
@@ -105,7 +113,7 @@ def test_trending_prefers_this_week_to_last_year():
     orders += [Order(customer, [1], customer / 2) for customer in range(6)]
     orders += [Order(0, [2], day) for day in range(100)]
 
-    assert Build(shop(orders)).top("trending") == [1, 0]
+    assert Build(shop(orders)).top("trending") == [1, 0, 2]
 
 
 def test_a_visitor_gets_the_trending_list(two_tastes):
@@ -162,8 +170,12 @@ def test_a_view_steers_a_visitor_and_says_so():
 
     ranking = build.rank("customers_like_you", history=history(Order(0, [0], 0, LineKind.VIEW)))
 
-    assert ranking.top(1)[0].tolist() == [1]
-    assert ranking.reasons([1, 2]) == [Reason("because_you_viewed", 0), Reason("trending")]
+    assert ranking.top(2)[0].tolist() == [0, 1]
+    assert ranking.reasons([0, 1, 2]) == [
+        Reason("recently_viewed"),
+        Reason("because_you_viewed", 0, by_purchases=True),
+        Reason("trending"),
+    ]
 
 
 def test_reasons_are_true(two_tastes):
@@ -186,7 +198,10 @@ def test_what_only_similar_customers_lead_to_is_bought_by_customers_like_you():
 
     ranking = build.ranker.plan(query).rank({}, build.customer_rows[0].data)
 
-    assert ranking.reasons(ranking.top(2)[0]) == [Reason("customers_like_you"), Reason("trending")]
+    assert ranking.reasons([1, 2]) == [
+        Reason("customers_like_you", by_purchases=True),
+        Reason("trending"),
+    ]
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -195,7 +210,7 @@ def test_what_goes_with_the_pages_product_says_so(strategy):
 
     (reason,) = build.rank("customers_like_you", 0, anchors=[2]).reasons([3])
 
-    assert reason == Reason("bought_together", 2)
+    assert reason == Reason("bought_together", 2, by_purchases=True)
 
 
 def test_an_explanation_names_the_purchase_behind_an_item():
@@ -204,7 +219,7 @@ def test_an_explanation_names_the_purchase_behind_an_item():
     explanation = build.rank("customers_like_you", history=history(Order(0, [0, 2]))).explain(1)
 
     assert explanation.sources == [(0, 1.0)]
-    assert explanation.shares["bought together"] > 0
+    assert max(explanation.shares, key=explanation.shares.get) == Family.EXPECTED
 
 
 def test_buy_again_is_explained_by_the_customers_own_purchases(two_tastes):

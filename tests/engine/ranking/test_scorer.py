@@ -36,7 +36,7 @@ def test_reordered_features_score_the_same():
 
 
 def test_a_feature_newer_than_the_weights_has_its_default():
-    new = DISCOVERY.names.index("present_same_order")
+    new = DISCOVERY.names.index("present_expected")
 
     scorer = stored(np.delete(np.arange(WIDTH), new))
 

@@ -35,7 +35,8 @@ def test_what_is_often_bought_with_a_product_leads_whatever_the_weights(weights)
 
     assert list(listed)[:3] == [INK, PAPER, CABLE]
     assert [item for item in listed if listed[item] == "bought_together"] == [INK, PAPER, CABLE]
-    assert listed[SOAP] == "same_buyers"
+    # One buyer took soap with it, which is too few to speak of.
+    assert listed[SOAP] == "trending"
     assert build.top("also_bought", anchors=[PRINTER], fill=False) == [INK, PAPER, CABLE]
 
 
@@ -54,7 +55,10 @@ def test_the_page_of_a_product_with_no_links_starts_with_its_like():
     texts[9] = "Glass kettle"
     build = Build(shop(background(), texts=texts, categories=[(lamp, 0), (3, 0), (4, 0)]))
 
-    assert codes(build.rank("also_bought", anchors=[lamp]), 2) == {3: "similar", 4: "similar"}
+    assert codes(build.rank("also_bought", anchors=[lamp]), 2) == {
+        3: "same_category",
+        4: "same_category",
+    }
     assert build.top("also_bought", anchors=[kettle])[0] == 9
     assert build.top("also_bought", anchors=[kettle], fill=False) == []
 
@@ -73,7 +77,7 @@ def test_often_counts_buyers_and_not_orders(buyers, code):
 
     ranking = Build(shop([*background(), *orders])).rank("also_bought", anchors=[PRINTER])
 
-    assert ranking.reasons([INK]) == [Reason(code, PRINTER)]
+    assert ranking.reasons([INK]) == [Reason(code, PRINTER, by_purchases=True)]
 
 
 def test_best_sellers_that_meet_by_chance_are_not_often_bought_together():
@@ -135,15 +139,23 @@ def test_nothing_is_selling_now_in_a_shop_that_has_gone_quiet():
 
 
 @pytest.mark.parametrize("name", ["similar_products", "customers_like_you", "also_bought"])
-def test_similar_needs_shared_words_or_a_category(name):
-    texts = ["Rose teacup with saucer", "Dominoes with box", "Green teacup", "Milk jug"]
+def test_similar_needs_the_same_kind_of_thing_in_the_same_category(name):
+    texts = [
+        "Rose teacup with saucer",
+        "Dominoes with box",
+        "Green teacup",
+        "Milk jug",
+        "Blue teacup",
+    ]
     orders = [Order(n, [product], 9 - product) for n in range(3) for product in (0, 1)]
     orders += [*bought(2, [2]), *bought(2, [3], first=1100)]
     texts += [f"thing{n}" for n in range(20)]
-    build = Build(shop(orders, texts=texts, categories=[(0, 0), (1, 1), (2, 1), (3, 0)]))
+    build = Build(shop(orders, texts=texts, categories=[(0, 0), (1, 1), (2, 1), (3, 0), (4, 0)]))
 
-    assert codes(build.rank(name, anchors=[0])) == {1: "same_buyers", 2: "similar", 3: "similar"}
-    assert set(build.top("similar_products", anchors=[0], fill=False)) == {2, 3}
+    listed = codes(build.rank(name, anchors=[0]), 4)
+
+    assert listed == {1: "same_buyers", 2: "trending", 3: "same_category", 4: "similar"}
+    assert build.top("similar_products", anchors=[0], fill=False) == [4]
 
 
 def test_a_visitor_has_no_personal_evidence():
