@@ -218,10 +218,11 @@ def test_what_a_killed_import_left_does_not_count(load):
     load(MARCH)
     shopping.rebuild()
     assert recommend.buy_again(ann)
+    assert {one.reason for one in recommend.trending()} != {"suggested"}
     Import.objects.update(status=Import.Status.RUNNING)
     assert not recommend.buy_again(ann)
     shopping.rebuild()
-    assert not recommend.trending()
+    assert {one.reason for one in recommend.trending()} == {"suggested"}
 
 
 def test_of_two_imports_at_once_the_older_stops(load):
