@@ -102,7 +102,7 @@ def test_a_purchase_moves_the_trends_more_than_a_cart_and_a_cart_more_than_a_vie
     built = build(*sales, *viewed(10, [21]), *viewed(10, [22], kind=CART))
 
     listed = built.top("trending", count=PRODUCTS)
-    assert [product for product in listed if product >= 20] == [23, 22, 21, 20]
+    assert [product for product in listed if product in range(20, 24)] == [23, 22, 21, 20]
 
 
 @pytest.mark.parametrize("strategy", ["blend", "svd"])

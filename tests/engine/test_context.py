@@ -10,6 +10,7 @@ from django_recs.engine.ranking.reasons import Reason
 from django_recs.engine.training.learning import learn
 from django_recs.engine.training.replay import Split
 from tests.engine.shops import NOW, Build, Order, background, bought, history, shop, tastes
+from tests.engine.training.test_learning import sequels
 
 BREAD, BUTTER, OAT_MILK = 20, 21, 22
 
@@ -27,11 +28,13 @@ def test_a_cart_is_completed_with_companions_and_the_customers_own_staples():
 
     assert set(ranking.top(2)[0]) == {BUTTER, OAT_MILK}
     assert ranking.reasons([BUTTER, OAT_MILK]) == [
-        Reason("bought_together", BREAD),
+        Reason("bought_together", BREAD, by_purchases=True),
         Reason("buy_again"),
     ]
     assert OAT_MILK not in build.top("also_bought", 999, anchors=[OAT_MILK], count=50)
-    assert OAT_MILK not in build.top("also_bought", 0, anchors=[BREAD], count=50)
+    for_another = build.rank("also_bought", 0, anchors=[BREAD])
+    assert for_another.top(50)[0][-1] == OAT_MILK
+    assert for_another.reasons([OAT_MILK]) == [Reason("suggested")]
     assert OAT_MILK not in build.top("customers_like_you", 999, anchors=[BREAD], count=50)
 
 
@@ -95,10 +98,10 @@ def test_a_replayed_order_gives_away_nothing_of_its_answers(name):
 
 
 def test_products_without_a_line_change_no_weight():
-    spread_out = [each._replace(products=[1000 * p for p in each.products]) for each in tastes(300)]
+    spread_out = [each._replace(products=[1000 * p for p in each.products]) for each in sequels()]
 
     small, large = (
-        learn(shop(orders), BuildOptions(), lambda _: None) for orders in (tastes(300), spread_out)
+        learn(shop(orders), BuildOptions(), lambda _: None) for orders in (sequels(), spread_out)
     )
 
     assert small["customers_like_you.output"].any()

@@ -31,10 +31,11 @@ REASONS = {
         "because_you_viewed",
         "bought_together",
         "same_buyers",
+        "same_category",
         "similar",
     },
-    "also_bought": {"bought_together", "same_buyers", "similar"},
-    "similar_products": {"similar", "same_buyers"},
+    "also_bought": {"bought_together", "same_buyers", "same_category", "similar"},
+    "similar_products": {"similar", "same_buyers", "same_category"},
     "buy_again": {"buy_again"},
     "trending": set(),
     "categories": {"customers_like_you"},
@@ -91,29 +92,33 @@ def test_every_list_is_one_sound_order(shop_name, strategy):
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
-def test_a_personal_list_runs_through_every_eligible_product_not_yet_bought(strategy):
+def test_a_personal_list_runs_through_every_product_not_yet_bought(strategy):
     build = built("two tastes", strategy)
     lines = build.dataset.lines
 
     listed = build.top("customers_like_you", 0, count=100)
 
-    assert set(listed) == set(range(24)) - set(lines.product[lines.customer == 0])
+    assert set(listed) == set(range(26)) - set(lines.product[lines.customer == 0])
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
-def test_a_product_with_one_buyer_is_shown_to_no_one_else(strategy):
-    build = built("two tastes", strategy)
-    for customer in range(0, 60, 3):
-        assert 24 not in build.top("customers_like_you", customer, count=100)
-    assert 24 not in build.top("trending", count=100)
-    assert 24 not in build.top("also_bought", anchors=[13], count=100)
+def test_to_others_a_product_with_one_buyer_is_like_an_unsold_one(strategy):
+    build = Build(shop([*tastes(), Order(1, [24])], products=26), strategy)
+    rankings = [build.rank("customers_like_you", customer) for customer in range(0, 60, 3)]
+    rankings += [build.rank("trending"), build.rank("also_bought", anchors=[13])]
+
+    for ranking in rankings:
+        scores = dict(zip(*ranking.top(100), strict=True))
+        assert scores[24] == pytest.approx(scores[25])
+        assert [reason.code for reason in ranking.reasons([24, 25])] == ["suggested"] * 2
     assert 24 in build.top("buy_again", 1, count=100)
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_two_tastes_get_different_lists(strategy):
     build = built("two tastes", strategy)
-    for customer in range(6):
+    # Customer 1 last bought a product whose title and category belong to both tastes.
+    for customer in range(2, 8):
         assert {item // 12 for item in build.top("customers_like_you", customer, count=3)} == {
             customer % 2
         }

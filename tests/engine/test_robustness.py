@@ -19,10 +19,10 @@ from tests.engine.shops import NOW, STRATEGIES, Build, Order, history, positions
 SHELVES = [(product, product // 3) for product in range(24)]
 
 
-def all_lists(build):
+def all_lists(build, personal=("customers_like_you", "buy_again")):
     lists = [build.top("trending")]
     for subject in range(8):
-        lists += [build.top(name, subject, count=5) for name in ("customers_like_you", "buy_again")]
+        lists += [build.top(name, subject, count=5) for name in personal]
         lists += [
             build.top(name, anchors=[subject]) for name in ("also_bought", "similar_products")
         ]
@@ -52,9 +52,11 @@ def test_a_reseller_who_bought_everything_bends_no_list():
 
 
 def test_an_old_export_ranks_as_it_did_when_it_was_fresh():
-    soon, later = (Build(shop(tastes(), now=NOW + days * DAY)) for days in (30, 5000))
+    soon, lapsed, later = (Build(shop(tastes(), now=NOW + days * DAY)) for days in (30, 500, 5000))
 
-    assert all_lists(later) == all_lists(soon)
+    assert all_lists(later, ["customers_like_you"]) == all_lists(soon, ["customers_like_you"])
+    # Reorders fall due by the calendar, so they settle only once nothing is due any more.
+    assert all_lists(later) == all_lists(lapsed)
 
 
 def test_one_order_after_years_of_silence_keeps_the_trends():

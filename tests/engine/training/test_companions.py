@@ -4,6 +4,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from scipy.stats import binom
 
 from django_recs.engine.data.packing import LINK, POSITION_SHIFT, TAG_MASK, TAGS
 from django_recs.engine.training import graphs
@@ -14,13 +15,19 @@ from tests.engine.shops import Build, Order, background, bought, shop, tastes
 def test_a_pair_is_marked_if_three_buyers_took_it_beyond_chance(monkeypatch, batch):
     monkeypatch.setattr(graphs, "BATCH", batch)
     orders = tastes(customers=10, size=8, orders=16)
+    for first, extra in ((0, 2), (2, 4), (8, 6), (10, 9)):
+        orders += bought(extra, [first, first + 1], first=100 + 10 * first)
+    orders += [Order(number % 2, [4, 12], number) for number in range(20)]
     repeated, often = set(), set()
     for pair in permutations(range(16), 2):
         holds = np.array([[product in order.products for order in orders] for product in pair])
         buyers = {order.customer for order in orders if set(pair) <= set(order.products)}
         if len(buyers) >= 3:
             repeated.add(pair)
-            if np.corrcoef(holds)[0, 1] * len(orders) ** 0.5 > 1.645:
+            with_first, without = holds[1, holds[0]], holds[1, ~holds[0]]
+            chance = (without.sum() + 0.5) / (len(without) + 1)
+            # Luck has a try with each of the 16 products.
+            if 16 * binom.sf(with_first.sum() - 1, len(with_first), chance) < 0.1:
                 often.add(pair)
 
     rows = [np.frombuffer(row, LINK) for row in Build(shop(orders)).product_rows]

@@ -8,7 +8,7 @@ from django_recs.engine.questions import TASKS
 from django_recs.engine.ranking.scorer import Scorer
 from django_recs.engine.training import fitting
 from django_recs.engine.training.learning import learn
-from tests.engine.shops import Build, Order, history, shop, tastes
+from tests.engine.shops import Build, Order, background, history, shop, tastes
 
 SERIES = 15
 
@@ -73,8 +73,20 @@ def test_a_shop_with_little_history_keeps_the_default_weights():
         assert np.array_equal(Scorer.load(each, weights).linear, Scorer.default(each).linear)
 
 
+def test_weights_learnt_from_random_orders_are_seldom_trusted():
+    shops = [shop(background(1200, products=40, seed=seed)) for seed in range(2)]
+
+    learnt = [learn(dataset, BuildOptions(), quiet) for dataset in shops]
+
+    scorers = [Scorer.load(task, weights) for weights in learnt for task in TASKS.values()]
+    # Luck on the held-back buyers lets about one fit in ten through.
+    assert sum(scorer.output.any() for scorer in scorers) <= 1
+
+
 def test_data_without_times_is_learnt_from_by_hiding_purchases():
-    weights = learn(shop(tastes(customers=300, days=0)), BuildOptions(), quiet)
+    weights = learn(
+        shop([order._replace(days_ago=0) for order in sequels()]), BuildOptions(), quiet
+    )
 
     assert Scorer.load(TASKS["customers_like_you"], weights).output.any()
 
