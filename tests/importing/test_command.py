@@ -215,7 +215,7 @@ def test_the_next_import_clears_what_a_killed_one_left(load):
 
 def test_what_a_killed_import_left_does_not_count(load):
     ann = User.objects.get(pk=1)
-    load(MARCH)
+    load(MARCH + "2,1,102,2024-03-21,1\n")
     shopping.rebuild()
     assert recommend.buy_again(ann)
     assert {one.reason for one in recommend.trending()} != {"suggested"}

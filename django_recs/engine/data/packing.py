@@ -87,7 +87,7 @@ def marked(strengths: Floats, has_two_buyers: NDArray[np.bool_]) -> Floats:
     """The nearest strengths that are packed as odd for these links, and as even for the others."""
     steps = (np.log2(strengths) * -STEPS_PER_HALVING).clip(1, 254)
     steps = 2 * np.rint((steps - has_two_buyers) / 2) + has_two_buyers
-    return STRENGTHS.take(steps.astype(np.intp))
+    return np.asarray(STRENGTHS.take(steps.astype(np.intp)))
 
 
 def unpack_links(data: bytes) -> tuple[Indices, Indices, Floats]:

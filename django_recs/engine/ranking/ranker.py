@@ -68,8 +68,8 @@ class Plan:
     def __init__(self, ranker: Ranker, caller: Caller) -> None:
         self._strategy, self._caller = ranker.strategy, caller
         self._scorer = ranker.scorers[caller.task.name]
-        if caller.discovers and not caller.items.embedded[caller.profile.items].any():
-            # Nobody else has met the caller's items, so what was learnt from orders does not apply.
+        if caller.discovers and not caller.items.eligible[caller.profile.items].any():
+            # No others have bought the caller's items, so weights learnt from orders do not apply.
             self._scorer = ranker.defaults[caller.task.name]
         self.needs_customer_row = ranker.strategy.reads_customer_row(caller.list_type)
         self.rows_needed: Positions = no_positions()

@@ -230,6 +230,7 @@ def _descend(
 ) -> list[Floats]:
     """Fits one network to these of the cases."""
     count, width = len(cases), features.shape[-1]
+    decay = np.float32(shrinkage / count)
     parameters = [
         np.zeros(width, np.float32),
         random.standard_normal((width, UNITS), np.float32) / np.float32(width**0.5),
@@ -254,7 +255,7 @@ def _descend(
             )
             adam.step(
                 [
-                    gradient / len(batch) + shrinkage / count * parameter
+                    gradient / np.float32(len(batch)) + decay * parameter
                     for gradient, parameter in zip(found, parameters, strict=True)
                 ]
             )
