@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from django_recs import recommend
 from django_recs.models import Purchase
-from tests.shopping import customer, product, titles
+from tests.shopping import customer, product, selling, titles
 from tests.store.models import Category, Product
 from tests.store.recs import Store
 
@@ -85,11 +85,17 @@ def test_a_mistyped_tag_is_an_error(tag):
         Template(f"{{% load recs %}}{{% {tag} %}}").render(Context())
 
 
-@pytest.mark.parametrize("given", ["undefined", "None", "999999", "product"])
-def test_a_new_or_missing_product_falls_back(cook, given):
-    product("new")
-    response = get(cook, f'{{% recs "also_bought" product={given} %}}', product="new")
+@pytest.mark.parametrize("given", ["undefined", "None", "999999"])
+def test_a_missing_product_falls_back(cook, given):
+    response = get(cook, f'{{% recs "also_bought" product={given} %}}')
     assert shown(response) == titles(recommend.trending())
+
+
+def test_a_new_product_with_nothing_like_it_gets_what_is_selling(cook):
+    product("new")
+    response = get(cook, '{% recs "also_bought" product=product %}', product="new")
+    assert len(set(shown(response)).intersection(selling())) == 10
+    assert '"recs-title">Selling now<' in response.text
 
 
 def test_an_empty_list_renders_nothing(client):

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import pytest
 from django.template import Context, Engine, Template, TemplateSyntaxError
 
-from django_recs import recommend
+from django_recs import history, recommend
 from tests.pages.test_tags import get, shown
 from tests.shopping import customer, order, product, rebuild, titles
 from tests.store.models import Product
@@ -45,6 +45,14 @@ class TestRepeats:
     def test_a_later_list_skips_what_an_earlier_one_showed(self, cook, first):
         found = shown(get(cook, first + TRENDING))
         assert len(found) == len(set(found)) == 24
+
+    @pytest.mark.parametrize("step", [1, -1])
+    def test_recently_viewed_takes_nothing_from_a_list_and_loses_nothing(self, cook, step):
+        trending = titles(recommend.trending(limit=20))
+        history.record(customer("cook0"), product(trending[0]), kind="view")
+        tags = ['{% recs "recently_viewed" %}', TRENDING][::step]
+        first, second = [trending[:1], trending][::step]
+        assert shown(get(cook, "".join(tags))) == first + second
 
     def test_included_templates_are_one_page_and_each_rendering_is_a_new_one(self):
         templates = {"part": '{% load recs %}{% recs "trending" limit=3 template="plain" %}'}
@@ -110,7 +118,8 @@ class TestHeadings:
             ('"also_bought" product=printer', "You may also like"),
             ('"also_bought" product=loner', "Selling now"),
             ('"similar_products" product=loner', "Selling now"),
-            ('"similar_products" product=pan', "Similar products"),
+            ('"similar_products" product=mug limit=1', "Similar products"),
+            ('"similar_products" product=pan', "You may also like"),
             ('"customers_like_you" customer=cook limit=4', "Customers like you bought"),
             ('"customers_like_you" customer=cook', "Recommended for you"),
             ('"customers_like_you" customer=None', "Selling now"),
@@ -121,6 +130,8 @@ class TestHeadings:
         for number in range(4):
             order(f"office{number}", "printer", "ink")
         values = {"printer": product("printer"), "loner": product("loner"), "pan": product("pan1")}
+        values["mug"] = product("Blue mug")
+        product("Red mug")
         rebuild()
         html = render(f"{{% recs {arguments} %}}", cook=customer("cook0"), **values)
         assert re.findall('"recs-title">(.*)</h2>', html) == [heading]
@@ -133,6 +144,20 @@ class TestHeadings:
         request.user, request.session = customer("new"), {"cart": [product("printer").pk]}
         html = render('{% recs "customers_like_you" limit=1 %}', request=request)
         assert re.findall('"recs-title">(.*)</h2>', html) == ["Customers like you bought"]
+
+    def test_the_pages_product_leads_and_what_follows_the_cart_says_so(self, rf):
+        for number in range(4):
+            order(f"office{number}", "printer", "ink")
+            order(f"camper{number}", "tent", "pegs")
+        rebuild()
+        request = rf.get("/")
+        request.user, request.session = customer("new"), {"cart": [product("printer").pk]}
+        tag = '{% recs "customers_like_you" product=tent limit=1 %}'
+        first, second = render(tag * 2, request=request, tent=product("tent")).split("<section")[1:]
+        assert (links(first), links(second)) == (["pegs"], ["ink"])
+        assert "cart" not in first
+        assert '"recs-title">Goes with your cart<' in second
+        assert "Goes with printer in your cart" in second
 
 
 class TestCustomer:
@@ -199,7 +224,8 @@ def test_options_reach_tags_deferred_lists_and_rest(cook, arguments, options):
 def test_the_rank_tag_is_the_callers_order_except_in_a_cached_fragment(cook):
     tag = "{% rank_for_customer product.category.product_set.all as items %}"
     pans = product("pan0").category.product_set.all()
-    own, usual = (titles(recommend.rank(who, pans)) for who in (customer("cook0"), None))
+    cook.force_login(customer("cook2"))  # The first cook's pans lead the usual order too.
+    own, usual = (titles(recommend.rank(who, pans)) for who in (customer("cook2"), None))
     response = get(cook, tag + LOOP, product="pan0")
     assert shown(response) == own != usual
     assert "no-store" in response["Cache-Control"]

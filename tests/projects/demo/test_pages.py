@@ -53,9 +53,9 @@ def test_a_product_page_repeats_nothing_and_remembers_what_was_viewed(client, re
     for product in (tent, mug, pen):
         lists = lists_on(client.get(product.get_absolute_url()))
 
+    assert lists.pop("recently_viewed") == [mug.pk, tent.pk]
     shown = [key for keys in lists.values() for key in keys]
     assert len(shown) == len(set(shown))
-    assert lists["recently_viewed"] == [mug.pk, tent.pk]
     assert lists_on(client.get("/"))["recently_viewed"] == [pen.pk, mug.pk, tent.pk]
 
 
@@ -93,6 +93,21 @@ def test_the_recommended_order_pages_through_every_product(client, regular, quer
     ranked, plain = listed("recommended"), listed("")
     assert sorted(ranked) == plain != ranked
     assert ranked == [one.item.pk for one in recommend.rank(regular, plain)]
+
+
+def test_the_recommended_order_stays_while_its_products_are_opened_and_added(client, regular):
+    client.force_login(regular)
+
+    def listed(number):
+        return lists_on(client.get("/products/", {"sort": "recommended", "page": number}))
+
+    before = [listed(number)["products"] for number in (1, 2)]
+    opened = Product.objects.get(pk=before[0][-1])
+    client.get(opened.get_absolute_url())
+    client.post(reverse("add-to-cart", args=[opened.pk]), {"quantity": 1})
+
+    assert [listed(number)["products"] for number in (1, 2)] == before
+    assert len({*before[0], *before[1]}) == 2 * PAGE_SIZE
 
 
 def test_the_cart_suggests_what_makes_shipping_free_until_it_is(client, regular):
