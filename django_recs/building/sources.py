@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from math import inf, nan
+from math import nan
 from typing import Any
 
 import numpy as np
@@ -81,7 +81,9 @@ def read_catalogue(
     prices: dict[str, float] = {}
     for key, price in _rows(products, schema.price.lookup) if schema.price else ():
         if price is not None:
-            prices[str(key)] = min(float(price), prices.get(str(key), inf))
+            # The lowest, except that one free variant does not make the product free.
+            known = (float(price), prices.get(str(key), 0.0))
+            prices[str(key)] = min(filter(None, known), default=0.0)
     return _positioned(texts, prices, [pair for pair in pairs if pair[0] in texts], kept)
 
 

@@ -24,8 +24,9 @@ from django_recs.shop.clock import DAY
 MAX_PSEUDONYMS = 2
 # So many equal orders of nobody's, if they are most of a day's, are someone trying the checkout.
 TRIAL_ORDERS = 15
-# A till has so many orders, of so many different contents and on so many days: one a day or more.
-TILL_ORDERS, TILL_BASKETS, TILL_DAYS = 30, 4, 3
+# A till has so many orders a day, on so many days and of so many different contents. A quieter one
+# counts as one buyer: to take a regular customer for a till would show others what they buy.
+TILL_ORDERS_A_DAY, TILL_DAYS, TILL_BASKETS = 3, 7, 4
 # So many of the busiest buyers are looked at, if they have this many orders.
 BUSIEST, BUSY_ORDERS = 50, 3
 
@@ -82,10 +83,13 @@ def _shared_names(
     busiest = busiest[(orders[busiest] >= BUSY_ORDERS) & (names[busiest] != NOBODY)]
     accounts = encoder.decode(names[busiest[is_customer[first[busiest]]]])
     shared = encoder.encode(placeholder_accounts(shop.schema, accounts)).tolist()
-    for name in names[busiest[orders[busiest] >= TILL_ORDERS]].tolist():
+    for name in names[busiest[orders[busiest] >= TILL_ORDERS_A_DAY * TILL_DAYS]].tolist():
         days, baskets = day[buyer == name], set(contents[buyer == name].tolist())
-        is_daily = len(days) > np.ptp(days) and len(set(days.tolist())) >= TILL_DAYS
-        if is_daily and len(baskets) >= TILL_BASKETS:
+        busy_days = np.count_nonzero(np.unique(days, return_counts=True)[1] >= TILL_ORDERS_A_DAY)
+        if (
+            busy_days >= max(TILL_DAYS, len(set(days.tolist())) / 2)
+            and len(baskets) >= TILL_BASKETS
+        ):
             shared.append(name)
     return np.array(shared, np.int64)
 

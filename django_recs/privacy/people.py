@@ -21,10 +21,11 @@ from django_recs.shop.line_paths import HASHED, is_address
 from django_recs.shop.paths import ModelClass
 from django_recs.shop.schema import Schema
 
-# A user name, or an address before its @, that says that the account is no person's.
+# Names that say that an account is no person's. Only the first kind may begin an address, since
+# "pos@" or "guest@" may be that of a firm that buys from the shop.
 PLACEHOLDER = re.compile(
-    r"(deleted|removed|anonymous|anonymi[sz]ed|guest|walk.?in|pos|kiosk|cash.?sales?)"
-    r"(.?(user|customer|account)s?)?"
+    r"[_\[]*(deleted|removed|anonymi[sz]ed|walk.?in)(.?(user|customer|account)s?)?[_\]]*(@.*)?"
+    r"|(anonymous|guest|pos|till|kiosk|cash.?sales?)([ ._-]?(user|customer|account)s?)?"
 )
 
 
@@ -113,7 +114,7 @@ def placeholder_accounts(schema: Schema, customers: Collection[str]) -> list[str
     return [
         person.customer
         for person in (_accounts(schema, customers, None) if schema.customer_model else ())
-        if any(PLACEHOLDER.fullmatch(name.partition("@")[0].strip("_[]")) for name in person.names)
+        if any(map(PLACEHOLDER.fullmatch, person.names))
     ]
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from django.utils.translation import get_language
 
 from django_recs.engine import labels
 from django_recs.engine.data import LineKind
@@ -30,6 +29,7 @@ class Products:
         self.shop, self.state, self.narrowing = shop, state, narrowing
         # How many items to load, the ones before the offset included.
         self.count = asked.offset + asked.limit
+        self._categories: VisibleItems | None = None
 
     def visible_items(self, request: HttpRequest | None, effects: RuleEffects) -> VisibleItems:
         return VisibleProducts(
@@ -73,26 +73,25 @@ class Products:
         """Whether the list may hold an item that the engine has no evidence for."""
         return resolved.fill
 
-    def finish(self, served: ServedList, visible: VisibleItems) -> None:
-        """The last word on a list that has been loaded: it names the shared categories."""
-        for place, one in enumerate(served.candidates):
-            if one.reason and one.reason.code == labels.SAME_CATEGORY and one.reason.because:
-                title = self._category_title(one.reason.because)
+    def finish(
+        self, served: ServedList, visible: VisibleItems, request: HttpRequest | None
+    ) -> None:
+        """The last word on a loaded list: it names the shared categories that the shop shows."""
+        keys, main = self.state.snapshot.keys, self.state.snapshot.ranker.catalogue.memberships.main
+        shared = {
+            place: keys.categories[main[keys.product_positions[one.reason.because]]]
+            for place, one in enumerate(served.candidates)
+            if one.reason and one.reason.code == labels.SAME_CATEGORY and one.reason.because
+        }
+        if not shared:
+            return
+        self._categories = self._categories or _visible_categories(self.shop, request)
+        self._categories.load(shared.values())
+        for place, key in shared.items():
+            category = self._categories.listable(key)
+            if category is not None:
                 found = served.recommendations[place]
-                served.recommendations[place] = replace(found, category_title=title)
-
-    def _category_title(self, product: str) -> str:
-        """That of its main category, or empty if the shop hides it. Kept until the next build."""
-        snapshot = self.state.snapshot
-        main = snapshot.ranker.catalogue.memberships.main[snapshot.keys.product_positions[product]]
-        key = snapshot.keys.categories[main]
-        kept = snapshot.kept_list((key, get_language()), list[str]())
-        if not kept:
-            visible = _visible_categories(self.shop, None)
-            visible.load([key])
-            category = visible.listable(key)
-            kept.append("" if category is None else title_of(category))
-        return kept[0]
+                served.recommendations[place] = replace(found, category_title=title_of(category))
 
 
 class Categories(Products):
@@ -172,7 +171,9 @@ class GivenProducts(Products):
     def never_shown(self, resolved: ResolvedRequest) -> set[str]:
         return set()
 
-    def finish(self, served: ServedList, visible: VisibleItems) -> None:
+    def finish(
+        self, served: ServedList, visible: VisibleItems, request: HttpRequest | None
+    ) -> None:
         """What a list would not recommend still belongs on the page, at its end."""
         shown = {candidate.key for candidate in served.candidates}
         left_out = [key for key in self.given if key not in shown]

@@ -119,7 +119,7 @@ def _run_steps(
     # 4. Load the products, and keep those that the shop shows.
     served = load(ranked, effects, visible, kind.count)
     for one in served:
-        kind.finish(one, visible)
+        kind.finish(one, visible, request)
         del one.recommendations[: first.offset], one.candidates[: first.offset]
         one.reads_caller = caller.was_read(request)
     return served

@@ -1,9 +1,10 @@
 """Accounts that stand for many people, and many orders that stand for one."""
 
 import pytest
+from django.contrib.auth.models import User
 
 from django_recs import recommend
-from tests.shopping import order, product, rebuild, titles
+from tests.shopping import order, product, rebuild, selling, titles
 
 pytestmark = pytest.mark.django_db
 
@@ -42,3 +43,19 @@ def test_trying_the_checkout_forty_times_counts_once(buyer):
     rebuild()
     assert titles(recommend.trending())[0].startswith("ware")
     assert recommend.also_bought(product("anvil"), fill=False) == []
+
+
+@pytest.mark.parametrize(("orders", "days"), [(31, 25), (40, 3)])
+def test_a_regular_customer_or_a_tester_is_not_taken_for_a_till(orders, days):
+    for number in range(orders):
+        order("regular", "syrup", "lids", f"cups{number % 5}", days_ago=number % days)
+    rebuild()
+    assert "syrup" not in selling()
+
+
+def test_a_firms_address_is_not_taken_for_a_placeholder():
+    User.objects.create(username="cafe", email="pos@cafe.example")
+    for number in range(3):
+        order("cafe", "syrup", "lids", days_ago=number)
+    rebuild()
+    assert "syrup" not in selling()

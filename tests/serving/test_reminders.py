@@ -18,12 +18,15 @@ def _coffee_every_month():
     order("due", "casserole")
     order("stocked", "coffee", days_ago=2)
     order("stocked", "casserole", days_ago=40)
+    for days_ago in (1, 2, 3):
+        order("topping up", "coffee", "casserole", days_ago=days_ago)
     rebuild()
 
 
 def test_a_reminder_holds_only_what_people_reorder_and_only_when_due():
     assert titles(recommend.buy_again(customer("due"), fill=False)) == ["coffee"]
     assert recommend.buy_again(customer("stocked"), fill=False) == []
+    assert recommend.buy_again(customer("topping up"), fill=False) == []
 
 
 def test_what_is_due_leads_the_full_list():

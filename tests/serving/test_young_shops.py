@@ -8,6 +8,7 @@ from django.template import Context, Template
 from django_recs import recommend
 from tests.shopping import customer, order, product, rebuild, titles
 from tests.store.models import Category, Product
+from tests.store.recs import Store
 
 pytestmark = pytest.mark.django_db
 
@@ -76,13 +77,14 @@ def test_a_like_product_beats_one_buyers_basket(catalogue, ready):
     assert not {one.reason for one in found} & {"same_buyers", "bought_together"}
 
 
-def test_a_history_that_no_one_shares_counts_through_its_words(catalogue, ready):
+def test_a_history_that_no_one_shares_counts_through_its_words(catalogue, ready, committed):
     for number in range(30):
         order(f"adult{number}", f"{BRANDS[number % 5]} coffee", f"{BRANDS[number % 3]} soap")
-    order("parent", "Alder picture book")
+    with committed():
+        order("parent", "Alder picture book")
     ready()
     found = titles(recommend.customers_like_you(customer("parent"), limit=4))
-    assert all(title.endswith("book") for title in found)
+    assert [title.split(maxsplit=1)[1] for title in found] == ["picture book"] * 4
 
 
 def test_spares_of_the_own_brand_come_before_the_other_brands(ready):
@@ -132,3 +134,14 @@ def test_a_few_joint_orders_of_two_best_sellers_are_not_often(catalogue, ready):
         order(f"bear{number}", "Elm honey")
     ready()
     assert "Elm honey" not in titles(recommend.also_bought(product("Alder tent"), fill=False))
+
+
+def test_a_category_is_no_longer_named_once_the_shop_hides_it(catalogue, monkeypatch):
+    def words():
+        return recommend.similar_products(product("Elm tent"), limit=14)[-1].reason_text
+
+    rebuild()
+    assert words() == "More in Camping"
+    shown = Category.objects.exclude(name="Camping")
+    monkeypatch.setattr(Store, "get_categories", lambda self, request: shown)
+    assert words() == "From the same category"

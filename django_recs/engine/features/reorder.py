@@ -23,6 +23,8 @@ MAX_QUANTITY = 1000
 DUE_FROM, DUE_UNTIL = 0.8, 4
 # Bought this often, it is a habit of the customer's own, whatever other people do.
 OWN_HABIT = 3
+# Purchases within fewer days than this are one need, and say nothing of the next.
+HABIT_DAYS = 14
 
 
 class Reorder:
@@ -64,9 +66,9 @@ class Reorder:
     def are_due(self) -> NDArray[np.bool_]:
         """Per product: whether people reorder it, and it is time for this customer to."""
         since, usual = self.days_since(), self.catalogue.products.reorder_days[self.items]
-        own = (self._days_ago[self.earliest] - since) / (self.times - 1).clip(1)
-        is_own = self.times >= np.where(np.isfinite(usual), 2, OWN_HABIT)
-        interval = np.where(is_own, own, usual)
+        span = self._days_ago[self.earliest] - since
+        is_own = (span >= HABIT_DAYS) & (self.times >= np.where(np.isfinite(usual), 2, OWN_HABIT))
+        interval = np.where(is_own, span / (self.times - 1).clip(1), usual)
         return np.asarray((since >= DUE_FROM * interval) & (since <= DUE_UNTIL * (interval + 7)))
 
     def total(self, values: NDArray[Any]) -> NDArray[Any]:
