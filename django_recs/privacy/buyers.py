@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.db.bulk import filter_in, primary
-from django_recs.engine.data.arrays import best, run_starts
+from django_recs.engine.data.arrays import best
 from django_recs.mirror.key_codes import NOBODY, Codes, KeyEncoder, look_up, mix
 from django_recs.mirror.lines import counted_lines
 from django_recs.mirror.purchase_arrays import PurchaseArrays, read_shop
@@ -38,21 +38,21 @@ def tell_buyers_apart(
     lines = _count_people_once(shop, lines, encoder, from_mirror)
     if not len(lines):
         return lines
-    # An order's lines run together, so from here on each entry is an order.
-    starts = run_starts(lines.order)
+    # From here on each entry is an order. Its lines may have been read in any sequence.
+    _, starts, order = np.unique(lines.order, return_index=True, return_inverse=True)
     buyer, day = lines.buyer[starts], lines.timestamp[starts] // DAY
-    contents = np.add.reduceat(mix(lines.product), starts)
+    contents = np.zeros(len(starts), np.int64)
+    np.add.at(contents, order, mix(lines.product))
     is_trial = _are_trials(buyer, contents, day)
     shared = _shared_names(shop, buyer, lines.is_customer[starts], contents, day, encoder)
     is_shared = np.isin(buyer, shared)
     if not (is_trial.any() or len(shared)):
         return lines
     buyer = np.where(is_trial, mix(contents, day), np.where(is_shared, NOBODY, buyer))
-    lengths = np.diff(starts, append=len(lines))
-    is_own = ~is_shared.repeat(lengths)
+    is_own = ~is_shared[order]
     return replace(
         lines,
-        buyer=buyer.repeat(lengths),
+        buyer=buyer[order],
         is_customer=lines.is_customer & is_own,
         is_named=lines.is_named & is_own,
     )
