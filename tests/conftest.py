@@ -2,6 +2,7 @@ import logging
 
 import pytest
 from django.core.cache import cache
+from django.db import connections
 
 
 @pytest.fixture
@@ -45,6 +46,13 @@ def rule(committed):
 @pytest.fixture(autouse=True)
 def _empty_cache():
     cache.clear()
+
+
+@pytest.fixture(autouse=True)
+def _no_orders_of_earlier_tests():
+    """Those were rolled back, but would still count towards the next commit's limit of orders."""
+    for connection in connections.all(initialized_only=True):
+        vars(connection).pop("_recs_changes", None)
 
 
 @pytest.fixture(autouse=True)
