@@ -222,7 +222,8 @@ def _count_products_waiting() -> int:
 def ride_alongs() -> list[str]:
     """The keys of products that were taken for gifts, tips or postage, and are not recommended."""
     snapshot = _snapshot()
-    return [snapshot.keys.products[at] for at in snapshot.ranker.ride_alongs] if snapshot else []
+    found = snapshot.ranker.catalogue.ride_alongs if snapshot else ()
+    return [snapshot.keys.products[at] for at in found if snapshot]
 
 
 def _snapshot() -> "Snapshot | None":

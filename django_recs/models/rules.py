@@ -42,13 +42,14 @@ class RuleQuerySet(models.QuerySet["Rule"]):
 
 
 class Rule(models.Model):
-    """A pin, block, boost or cap. It names products and categories by their keys."""
+    """A pin, block, boost, cap or allowance. It names products and categories by their keys."""
 
     class Action(models.TextChoices):
         PIN = "pin", _("Pin")
         BLOCK = "block", _("Block")
         BOOST = "boost", _("Boost")
         CAP = "cap", _("Cap")
+        ALLOW = "allow", _("Allow")
 
     action = models.CharField(_("action"), max_length=5, choices=Action, default=Action.PIN)
     product = models.CharField(_("product"), max_length=keys.MAX_LENGTH, blank=True)
@@ -90,6 +91,7 @@ class Rule(models.Model):
         texts: dict[str, Any] = {
             self.Action.PIN: _("Pin %(subject)s"),
             self.Action.BLOCK: _("Block %(subject)s"),
+            self.Action.ALLOW: _("Allow %(subject)s"),
             self.Action.BOOST: _("Boost %(subject)s × %(factor)s"),
             self.Action.CAP: _("At most %(count)s from %(subject)s")
             if key
@@ -107,9 +109,17 @@ class Rule(models.Model):
         if self.action == self.Action.CAP:
             if self.product:
                 errors["product"] = _("A cap applies to categories, not to a product.")
+        elif self.action == self.Action.ALLOW and not self.product:
+            errors["product"] = _("Choose the product that was taken for a gift or a charge.")
         elif bool(self.product) == bool(self.category):
             errors["product"] = _("Choose either a product or a category.")
+        elif self.product and self.product == self.page_product:
+            errors["page_product"] = _("A product is never recommended on its own page.")
+        if self.action == self.Action.BOOST and self.factor == 1:
+            errors["factor"] = _("A factor of 1 changes nothing.")
         if list_type := LISTS.get(self.list_name):
+            if self.action in list_type.ignores_rules:
+                errors["list_name"] = _("This list has an order of its own, which no rule changes.")
             if list_type.holds_categories and (self.product or self.action == self.Action.CAP):
                 errors["list_name"] = _("This list holds no products.")
             if self.page_product and list_type.product == "no":

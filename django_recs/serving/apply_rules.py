@@ -2,9 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 
 from django_recs.engine import labels
 from django_recs.serving.rank import Candidate, KeyedReason, RankedList
@@ -67,20 +67,25 @@ def _boosted(candidates: Iterator[Candidate], effects: RuleEffects) -> Iterator[
 def _pinned_first(
     candidates: Iterator[Candidate], effects: RuleEffects, snapshot: Snapshot, *, brings_new: bool
 ) -> Iterator[Candidate]:
-    """Pinned items, then each pinned category. Without ``brings_new``, pins only lift."""
+    """Pinned items, then each pinned category.
+
+    Without ``brings_new``, a pin only lifts what is on the list, unless it names the page.
+    """
     best = list(
         islice(candidates, LIFT_DEPTH if effects.pinned_categories or not brings_new else 1)
     )
     listed = {candidate.key: candidate for candidate in best}
-    groups = [iter(effects.pinned)]
-    for category in effects.pinned_categories:
-        groups.append(iter([one.key for one in best if category in one.categories]))
-        groups.append(snapshot.members(category) if brings_new else iter(()))
+    groups: list[Iterable[tuple[str, bool]]] = [effects.pinned.items()]
+    for category, names_page in effects.pinned_categories.items():
+        keys = [one.key for one in best if category in one.categories]
+        others = snapshot.members(category) if brings_new or names_page else ()
+        groups.append(zip(chain(keys, others), repeat(names_page)))
     pinned = set()
-    for key in chain.from_iterable(groups):
-        if key not in pinned and (brings_new or key in listed):
+    for key, names_page in chain.from_iterable(groups):
+        if key not in pinned and (brings_new or names_page or key in listed):
             pinned.add(key)
-            reason = KeyedReason(labels.FEATURED) if brings_new else listed[key].reason
+            is_featured = brings_new or key not in listed
+            reason = KeyedReason(labels.FEATURED) if is_featured else listed[key].reason
             yield Candidate(key, best[0].score if best else 1.0, reason, is_pinned=True)
     yield from (one for one in chain(best, candidates) if one.key not in pinned)
 

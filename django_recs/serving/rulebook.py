@@ -21,11 +21,14 @@ class RuleEffects:
     """What the rules in force ask of one list, by key."""
 
     # For what the list holds: products, or in the list of categories, categories.
-    pinned: list[str] = field(default_factory=list)
+    # Each pin tells whether it names the page.
+    pinned: dict[str, bool] = field(default_factory=dict)
     blocked: set[str] = field(default_factory=set)
     boosts: dict[str, float] = field(default_factory=dict)
+    # Products that the build took for a gift or a charge, and that are ordinary ones.
+    allowed: frozenset[str] = frozenset()
     # For the categories of the products that it holds.
-    pinned_categories: list[str] = field(default_factory=list)
+    pinned_categories: dict[str, bool] = field(default_factory=dict)
     blocked_categories: set[str] = field(default_factory=set)
     # Each category's factors by rule, as one rule may reach a product through several categories.
     category_boosts: dict[str, dict[int, float]] = field(default_factory=dict)
@@ -46,7 +49,7 @@ class RuleEffects:
 
     def add_for_item(self, rule: Rule, key: str) -> None:
         if rule.action == Rule.Action.PIN:
-            self.pinned.append(key)
+            self.pinned[key] = bool(rule.page_product or self.pinned.get(key))
         elif rule.action == Rule.Action.BLOCK:
             self.blocked.add(key)
         elif rule.action == Rule.Action.BOOST:
@@ -56,7 +59,7 @@ class RuleEffects:
         if rule.action == Rule.Action.CAP:
             self.caps[key] = min(rule.at_most, self.caps.get(key, rule.at_most))
         elif key and rule.action == Rule.Action.PIN:
-            self.pinned_categories.append(key)
+            self.pinned_categories[key] = bool(rule.page_product or self.pinned_categories.get(key))
         elif key and rule.action == Rule.Action.BLOCK:
             self.blocked_categories.add(key)
         elif key and rule.action == Rule.Action.BOOST:
@@ -97,11 +100,16 @@ class Rulebook:
                 continue
             if rule.action in list_type.ignores_rules:
                 continue
-            if not rule.product:
+            if rule.action == Rule.Action.ALLOW:
+                effects.allowed |= {rule.product}
+            elif not rule.product:
                 for category in self._categories[rule.category]:
                     add(rule, category)
             elif not list_type.holds_categories:
                 effects.add_for_item(rule, rule.product)
+        if list_type.product == "no":  # It belongs to no page, so it gains nothing by a page's pin.
+            effects.pinned = dict.fromkeys(effects.pinned, False)
+            effects.pinned_categories = dict.fromkeys(effects.pinned_categories, False)
         return effects
 
 

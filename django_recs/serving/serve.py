@@ -25,6 +25,7 @@ from django_recs.serving.read_state import (
 )
 from django_recs.serving.request import ListRequest
 from django_recs.serving.resolve import narrowing_of, resolve
+from django_recs.serving.rulebook import Rulebook
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import BadArgument, customer_key
 from django_recs.signals import list_served
@@ -64,8 +65,10 @@ def serve_many(requests: Sequence[ListRequest], kept: KeptItems | None = None) -
         return [ServedList(reads_caller=True) for _ in requests]
 
 
-def make_lists(requests: Sequence[ListRequest], kept: KeptItems | None = None) -> list[ServedList]:
-    """Reads our tables, and runs the steps. It lets errors through, for the console's preview."""
+def make_lists(
+    requests: Sequence[ListRequest], kept: KeptItems | None = None, rules: Rulebook | None = None
+) -> list[ServedList]:
+    """Reads our tables, and runs the steps. The console sees its errors, and tries ``rules``."""
     first, memory = requests[0], memory_of(requests[0].request)
     schema, alias = get_shop().schema, choose_alias(memory)
     customers = [
@@ -74,6 +77,8 @@ def make_lists(requests: Sequence[ListRequest], kept: KeptItems | None = None) -
     try:
         with savepoint(alias):
             state = read_state(alias, memory, list(filter(None, customers)), _visit(first))
+            if rules:
+                state = replace(state, revision=replace(state.revision, rules=rules))
             return _run_steps(requests, customers, state, kept)
     except DatabaseError:
         logger.exception("The list %s is served without the build.", first.list_type.name)
@@ -103,10 +108,11 @@ def _run_steps(
     if cart or any(one.customer or one.activity.products for one in lists):
         keep_private(first.request)
     asked_about = [*lists[0].page_products, *(narrowing.selection or ())]
-    state = replace(state, snapshot=knowing(asked_about, shop, state.snapshot, state.alias))
+    effects = state.revision.rules.effects(first.list_type, lists[0].page_products)
+    snapshot = state.snapshot.allowing(effects.allowed)
+    state = replace(state, snapshot=knowing(asked_about, shop, snapshot, state.alias))
 
     kind = KINDS[first.list_type.ranks](shop, state, first, narrowing)
-    effects = state.revision.rules.effects(first.list_type, lists[0].page_products)
     visible = kind.visible_items(request, effects)
     visible = kept.or_else(visible, effects) if kept else visible
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -51,6 +51,18 @@ class Snapshot:
         if len(self.kept_lists) >= MAX_KEPT_LISTS and key not in self.kept_lists:
             self.kept_lists.clear()
         return self.kept_lists.setdefault(key, new)  # type: ignore[no-any-return]
+
+    def allowing(self, products: frozenset[str]) -> "Snapshot":
+        """The same build, in which these products are not taken for gifts or charges."""
+        if not products:
+            return self
+        kept: Snapshot | None = self.kept_lists.get(products)
+        if kept is None:
+            ranker = self.ranker.allowing(
+                [self.keys.product_positions.get(p, -1) for p in products]
+            )
+            kept = self.kept_list(products, replace(self, ranker=ranker, kept_lists={}))
+        return kept
 
     def categories_of(self, products: Sequence[str]) -> dict[str, tuple[str, ...]]:
         """Each product's categories; none for a product that is newer than the build."""

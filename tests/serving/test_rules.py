@@ -288,6 +288,11 @@ def test_rules_cost_no_query(rule, django_assert_num_queries, at_most):
         ({"action": "boost", "product": "1", "factor": 0}, "factor"),
         ({"action": "pin", "product": "1", "list_name": "categories"}, "list_name"),
         ({"action": "cap", "page_product": "1", "list_name": "trending"}, "page_product"),
+        ({"action": "pin", "product": "1", "page_product": "1"}, "page_product"),
+        ({"action": "pin", "product": "1", "list_name": "recently_viewed"}, "list_name"),
+        ({"action": "boost", "product": "1", "list_name": "recently_viewed"}, "list_name"),
+        ({"action": "boost", "product": "1", "factor": 1}, "factor"),
+        ({"action": "allow", "category": "1"}, "product"),
     ],
 )
 def test_a_rule_that_could_do_nothing_is_refused(fields, wrong):
@@ -329,6 +334,37 @@ def test_a_pin_shows_a_product_that_rides_along(rule):
         assert "free sample" not in titles(found)
     rule("pin", product=product("free sample"))
     assert titles(recommend.also_bought(product("ware1")))[0] == "free sample"
+
+
+@pytest.mark.parametrize("has_build", [True, False])
+def test_an_allowed_product_is_ranked_like_any_other(rule, has_build):
+    for number in range(10):
+        order(f"cook{number}", "pan1", "Tip", "Postage")
+    rebuild() if has_build else unbuild()
+    assert "Tip" not in titles(recommend.also_bought(product("pan1")))
+
+    rule("allow", product=product("Tip"))
+
+    found = {str(one.item): one.reason for one in recommend.also_bought(product("pan1"), limit=30)}
+    assert found["Tip"] == "bought_together"
+    assert "Postage" not in found
+    assert "Tip" not in titles(recommend.also_bought(product("seed1"), limit=5))
+
+
+def test_without_filling_a_pin_that_names_the_page_shows_there(rule):
+    page = product("pan1")
+    usual = titles(recommend.also_bought(page, fill=False))
+    rule("pin", product=product("seed1"))
+    rule("pin", product=product("seed1"), page_product=page)
+    rule("pin", category=category("Garden"), page_product=product("pan2"))
+
+    found = recommend.also_bought(page, fill=False)
+
+    assert titles(found) == ["seed1", *usual][:10]
+    assert found[0].reason == "featured"
+    assert shelves(recommend.also_bought(product("pan2"), fill=False)) == {"Garden": 10}
+    assert "Garden" not in shelves(recommend.also_bought(product("pan3"), fill=False))
+    assert "seed1" not in titles(recommend.buy_again(customer("cook0"), product=page))
 
 
 def test_without_filling_a_pin_only_lifts_what_has_evidence(rule):

@@ -42,7 +42,6 @@ class Ranker:
         self.strategy = STRATEGIES[options.strategy]
         self._model, self._trends = model, trends
         self.catalogue = BuiltCatalogue(model, trends)
-        self.ride_alongs = self.catalogue.ride_alongs
         self.defaults = {name: Scorer.default(task) for name, task in TASKS.items()}
         self.scorers = {name: Scorer.load(task, weights or {}) for name, task in TASKS.items()}
 
@@ -54,6 +53,13 @@ class Ranker:
         trends = with_new_products(self._trends, texts, prices, memberships)
         wider.catalogue = BuiltCatalogue(self._model, trends)
         return wider
+
+    def allowing(self, products: Sequence[int]) -> "Ranker":
+        """A copy in which these products do not ride along."""
+        other, left = copy(self), np.setdiff1d(self.catalogue.ride_alongs, products)
+        other._trends = {**self._trends, "ride_alongs": left}
+        other.catalogue = BuiltCatalogue(self._model, other._trends)
+        return other
 
     def plan(self, query: Query) -> "Plan":
         return Plan(self, Caller(query, self.catalogue))

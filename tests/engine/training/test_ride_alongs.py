@@ -98,7 +98,7 @@ def test_no_list_holds_or_names_a_ride_along(strategy):
         shop(orders, texts=["soap"] * 20 + ["soap sample"], categories=categories), strategy
     )
 
-    assert build.ranker.ride_alongs.tolist() == [EXTRA]
+    assert build.ranker.catalogue.ride_alongs.tolist() == [EXTRA]
     for name, list_type in LISTS.items():
         for query in ({"customer": 300}, {"anchors": [1, EXTRA]}, {"history": history()}):
             ranking = build.rank(name, **query)

@@ -1,0 +1,26 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("django_recs", "0010_people"),
+    ]
+
+    operations = [
+        migrations.AlterField(
+            model_name="rule",
+            name="action",
+            field=models.CharField(
+                choices=[
+                    ("pin", "Pin"),
+                    ("block", "Block"),
+                    ("boost", "Boost"),
+                    ("cap", "Cap"),
+                    ("allow", "Allow"),
+                ],
+                default="pin",
+                max_length=5,
+                verbose_name="action",
+            ),
+        ),
+    ]
