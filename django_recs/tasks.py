@@ -12,7 +12,6 @@ from celery import Task, shared_task
 from django_recs.db import tenants
 from django_recs.db.bulk import primary
 from django_recs.models import Build, Lease, State
-from django_recs.results import attribution
 from django_recs.scheduling import celery_runner, schedule
 
 Job = Callable[..., float | None]
@@ -87,11 +86,6 @@ def compute_blocks(build: int) -> float | None:
     if not primary(Build).filter(pk=build, status=Build.Status.RUNNING).exists():
         return None
     return BUSY_WAIT if Lease.is_held() else JOBS["rebuild"]()
-
-
-@_job
-def count_results() -> None:
-    attribution.run()
 
 
 @_job

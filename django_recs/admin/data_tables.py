@@ -1,30 +1,26 @@
 """The app's own data, to check against the shop's: the purchases, and the live build's rows."""
 
-from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django.contrib import admin
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.http import HttpRequest
-from django.template.loader import render_to_string
 from django.utils.formats import number_format
 from django.utils.translation import gettext_lazy as _
 
-from django_recs.admin import searching
+from django_recs import recommend
+from django_recs.admin import searching, trials
 from django_recs.admin.read_only import ReadOnlyAdmin, has_perm
-from django_recs.admin.searching import attach_titles, row_titles
+from django_recs.admin.searching import attach_titles
+from django_recs.lists import ALSO_BOUGHT, SIMILAR_PRODUCTS
+from django_recs.mirror.lines import find_customers
 from django_recs.models import Purchase, Similarity, State
-from django_recs.shop.keys import unpack
+from django_recs.serving.request import Recommendation
+from django_recs.serving.rulebook import Rulebook
+from django_recs.shop import get_shop
 from django_recs.storage.manifest import Manifest
-
-GRAPHS = {
-    "same_customers": _("Bought by the same customers"),
-    "same_order": _("Bought in the same order"),
-    "bought_next": _("Bought soon after"),
-    "similar_text": _("Similar text"),
-    "same_visit": _("Viewed in the same visit"),
-}
 
 
 @admin.register(Purchase)
@@ -81,7 +77,8 @@ class SimilarityAdmin(ReadOnlyAdmin):
     ordering = ["-kind", "-key", "-build"]
     search_fields = ["key"]
     search_help_text = _("Search for a product or a customer.")
-    fields = readonly_fields = ("subject", "kind", "key", "build", "nearest")
+    fields = readonly_fields = ("kind", "key", "build")
+    change_form_template = "admin/django_recs/neighbours.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Similarity]:
         live = Manifest.loads(State.load().manifest)
@@ -110,40 +107,27 @@ class SimilarityAdmin(ReadOnlyAdmin):
             attach_titles(rows, key=kind)
         return changelist
 
+    def render_change_form(self, request: HttpRequest, context: Any, **options: Any) -> Any:  # type: ignore[override]
+        row = options["obj"]
+        attach_titles([row], key=row.kind)
+        context |= {"subtitle": self.subject(row), "tables": _neighbours(request, row)}
+        return super().render_change_form(request, context, **options)
+
     @admin.display(description=_("subject"))
     def subject(self, row: Any) -> Any:
-        return row.titles["key"] if hasattr(row, "titles") else _titles(row.kind, [row.key])[0]
+        return row.titles["key"]
 
-    @admin.display(description=_("neighbours"))
-    def nearest(self, row: Similarity) -> str:
-        from django_recs.engine.data import packing
-        from django_recs.serving.read_state import choose_alias, read_state
-        from django_recs.storage.snapshot import LiveSnapshot
 
-        reading = read_state(choose_alias(None), None)
-        groups: dict[Any, tuple[list[str], Any]] = {}
-        if row.kind == Similarity.Kind.CUSTOMER:
-            scores = packing.customer_similarities(bytes(row.data))
-            keys = unpack(row.neighbours)[: len(scores)]
-            keys = ["" if reading.revision.has_forgotten(key) else key for key in keys]
-            groups[_("Similar customers")] = (keys, scores)
-        elif isinstance(reading.snapshot, LiveSnapshot):
-            products = reading.snapshot.keys.products
-            for graph, (positions, scores) in packing.product_neighbours(bytes(row.data)).items():
-                groups[GRAPHS.get(graph, graph)] = ([products[p] for p in positions], scores)
-        tables = {
-            caption: list(zip(_titles(row.kind, keys), scores.tolist(), strict=True))
-            for caption, (keys, scores) in groups.items()
-            if keys
-        }
-        return render_to_string("admin/django_recs/neighbours.html", {"tables": tables.items()})
+def _neighbours(request: HttpRequest, row: Similarity) -> list[tuple[Any, list[Recommendation]]]:
+    """What the shop is served of a row, before any rule. Each list has its caption."""
+    if row.kind == Similarity.Kind.CUSTOMER:
+        customer = find_customers(get_shop().schema, [row.key]).get(row.key)
+        return [(_("Similar customers"), recommend.similar_customers(customer))]
+    serve = partial(trials.serve, trials.PreviewRequest(request), product=row.key, fill=False)
+    lists = (ALSO_BOUGHT, SIMILAR_PRODUCTS)
+    return [(_(one.label), serve(one, Rulebook()).recommendations) for one in lists]
 
 
 def _kinds_seen(request: HttpRequest) -> list[str]:
     sees_customers = has_perm(request, "view_purchase")
     return Similarity.Kind.values if sees_customers else [Similarity.Kind.PRODUCT]
-
-
-def _titles(kind: str, keys: Sequence[str]) -> list[str]:
-    names = row_titles(kind, keys)
-    return [names[key] if key else str(_("(a guest)")) for key in keys]

@@ -13,12 +13,14 @@ from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
 
 from django_recs import scheduling
-from django_recs.admin.searching import PRODUCTS_READ, newest
+from django_recs.admin.searching import newest
 from django_recs.conf import conf
 from django_recs.db.bulk import primary, rows_in
 from django_recs.db.guard import savepoint
+from django_recs.lists import TRENDING
 from django_recs.mirror.lines import counted_lines, line_values, read_lines
-from django_recs.models import Build, Purchase, State
+from django_recs.models import Build, Purchase, Rule, State
+from django_recs.serving.rulebook import Rulebook
 from django_recs.shop import clock, get_shop
 from django_recs.storage.manifest import Manifest
 
@@ -35,6 +37,7 @@ MIN_REPEAT_CUSTOMERS = 30
 
 # Of the order lines, this many of the newest are read.
 LINES_READ = 10_000
+PRODUCTS_READ = 250_000
 
 
 @dataclass(frozen=True)
@@ -106,8 +109,8 @@ class Health:
         lines = counted_lines(shop)
         counted = lines.filter(pk__gte=tried[-1]) if tried else lines.none()
         if not tried and not built:
-            problem = _("The shop has no orders yet, so there is nothing to recommend from.")
-            fix = _("Lists fill as orders come. Load past orders with manage.py recs_import.")
+            problem = _("The shop has no orders yet, so lists go by titles, categories and prices.")
+            fix = _("They improve as orders come. Load past orders with manage.py recs_import.")
             yield Diagnosis("no_orders", "warning", problem, fix)
         elif tried and not counted.exists():
             problem = _(
@@ -219,11 +222,14 @@ def _count_products_waiting() -> int:
     return sum(str(key) not in snapshot.keys.product_positions for key in keys)
 
 
-def ride_alongs() -> list[str]:
-    """The keys of products that were taken for gifts, tips or postage, and are not recommended."""
+def never_recommended() -> list[str]:
+    """The products that the live build took for gifts or charges, and that no rule allows."""
     snapshot = _snapshot()
-    found = snapshot.ranker.catalogue.ride_alongs if snapshot else ()
-    return [snapshot.keys.products[at] for at in found if snapshot]
+    if snapshot is None:
+        return []
+    rules = Rulebook(primary(Rule).filter(action=Rule.Action.ALLOW, category=""))
+    catalogue = snapshot.allowing(rules.effects(TRENDING, []).allowed).ranker.catalogue
+    return [snapshot.keys.products[position] for position in catalogue.ride_alongs]
 
 
 def _snapshot() -> "Snapshot | None":

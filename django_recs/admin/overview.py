@@ -7,16 +7,16 @@ from django.db import router
 from django.http import HttpRequest
 from django.template.defaultfilters import filesizeformat
 from django.urls import URLPattern
-from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from django_recs import scheduling
-from django_recs.admin.health import Health, ride_alongs
+from django_recs.admin.health import Health, never_recommended
 from django_recs.admin.read_only import PageAdmin, ReadOnlyAdmin, has_perm
 from django_recs.db import tenants
 from django_recs.db.bulk import primary
+from django_recs.engine.strategies import installed_strategies
 from django_recs.evaluating import report
-from django_recs.models import Build, Evaluation, Overview
+from django_recs.models import Build, Evaluation, Overview, Rule
 from django_recs.shop.arguments import titles
 
 
@@ -27,7 +27,9 @@ class OverviewAdmin(PageAdmin):
     template = "admin/django_recs/overview.html"
 
     def get_urls(self) -> list[URLPattern]:
-        return [self.button("evaluate", _evaluate, back_to="overview"), *super().get_urls()]
+        evaluate = self.button("evaluate", _evaluate, back_to="overview")
+        allow = self.button("allow", _allow, back_to="overview", needs="add_rule")
+        return [evaluate, allow, *super().get_urls()]
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return _may_see_builds(request)
@@ -35,17 +37,27 @@ class OverviewAdmin(PageAdmin):
     def get_context(self, request: HttpRequest) -> dict[str, Any]:
         evaluations = primary(Evaluation).order_by("pk")
         finished = evaluations.filter(status=Evaluation.Status.FINISHED).last()
-        latest = evaluations.last()
+        latest, health = evaluations.last(), Health()
+        purchases = health.live.purchases if health.live else 0
+        seconds = report.WINDOWS * report.seconds_per_window(purchases, len(installed_strategies()))
         return {
-            "health": Health(),
-            "ride_alongs": titles("product", ride_alongs()).items(),
+            "health": health,
+            "ride_alongs": titles("product", never_recommended()).items(),
             "evaluation": finished,
             "attempt": latest if latest != finished else None,
             "outcomes": report.outcomes(finished) if finished else [],
             "charts": report.charts(finished, only_ours=True) if finished else [],
-            "scores": report.rows(finished.scores) if finished else [],
-            "length": report.LENGTH,
+            "table": report.table(finished.scores, [report.LENGTH]) if finished else "",
+            "duration": health.live and report.in_minutes(seconds),
         }
+
+
+def _allow(request: HttpRequest) -> None:
+    product = request.POST.get("product")
+    if product in never_recommended():
+        rule = primary(Rule).create(action=Rule.Action.ALLOW, product=product)
+        notice = _("The rule “%(rule)s” was added. The product is now ranked like any other.")
+        messages.success(request, notice % {"rule": rule})
 
 
 def _evaluate(request: HttpRequest) -> None:
@@ -53,8 +65,11 @@ def _evaluate(request: HttpRequest) -> None:
     if not scheduling.get_runner().can_start():
         messages.warning(request, _("Nothing runs in the background. Run manage.py recs_evaluate."))
         return
-    # An unfinished one may have lost its message or its process. If it is alive, it will stop.
-    primary(Evaluation).exclude(status=Evaluation.Status.FINISHED).delete()
+    unfinished = primary(Evaluation).exclude(status=Evaluation.Status.FINISHED)
+    if any(one.is_under_way and not one.is_quiet for one in unfinished):
+        messages.info(request, _("An evaluation is under way."))
+        return
+    unfinished.delete()  # They have lost their message or their process.
     waiting = primary(Evaluation).filter(pk=primary(Evaluation).create().pk)
 
     def record(error: Exception) -> None:
@@ -71,12 +86,9 @@ class BuildAdmin(ReadOnlyAdmin):
     """Every recent rebuild, with what it read and wrote."""
 
     change_list_template = "admin/django_recs/build_list.html"
-    list_display = [
-        *("__str__", "state", "started_at", "took", "full"),
-        *("purchases", "customers", "products", "written", "short_error"),
-    ]
+    list_display = ["__str__", "state", "kind", "started_at", "took", "purchases", "written"]
     fields = readonly_fields = (
-        *("state", "strategy", "started_at", "took", "full"),
+        *("state", "kind", "strategy", "started_at", "took"),
         *("purchases", "customers", "repeat_customers", "products", "written", "error"),
     )
 
@@ -100,9 +112,9 @@ class BuildAdmin(ReadOnlyAdmin):
         size = filesizeformat(build.bytes_written)
         return _("%(rows)s rows, %(size)s") % {"rows": build.rows_written, "size": size}
 
-    @admin.display(description=_("error"))
-    def short_error(self, build: Build) -> str:
-        return Truncator(build.error.partition("\n")[0]).chars(120)
+    @admin.display(description=_("kind"))
+    def kind(self, build: Build) -> Any:
+        return _("full") if build.full else _("routine")
 
 
 def _may_see_builds(request: HttpRequest) -> bool:

@@ -2,48 +2,51 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.db import router
 from django.db.models import Model
 from django.http import Http404, HttpRequest
 from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 
 from django_recs import recommend, results
-from django_recs.admin import searching
+from django_recs.admin import searching, trials
 from django_recs.admin.read_only import PageAdmin, has_perm
 from django_recs.admin.searching import FOUND
+from django_recs.conf import MAX_LIMIT
 from django_recs.db.bulk import primary
 from django_recs.db.guard import savepoint
-from django_recs.http.caller import OnBehalf
-from django_recs.lists import LISTS
+from django_recs.lists import LISTS, ListType
 from django_recs.models import Preview, Purchase, State
-from django_recs.serving.request import ListRequest, Recommendation
 from django_recs.shop import get_shop, title_of
-from django_recs.shop.arguments import customer_key, find, model_of, titles
-
-if TYPE_CHECKING:
-    from django_recs.serving.rank import Candidate
+from django_recs.shop.arguments import (
+    BadArgument,
+    customer_key,
+    find,
+    model_of,
+    product_keys,
+    titles,
+)
 
 logger = logging.getLogger("django_recs")
 
 PURCHASES_SHOWN = 10
 # Of the evidence for an item, and of the products behind it, this many are shown.
 SHOWN = 3
+YES, NO = ("True", _("Yes")), ("False", _("No"))
 
 
-class PreviewRequest(OnBehalf):
-    """Only staff see what it leads to, so it may borrow what else the shop's middleware has set."""
+class ListOptions(forms.Form):
+    """The arguments with which a page of the shop may ask for a list."""
 
-    def __init__(self, request: HttpRequest, customer: Any = None) -> None:
-        self._real = request
-        super().__init__(request, customer)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._real, name)
+    limit = forms.IntegerField(label=_("Items"), min_value=1, max_value=MAX_LIMIT, required=False)
+    fill = forms.NullBooleanField(label=_("Fill up"), widget=forms.Select(choices=[YES, NO]))
+    variety = forms.NullBooleanField(label=_("Variety"), widget=forms.Select(choices=[NO, YES]))
+    within = forms.CharField(label=_("Within the selection"), required=False, empty_value=None)
 
 
 @admin.register(Preview)
@@ -57,9 +60,10 @@ class PreviewAdmin(PageAdmin):
         if request.GET.get("customer") and not sees_customers:
             raise PermissionDenied
         customer, product = _chosen(request, "customer"), _chosen(request, "product")
-        text = request.GET.get("q", "").strip()
+        text, form = request.GET.get("q", "").strip(), ListOptions(request.GET)
         context = {
             "q": text,
+            "form": form,
             "sees_customers": sees_customers,
             "customer": customer,
             "product": product,
@@ -73,9 +77,11 @@ class PreviewAdmin(PageAdmin):
                 found["customer"] = {value: value for value in found["customer"].values()}
             context["found"] = {kind: list(found[kind].items())[:FOUND] for kind in kinds}
             context["has_more"] = any(len(matches) > FOUND for matches in found.values())
-            return context
-        context["lists"] = list(_lists(PreviewRequest(request, customer), customer, product))
-        return {**context, **(_about(customer) if customer else {})}
+        elif form.is_valid():
+            options = {name: one for name, one in form.cleaned_data.items() if one is not None}
+            context |= _lists(trials.PreviewRequest(request, customer), product, options)
+            context |= _about(customer) if customer else {}
+        return context
 
 
 def _chosen(request: HttpRequest, kind: str) -> Any:
@@ -87,28 +93,59 @@ def _chosen(request: HttpRequest, kind: str) -> Any:
     return chosen
 
 
-def _lists(request: HttpRequest, customer: Any, product: Any) -> Iterator[dict[str, Any]]:
-    """Yields each list that fits what was chosen, with its entries or else its error."""
-    has_categories = get_shop().schema.category is not None
-    lists = [one for one in LISTS.values() if has_categories or not one.holds_categories]
+def _lists(request: trials.PreviewRequest, product: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """Each list that fits what was chosen, with its entries. Or else the error that they meet."""
+    schema = get_shop().schema
+    has_categories = schema.category is not None and "within" not in options
+    shown = [one for one in LISTS.values() if has_categories or not one.holds_categories]
     if product:
-        shown = [one for one in lists if one.product != "no"]
-        shown.sort(key=lambda one: one.is_personal)
-    elif customer:
-        shown = [one for one in lists if one.is_personal]
+        shown = sorted((one for one in shown if one.product != "no"), key=lambda t: t.is_personal)
+    elif request.customer_served:
+        shown = [one for one in shown if one.is_personal]
     else:
-        shown = [one for one in lists if one.product != "required" and one.ranks == "products"]
-    for list_type in shown:
-        # Given a customer, "also bought" would be the list of their cart, and not of the page.
-        whose = customer if list_type.is_personal else None
-        asked = ListRequest(list_type=list_type, customer=whose, product=product, request=request)
-        try:
-            with savepoint(router.db_for_read(State)):
-                entries = _entries(asked)
-            yield {"type": list_type, "entries": entries}
-        except Exception as error:  # Most likely in the shop's hooks, and what staff came to see.
-            logger.exception("The list %s could not be previewed.", list_type.name)
-            yield {"type": list_type, "error": f"{type(error).__name__}: {error}"}
+        shown = [one for one in shown if one.product != "required" and one.ranks == "products"]
+    page = product_keys(schema, [product]) if product else []
+    try:
+        with savepoint(router.db_for_read(State)):
+            return {
+                "is_hidden": page and not trials.is_shown(request, *page),
+                "lists": [
+                    {"type": one, "entries": list(_entries(request, one, product, options))}
+                    for one in shown
+                ],
+            }
+    except BadArgument as error:
+        return {"error": str(error)}
+    except Exception as error:  # Most likely in the shop's hooks, and what staff came to see.
+        logger.exception("The lists could not be previewed.")
+        return {"error": f"{type(error).__name__}: {error}"}
+
+
+def _entries(
+    request: trials.PreviewRequest, list_type: ListType, product: Any, options: dict[str, Any]
+) -> Iterator[dict[str, Any]]:
+    """Each item of a list, with what the rules did to it and what its score is made of."""
+    # Given a customer, "also bought" would be the list of their cart, and not of the page.
+    customer = request.customer_served if list_type.is_personal else None
+    served = trials.serve(request, list_type, customer=customer, product=product, **options)
+    ranking = served.ranked and served.ranked.ranking
+    for found, candidate in zip(served.recommendations, served.candidates, strict=True):
+        why = ranking and not candidate.is_pinned and ranking.explain(candidate.key)
+        shares, sources = why or ({}, [])
+        sources = [one for one in sources[:SHOWN] if one[0] != candidate.key]
+        names = titles("product", dict(sources))
+        yield {
+            "recommendation": found,
+            "candidate": candidate,
+            "title": title_of(found.item),
+            "shares": _largest([(gettext(family), share) for family, share in shares.items()]),
+            "sources": _largest([(names[key], share) for key, share in sources]),
+        }
+
+
+def _largest(shares: list[tuple[str, float]]) -> list[tuple[str, int]]:
+    largest = sorted(shares, key=lambda pair: -pair[1])[:SHOWN]
+    return [(name, round(share * 100)) for name, share in largest if share >= 0.01]
 
 
 def _named(customer: Any) -> tuple[Any, str]:
@@ -130,40 +167,3 @@ def _about(customer: Any) -> dict[str, Any]:
             (*_named(one.item), one.score) for one in recommend.similar_customers(customer)
         ],
     }
-
-
-@dataclass(kw_only=True)
-class ExplainedItem:
-    """One item of a list, with what the rules did to it and what its score is made of."""
-
-    recommendation: Recommendation
-    candidate: "Candidate"
-    title: str
-    # Kinds of evidence, and titles of products, each with its percentage.
-    shares: list[tuple[str, int]] = field(default_factory=list)
-    sources: list[tuple[str, int]] = field(default_factory=list)
-
-
-def _entries(asked: ListRequest) -> list[ExplainedItem]:
-    """Serves a list without counting it, and explains each item."""
-    from django_recs.serving.serve import make_lists  # It loads NumPy.
-
-    (served,) = make_lists([asked])
-    ranking = served.ranked and served.ranked.ranking
-    entries = []
-    for found, candidate in zip(served.recommendations, served.candidates, strict=True):
-        entry = ExplainedItem(recommendation=found, candidate=candidate, title=title_of(found.item))
-        if ranking and not candidate.is_pinned:
-            shares, sources = ranking.explain(candidate.key)
-            entry.shares = _largest([(gettext(family), share) for family, share in shares.items()])
-            entry.sources = _largest([one for one in sources[:SHOWN] if one[0] != candidate.key])
-        entries.append(entry)
-    names = titles("product", [key for entry in entries for key, _share in entry.sources])
-    for entry in entries:
-        entry.sources = [(names[key], share) for key, share in entry.sources]
-    return entries
-
-
-def _largest(shares: list[tuple[str, float]]) -> list[tuple[str, int]]:
-    largest = sorted(shares, key=lambda pair: -pair[1])[:SHOWN]
-    return [(name, round(share * 100)) for name, share in largest if share >= 0.01]

@@ -46,11 +46,13 @@ class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     has_change_permission = has_delete_permission = has_add_permission
 
-    def button(self, name: str, act: Callable[[HttpRequest], None], back_to: str) -> URLPattern:
-        """Returns the route of a button, which starts work and so needs ``rebuild``."""
+    def button(
+        self, name: str, act: Callable[[HttpRequest], None], back_to: str, needs: str = "rebuild"
+    ) -> URLPattern:
+        """Returns the route of a button. ``needs`` is the permission to press it."""
 
         def view(request: HttpRequest) -> HttpResponse:
-            if not has_perm(request, "rebuild"):
+            if not has_perm(request, needs):
                 raise PermissionDenied
             act(request)
             return redirect(f"{self.admin_site.name}:django_recs_{back_to}_changelist")

@@ -1,24 +1,30 @@
 """The page that shows what the lists earn."""
 
+import logging
 from typing import Any
 
 from django.contrib import admin, messages
+from django.db import router
 from django.http import HttpRequest
 from django.urls import URLPattern
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
-from django_recs import scheduling
 from django_recs.admin.read_only import PageAdmin
 from django_recs.conf import conf
+from django_recs.db.guard import savepoint
 from django_recs.evaluating.charts import Chart, Series
 from django_recs.models import AttributionRun, Tally
 from django_recs.models.rules import LIST_NAMES
-from django_recs.results import counting
+from django_recs.results import attribution, counting
 from django_recs.results.figures import MIN_GROUP_BUYERS, Comparison, PeriodTotals
 from django_recs.shop import clock, get_shop, holdout
 
+logger = logging.getLogger("django_recs")
+
 PERIODS = {"7": 7, "30": 30, "90": 90, "365": 365}
+# If the last count took more seconds than this, another does not fit into a request.
+LONGEST_COUNT = 15
 
 
 @admin.register(Tally)
@@ -70,7 +76,15 @@ def _charts(period: PeriodTotals) -> list[Chart]:
 
 
 def _count(request: HttpRequest) -> None:
-    if conf.results and scheduling.start_job("count_results"):
-        messages.success(request, _("Orders are being counted. Reload this page in a moment."))
+    """Counts in this request, and so can say how it went."""
+    if not conf.results or AttributionRun.load().seconds > LONGEST_COUNT:
+        messages.warning(request, _("Orders are counted only after a rebuild."))
+        return
+    try:
+        with savepoint(router.db_for_write(AttributionRun), writing=True):
+            attribution.run()
+    except Exception as error:
+        logger.exception("Orders could not be counted.")
+        messages.error(request, _("Orders could not be counted: %(error)r") % {"error": error})
     else:
-        messages.warning(request, _("Orders are counted by manage.py recs_rebuild."))
+        messages.success(request, _("Orders have been counted."))

@@ -1,13 +1,13 @@
 """The list and the form of the merchant's rules. Products and categories are picked by search."""
 
-from collections.abc import Collection
 from datetime import time
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.admin.widgets import AutocompleteSelect
 from django.core.exceptions import PermissionDenied
+from django.db import router
 from django.http import HttpRequest, JsonResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.formats import localize
@@ -15,9 +15,10 @@ from django.utils.timezone import template_localtime  # type: ignore[attr-define
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
-from django_recs.admin import searching
+from django_recs.admin import searching, trials
 from django_recs.admin.searching import attach_titles
 from django_recs.db.bulk import batched
+from django_recs.db.guard import errors_logged, savepoint
 from django_recs.models import Rule
 from django_recs.models.rules import LIST_NAMES
 from django_recs.shop import get_shop
@@ -26,8 +27,8 @@ from django_recs.shop.arguments import load, model_of, product_keys, titles
 # The fields of a rule that hold a key, and what it is the key of.
 KINDS = {"product": "product", "page_product": "product", "category": "category"}
 DEFAULT_TIMES = {"starts_at": time(0), "ends_at": time(23, 59, 59)}
-# A search box loads this many pages of matches as the reader scrolls.
-MAX_PAGES = 50
+# A search box offers this many matches.
+OFFERED = 100
 
 
 class SearchSelect(AutocompleteSelect):
@@ -56,6 +57,10 @@ class DateWithOptionalTime(forms.SplitDateTimeField):
 class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
     """Checks that the shop has what a rule names, and replaces a variant by its parent."""
 
+    class Meta:
+        model = Rule
+        fields = forms.ALL_FIELDS
+
     class Media:
         js = ["django_recs/rule_form.js"]
 
@@ -67,7 +72,8 @@ class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
                 continue
             found = load(model, [data[name]])
             if not found:
-                self.add_error(name, _("The shop does not have this any more."))
+                message = _("%(field)s: the shop does not have this any more.")
+                self.add_error(name, message % {"field": self.fields[name].label})
             elif kind == "product":
                 (data[name],) = product_keys(get_shop().schema, found.values())
             else:
@@ -76,8 +82,9 @@ class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
         for name in ("factor", "at_most"):
             if data.get(name) is None and name not in self.errors:
                 data[name] = Rule._meta.get_field(name).default  # type: ignore[union-attr]
-        if data.get("action") == Rule.Action.CAP and get_shop().schema.category is None:
-            self.add_error("action", _("A cap needs category_field in the Shop class."))
+        needs_categories = data.get("action") == Rule.Action.CAP or data.get("category")
+        if needs_categories and get_shop().schema.category is None:
+            self.add_error("action", _("This needs category_field in the Shop class."))
         return super().clean()
 
 
@@ -87,6 +94,8 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     form = RuleForm
     list_display = ["summary", "in_force", "why_not", "where", "when", "note"]
+    # Each rule on a page is tried out.
+    list_per_page = 25
     list_filter = ["action", "list_name"]
     search_fields = ["note"]
     search_help_text = _("Search for a product, a category or a note.")
@@ -97,7 +106,8 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
             {
                 "description": _(
                     "A pin puts a product, or a category's products, first. A block leaves them "
-                    "out, and beats a pin. No rule shows what the shop hides."
+                    "out, and beats a pin. No rule shows what the shop hides. Where a page wants "
+                    "only what sales bear out (fill=False), a pin must name that page."
                 ),
                 "fields": ["action", "product", "category", "factor", "at_most"],
             },
@@ -120,13 +130,11 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         if not (self.has_add_permission(request) or self.has_change_permission(request)):
             raise PermissionDenied
         kind = KINDS.get(request.GET.get("field_name", ""), "product")
-        page = request.GET.get("page", "")
-        end = min(int(page[:3]) if page.isdecimal() else 1, MAX_PAGES) * searching.FOUND
-        found = searching.search(request, kind, request.GET.get("term", ""), end + 1)
-        options = [{"id": key, "text": title} for key, title in found.items()]
-        more = end < min(len(options), MAX_PAGES * searching.FOUND)
-        shown = options[end - searching.FOUND : end]
-        return JsonResponse({"results": shown, "pagination": {"more": more}})
+        found = searching.search(request, kind, request.GET.get("term", ""), OFFERED + 1)
+        options: list[Any] = [{"id": key, "text": title} for key, title in found.items()]
+        if len(options) > OFFERED:
+            options[-1] = {"id": "", "text": _("Add a word to find others."), "disabled": True}
+        return JsonResponse({"results": options})
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name in KINDS:
@@ -141,9 +149,15 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
-            _attach_titles_and_obstacles(request, [obj])
-            return [(None, {"fields": self.list_display})]
+            attach_titles([obj], **KINDS)
+            return [(None, {"fields": ["summary", "where", "when", "note"]})]
         return super().get_fieldsets(request, obj)
+
+    def render_change_form(self, request: HttpRequest, context: Any, **options: Any) -> Any:  # type: ignore[override]
+        if options["obj"] and request.method == "GET":
+            # A warning with no text is not shown.
+            messages.warning(request, _judge(options["obj"], request)[1])
+        return super().render_change_form(request, context, **options)
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         found, _duplicates = super().get_search_results(request, queryset, search_term)
@@ -156,7 +170,9 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         changelist = super().get_changelist_instance(request)
-        _attach_titles_and_obstacles(request, changelist.result_list)
+        attach_titles(changelist.result_list, **KINDS)
+        for rule in changelist.result_list:
+            rule.acts, rule.obstacle = _judge(rule, request)
         return changelist
 
     @admin.display(description=_("rule"))
@@ -180,18 +196,20 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         return _("Until %(end)s") % {"end": end} if end else _("Always")
 
     @admin.display(description=_("in force"), boolean=True)
-    def in_force(self, rule: Any) -> bool:
-        return not rule.obstacle
+    def in_force(self, rule: Any) -> Any:
+        return rule.acts
 
     @admin.display(description=_("why not"))
     def why_not(self, rule: Any) -> Any:
         return rule.obstacle
 
 
-def _attach_titles_and_obstacles(request: HttpRequest, rules: Collection[Any]) -> None:
-    from django_recs.admin.rule_obstacles import RuleObstacles  # It loads NumPy.
-
-    attach_titles(rules, **KINDS)
-    obstacles = RuleObstacles(rules, request)
-    for rule in rules:
-        rule.obstacle = obstacles.of(rule)
+def _judge(rule: Rule, request: HttpRequest) -> tuple[bool | None, str]:
+    """Whether a rule acts, and if not, why. Rules stay editable while the shop's hooks fail."""
+    alias = router.db_for_read(get_shop().schema.product_model)
+    with errors_logged("A rule could not be tried out."), savepoint(alias):
+        # What it names may have been deleted, and a rule made by code has met no form.
+        for errors in RuleForm(forms.model_to_dict(rule)).errors.values():
+            return False, str(errors[0])
+        return trials.judge(rule, trials.PreviewRequest(request))
+    return None, str(_("The shop could not tell which products it shows."))

@@ -17,9 +17,8 @@ from django_recs.shop.arguments import model_of, titles
 from django_recs.shop.paths import ModelClass, key_field
 
 FOUND = 20
-# Customers and categories that are plain values are looked for in this many of the newest rows.
+# Customers who are plain values are looked for on this many of the newest lines.
 LINES_READ = 50_000
-PRODUCTS_READ = 250_000
 # A model with no fields to search is found by the titles of this many of its newest rows.
 TITLES_READ = 2000
 
@@ -34,7 +33,8 @@ def search(
     elif kind == "customer":
         found = _search_plain_customers(text, limit)
     else:
-        found = _containing(text, titles(kind, among or _plain_categories()))
+        values = among or [str(value) for value in get_shop().get_categories(None) if value]
+        found = _containing(text, titles(kind, sorted(values)))
     return dict(islice(found.items(), limit))
 
 
@@ -98,15 +98,6 @@ def _search_plain_customers(text: str, limit: int) -> dict[str, str]:
     return {key: value for key, value in found.items() if key}
 
 
-def _plain_categories() -> list[str]:
-    schema = get_shop().schema
-    if schema.category is None:
-        return []
-    products = newest(schema.product_model._base_manager.all(), PRODUCTS_READ)
-    values = products.order_by(schema.category.lookup).values_list(schema.category.lookup)
-    return [str(value) for (value,) in values.distinct() if value not in (None, "")]
-
-
 def _titled(rows: QuerySet[Any]) -> dict[str, str]:
     return {str(row.pk): title_of(row) for row in rows}
 
@@ -117,20 +108,15 @@ def _containing(text: str, named: dict[str, str]) -> dict[str, str]:
     return {key: name for key, name in named.items() if all(w in name.casefold() for w in words)}
 
 
-def row_titles(kind: str, wanted: Collection[str]) -> dict[str, str]:
-    """Returns titles by key, also for customers who are plain values."""
-    if kind != "customer" or model_of(kind):
-        return titles(kind, wanted)
-    found = find_customers(get_shop().schema, set(wanted))
-    return {key: str(found.get(key) or _("(an address on no order in the shop)")) for key in wanted}
-
-
 def attach_titles(rows: Collection[Any], **kinds: str) -> None:
     """Gives each row ``titles``: for each named field, the title of the key that it holds."""
+    unknown = _("(an address on no order in the shop)")
     for row in rows:
         row.titles = {}
     for name, kind in kinds.items():
-        found = row_titles(kind, [getattr(row, name) for row in rows])
+        wanted = {getattr(row, name) for row in rows} - {""}
+        is_plain = kind == "customer" and model_of(kind) is None
+        found = find_customers(get_shop().schema, wanted) if is_plain else titles(kind, wanted)
         for row in rows:
             key = getattr(row, name)
-            row.titles[name] = key and found[key]
+            row.titles[name] = key and str(found.get(key, unknown))

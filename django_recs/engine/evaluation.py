@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -15,7 +15,16 @@ from django_recs.engine.data.shop_time import Clock
 from django_recs.engine.questions import LEARNT, Task
 from django_recs.engine.strategies import BEST_SELLERS, BLEND, follows_strategy
 from django_recs.engine.training import learning
-from django_recs.engine.training.replay import Case, Progress, Replay, Split, dated_purchases
+from django_recs.engine.training.prepare import BuildTables
+from django_recs.engine.training.replay import (
+    Case,
+    Progress,
+    Replay,
+    Split,
+    dated_purchases,
+    select,
+)
+from django_recs.engine.training.ride_alongs import find_ride_alongs
 
 LENGTH = 20
 DISCOUNTS = 1 / np.log2(np.arange(LENGTH) + 2)
@@ -89,6 +98,10 @@ def evaluate(
     """Empty when the history is too short. ``sample`` bounds each list's cases in a window."""
     dated = dated_purchases(dataset)
     clock = Clock.fit(dataset.lines.time[dated], dataset.now)
+    # No list may hold postage or a gift, so it is neither a best seller nor a right answer.
+    ride_alongs = find_ride_alongs(dataset, BuildTables(dataset, clock).baskets)
+    is_goods = ~np.isin(dataset.lines.product, ride_alongs)
+    dataset = replace(dataset, lines=select(dataset.lines, is_goods))
     days = window_days or learning.window_days(dataset, clock)
     results: dict[tuple[Task, str], list[tuple[int, Metrics]]] = defaultdict(list)
     for number, split in enumerate(Split.windows(dataset, clock, days, windows), 1):

@@ -1,11 +1,14 @@
 """An evaluation's scores for people to read: as verdicts, as charts and as a table."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
+from django.utils import timezone
 from django.utils.formats import number_format
+from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
 
 from django_recs.engine.strategies import BEST_SELLERS
@@ -19,10 +22,21 @@ METRICS = {"ndcg": "NDCG", "recall": "Recall", "coverage": "Coverage", "hit_rate
 # One list's scores under one strategy, as ``Evaluation.scores`` holds them.
 StoredScore = dict[str, Any]
 
-# Lists are judged at this length.
-LENGTH = 10
+WINDOWS = 4
+# Lists are judged at this length, or at the longest at which best sellers hit less often than this.
+LENGTH, NEARLY_ALWAYS = 10, 0.9
 # Chance moves a difference by more than this many standard errors once in twenty times.
 BEYOND_CHANCE = 1.96
+
+
+def seconds_per_window(purchases: int, strategies: int) -> float:
+    """A first guess, from one core of a server. Learning the weights takes most of it."""
+    return 9 + purchases * (25 + 6 * strategies) / 1e6
+
+
+def in_minutes(seconds: float) -> str:
+    now = timezone.now()
+    return timesince(now - timedelta(minutes=max(round(seconds / 60), 1)), now)
 
 
 def percent(share: float) -> str:
@@ -71,32 +85,17 @@ def strategy_name(score: StoredScore) -> str:
     return _("best sellers") if score["strategy"] == BEST_SELLERS else str(score["strategy"])
 
 
-def rows(scores: Sequence[StoredScore]) -> list[dict[str, Any]]:
-    """Returns the rows of the admin's table: each score's measures for lists of ``LENGTH``."""
-    return [
-        {
-            "list": title_of_list(score["list_name"]),
-            "strategy": strategy_name(score),
-            "cases": score["cases"],
-            "ndcg": score["ndcg"][LENGTH - 1],
-            "percentages": [
-                100 * score[metric][LENGTH - 1] for metric in ("hit_rate", "recall", "coverage")
-            ],
-        }
-        for score in scores
-    ]
-
-
-def table(scores: Sequence[StoredScore], lengths: Sequence[int]) -> Iterator[str]:
-    heads = "".join(f"{title:>10}" for title in METRICS.values())
+def table(scores: Sequence[StoredScore], lengths: Sequence[int]) -> str:
+    """Every strategy and measure, in columns of plain text."""
+    heads, lines = "".join(f"{title:>10}" for title in METRICS.values()), []
     for name, listed in _by_list(scores).items():
-        yield ""
-        yield f"{name}, {listed[0]['cases']:,} cases"
-        yield f"{'Length':>8}  {'Strategy':<14}{heads}"
+        lines += ["", f"{name}, {listed[0]['cases']:,} cases"]
+        lines.append(f"{'Length':>8}  {'Strategy':<14}{heads}")
         for length in lengths:
             for number, score in enumerate(listed):
                 values = "".join(f"{score[metric][length - 1]:>10.4f}" for metric in METRICS)
-                yield f"{'' if number else length:>8}  {strategy_name(score):<14}{values}"
+                lines.append(f"{'' if number else length:>8}  {strategy_name(score):<14}{values}")
+    return "\n".join(lines)
 
 
 def _by_list(scores: Sequence[StoredScore]) -> dict[str, list[StoredScore]]:
@@ -104,11 +103,12 @@ def _by_list(scores: Sequence[StoredScore]) -> dict[str, list[StoredScore]]:
     return {name: [score for score in scores if score["list_name"] == name] for name in names}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Outcome:
     """One list's hit rate beside that of best sellers."""
 
     title: str
+    length: int
     ours: float
     best_sellers: float
     cases: int
@@ -119,6 +119,8 @@ class Outcome:
 
     @property
     def verdict(self) -> str:
+        if self.ours == self.best_sellers == 1:
+            return _("too narrow a choice to compare")
         pooled = (self.ours + self.best_sellers) / 2
         standard_error = math.sqrt(2 * pooled * (1 - pooled) / self.cases)
         if abs(self.ours - self.best_sellers) <= BEYOND_CHANCE * standard_error:
@@ -138,27 +140,25 @@ class Outcome:
     def sentence(self) -> str:
         ours, best_sellers = self.percentages
         return _(
-            "“%(list)s” is %(verdict)s: %(ours)s of its lists held something that the customer "
-            "went on to buy, against %(best_sellers)s."
+            "“%(list)s” is %(verdict)s: %(ours)s of its lists of %(length)s held something that "
+            "the customer went on to buy, against %(best_sellers)s."
         ) % {
             "list": self.title,
             "verdict": self.verdict,
             "ours": ours,
+            "length": self.length,
             "best_sellers": best_sellers,
         }
 
 
 def outcomes(evaluation: Evaluation) -> list[Outcome]:
     """Sets each list beside best sellers. Empty if the shop's strategy was not evaluated."""
-    hits = {(s["list_name"], s["strategy"]): s["hit_rate"][LENGTH - 1] for s in evaluation.scores}
-    cases = {s["list_name"]: s["cases"] for s in evaluation.scores if s["strategy"] == BEST_SELLERS}
-    return [
-        Outcome(
-            title=title_of_list(name),
-            ours=hits[name, evaluation.strategy],
-            best_sellers=hits[name, BEST_SELLERS],
-            cases=cases[name],
-        )
-        for name in cases
-        if (name, evaluation.strategy) in hits
-    ]
+    found = []
+    for name, scores in _by_list(evaluation.scores).items():
+        hits = {score["strategy"]: score["hit_rate"][:LENGTH] for score in scores}
+        # A list that holds all there is, as of a few categories, hits whatever its order.
+        length = max(sum(rate < NEARLY_ALWAYS for rate in hits[BEST_SELLERS]), 1)
+        if evaluation.strategy in hits:
+            ours, theirs = hits[evaluation.strategy][length - 1], hits[BEST_SELLERS][length - 1]
+            found.append(Outcome(title_of_list(name), length, ours, theirs, scores[0]["cases"]))
+    return found

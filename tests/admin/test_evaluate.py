@@ -119,27 +119,49 @@ def test_the_button_queues_a_job_that_runs_once(returning, recs, monkeypatch, st
     assert Evaluation.objects.values().get() == finished
 
 
-def test_the_button_replaces_an_evaluation_that_was_killed_or_still_runs(
-    returning, recs, monkeypatch, admin_client
-):
+def test_the_button_replaces_an_evaluation_only_once_it_is_quiet(db, recs, admin_client):
     recs(RUNNER="celery")
-    monkeypatch.setattr(replaying, "installed_strategies", lambda: ["neighbours"])
     killed = Evaluation.objects.create(status="running", updated_at=now() - timedelta(minutes=3))
     assert "reported nothing for 3" in admin_client.get(OVERVIEW).text
     admin_client.post(OVERVIEW + "evaluate/")
-    assert Evaluation.objects.get().pk > killed.pk
+    waiting = Evaluation.objects.get()
+    assert waiting.pk > killed.pk
 
-    def press_then_read(*given, read=replaying.read_sources):
-        admin_client.post(OVERVIEW + "evaluate/")
-        return read(*given)
+    assert "is under way" in admin_client.post(OVERVIEW + "evaluate/", follow=True).text
+    assert Evaluation.objects.get() == waiting
 
-    with monkeypatch.context() as patch:
-        patch.setattr(replaying, "read_sources", press_then_read)
-        patch.setattr(replaying, "asdict", lambda score: pytest.fail("It should have stopped."))
-        tasks.evaluate()
-    assert Evaluation.objects.get().status == "waiting"
-    tasks.evaluate()
-    assert Evaluation.objects.get().scores
+
+def test_it_says_how_long_it_will_take(returning, admin_client):
+    assert "It takes about 1\xa0minute." in admin_client.get(OVERVIEW).text
+    Build.objects.update(purchases=2_000_000)
+    assert re.search(r"It takes about [6-9]\sminutes", admin_client.get(OVERVIEW).text)
+
+    output = evaluate("--strategy=blend", "--windows=40", "--window-days=4")
+
+    # A guess at first, and then by the first window's pace.
+    first, *_, last = re.findall(r"of 40, about (\d+)\sminutes? left", output)
+    assert first == "6"
+    assert last != first
+
+
+def test_a_few_categories_are_compared_in_lists_too_short_to_hold_them_all(admin_client):
+    rates = {
+        ("categories", "blend"): [0.6, 0.9, 0.95, *[1.0] * 17],
+        ("categories", "best_sellers"): [0.4, 0.7, 0.92, *[1.0] * 17],
+        ("buy_again", "blend"): [1.0] * 20,
+        ("buy_again", "best_sellers"): [1.0] * 20,
+    }
+    scores = [
+        {"list_name": name, "strategy": strategy, "cases": 500}
+        | dict.fromkeys(report.METRICS, hits)
+        for (name, strategy), hits in rates.items()
+    ]
+    Evaluation.objects.create(status="finished", strategy="blend", scores=scores)
+
+    html = admin_client.get(OVERVIEW).text
+
+    assert "29% better than best sellers: 90% of its lists of 2 " in html
+    assert "Too narrow a choice to compare" in html
 
 
 @pytest.mark.parametrize(

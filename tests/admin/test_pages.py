@@ -1,4 +1,5 @@
 import re
+from copy import deepcopy
 from datetime import UTC, datetime
 
 import pytest
@@ -106,11 +107,11 @@ def test_the_preview_is_the_shops_list_explained_and_not_counted(built, admin_cl
     context = admin_client.get(ADMIN + "preview/", {"customer": cook.pk}).context
 
     entries = context["lists"][0]["entries"]
-    assert [entry.title for entry in entries] == titles(recommend.customers_like_you(cook))
-    assert entries[0].candidate.is_pinned
-    assert entries[1].shares
-    assert {title for title, _ in entries[1].sources} < set(titles(recommend.buy_again(cook)))
-    assert entries[1].sources
+    assert [entry["title"] for entry in entries] == titles(recommend.customers_like_you(cook))
+    assert entries[0]["candidate"].is_pinned
+    assert entries[1]["shares"]
+    assert {title for title, _ in entries[1]["sources"]} < set(titles(recommend.buy_again(cook)))
+    assert entries[1]["sources"]
     assert context["neighbours"][0][1].startswith("cook")
     counting.flush()
     assert not Tally.objects.exists()
@@ -120,7 +121,7 @@ def test_the_preview_hides_what_only_staff_may_see(built, admin_client, recs):
     recs(SHOP="tests.admin.shops.StaffSeesAllStore")
     Product.objects.filter(title__startswith="pan").update(is_active=False)
     entries = admin_client.get(ADMIN + "preview/").context["lists"][0]["entries"]
-    assert {entry.title[:4] for entry in entries} == {"seed"}
+    assert {entry["title"][:4] for entry in entries} == {"seed"}
 
 
 def test_seeing_customers_needs_its_own_permission(built, staff):
@@ -232,18 +233,65 @@ def test_every_search_says_so_or_goes_on_past_twenty_matches(db, admin_client, r
     def count(page):
         return admin_client.get(ADMIN + page).context["cl"].result_count
 
-    boxes = [admin_client.get(f"{ADMIN}rule/search/?term=mug&page={n}").json() for n in (1, 2)]
     assert count("rule/?q=MUG+red") == 31
     assert count("purchase/?q=buyer") == 60
     assert count("similarity/?q=mug") == 30
-    assert len({one["id"] for box in boxes for one in box["results"]}) == 30
-    assert [box["pagination"]["more"] for box in boxes] == [True, False]
+    assert len(set(offered(admin_client, "product", "mug"))) == 30
+    Product.objects.bulk_create(Product(title=f"blue mug {number}") for number in range(80))
+    assert offered(admin_client, "product", "mug")[100:] == ["Add a word to find others."]
     assert "Only the first matches" in admin_client.get(ADMIN + "preview/?q=mug").text
 
 
 def test_the_preview_says_why_a_page_may_differ(built, admin_client):
     html = admin_client.get(ADMIN + "preview/", {"product": product("pan1").pk}).text
     assert "the shop's page may differ" in html
+
+
+def test_the_preview_says_that_a_product_is_hidden(built, admin_client):
+    query = {"product": product("pan1").pk}
+    assert "hides this product" not in admin_client.get(ADMIN + "preview/", query).text
+    Product.objects.filter(title="pan1").update(is_active=False)
+    assert "hides this product" in admin_client.get(ADMIN + "preview/", query).text
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [({"limit": "0"}, "greater than or equal to 1"), ({"within": "sale"}, "has no selection")],
+)
+def test_the_preview_names_a_wrong_option(built, admin_client, query, words):
+    assert words in admin_client.get(ADMIN + "preview/", query).text
+
+
+def test_a_routine_build_is_not_marked_as_a_fault(admin_client):
+    Build.objects.create(status="live", full=False)
+    html = admin_client.get(ADMIN + "build/").text
+    assert ">routine<" in html
+    assert "icon-no" not in html
+
+
+def test_a_similarity_is_headed_by_its_title_and_shows_what_is_served(built, admin_client):
+    pan = product("pan1")
+    row = Similarity.objects.get(kind="product", key=pan.pk)
+
+    response = admin_client.get(f"{ADMIN}similarity/{row.pk}/change/")
+
+    assert "<h2>pan1</h2>" in response.text
+    assert response.context["tables"][0][1] == recommend.also_bought(pan, fill=False) != []
+
+
+def test_our_assets_carry_the_nonce(built, admin_client, settings):
+    templates = deepcopy(settings.TEMPLATES)
+    templates[0]["OPTIONS"]["context_processors"].append(f"{__name__}.with_nonce")
+    settings.TEMPLATES = templates
+    row = Similarity.objects.first()
+    for page in ("", "overview/", "preview/", "tally/", f"similarity/{row.pk}/change/"):
+        tags = re.findall(r"<[^<]*static/django_recs/.*?>", admin_client.get(ADMIN + page).text)
+        assert tags, page
+        assert all('nonce="once"' in tag for tag in tags), page
+
+
+def with_nonce(request):
+    return {"csp_nonce": "once"}
 
 
 def test_a_rule_for_a_variant_is_saved_for_its_parent(built, admin_client, recs):
@@ -293,7 +341,7 @@ def test_a_customer_on_a_products_page_gets_the_pages_own_lists(built, admin_cli
     query = {"customer": cook.pk, "product": pan.pk}
     lists = admin_client.get(ADMIN + "preview/", query).context["lists"]
 
-    assert [[entry.title for entry in one["entries"]] for one in lists] == [
+    assert [[entry["title"] for entry in one["entries"]] for one in lists] == [
         titles(recommend.also_bought(pan)),
         titles(recommend.similar_products(pan)),
         titles(recommend.customers_like_you(cook, pan)),

@@ -210,6 +210,21 @@ def test_currencies_stay_apart_and_cancelled_orders_drop_out(on, admin_client):
     assert "2,000.00 JPY" in html
 
 
+def test_the_button_says_how_the_count_went(on, admin_client, monkeypatch, logged_errors):
+    def press():
+        return admin_client.post("/admin/django_recs/tally/count/", follow=True).text
+
+    click("cook0", "pan0", "trending")
+    pay("cook0", pan0=3)
+    with monkeypatch.context() as patch:
+        patch.setattr("tests.store.recs.Store.get_lines", lambda shop: 1 / 0)
+        assert "could not be counted: ZeroDivisionError" in press()
+    assert "have been counted" in press()
+    assert earned()[1] == (1, {"GBP": 3})
+    AttributionRun.change(seconds=60)
+    assert "only after a rebuild" in press()
+
+
 def test_old_rows_are_deleted_and_closed_days_kept(on):
     today = timezone.localdate()
     for days_ago in (36, 401):

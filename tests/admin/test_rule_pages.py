@@ -3,6 +3,7 @@ from datetime import datetime, timedelta
 
 import pytest
 from django.utils import timezone
+from django.utils.html import escape
 
 from django_recs import recommend
 from django_recs.models import Rule
@@ -18,7 +19,9 @@ def obstacle(built, admin_client):
     def read(saved):
         response = admin_client.get(RULES)
         (row,) = [row for row in response.context["cl"].result_list if row == saved]
-        assert row.obstacle in response.text
+        assert escape(row.obstacle) in response.text
+        assert escape(row.obstacle) in admin_client.get(f"{RULES}{saved.pk}/change/").text
+        assert bool(row.acts) == (not row.obstacle)
         return row.obstacle
 
     return read
@@ -26,20 +29,20 @@ def obstacle(built, admin_client):
 
 @pytest.mark.parametrize("action", ["pin", "boost"])
 def test_a_rule_for_a_hidden_or_deleted_product_says_so(obstacle, rule, admin_client, action):
-    saved = rule(action, product=product("wok"))
+    saved = rule(action, product=product("pan11"), factor=50)
     assert obstacle(saved) == ""
-    Product.objects.filter(title="wok").update(is_active=False)
+    Product.objects.filter(title="pan11").update(is_active=False)
     assert "hides" in obstacle(saved)
-    product("wok").delete()
-    assert "deleted" in obstacle(saved)
+    product("pan11").delete()
+    assert "does not have this" in obstacle(saved)
     assert "icon-yes" not in admin_client.get(RULES).text
 
 
 def test_a_pin_is_idle_only_if_it_is_blocked_wherever_it_applies(obstacle, rule):
     pan, page = product("pan1"), product("pan2")
-    everywhere = rule("pin", product=pan)
-    on_a_page = rule("pin", product=pan, page_product=page)
     in_trending = rule("pin", product=pan, list_name="trending")
+    on_a_page = rule("pin", product=pan, page_product=page)
+    everywhere = rule("pin", product=pan)
 
     def idle():
         return ["blocks" in obstacle(one) for one in (everywhere, on_a_page, in_trending)]
@@ -53,22 +56,27 @@ def test_a_pin_is_idle_only_if_it_is_blocked_wherever_it_applies(obstacle, rule)
     block = rule("block", category=pan.category)
     assert idle() == [True, True, True]
     assert obstacle(block) == ""
-    assert "blocks" in obstacle(rule("boost", category=pan.category))
+    assert "blocks" in obstacle(rule("boost", category=pan.category, factor=9))
 
 
 def test_other_reasons_why_a_rule_does_nothing(obstacle, rule):
     pan, now = product("pan1"), timezone.now()
+    hidden, unsold = product("draft", is_active=False), product("wok")
+    rebuild()
     for words, saved in {
         "not started": rule("pin", product=pan, starts_at=now + WEEK),
         "ended": rule("pin", product=pan, ends_at=now - WEEK),
         "its own page": rule("pin", product=pan, page_product=pan),
-        "its page has been deleted": rule("pin", product=pan, page_product=404),
-        "category has been deleted": rule("cap", category=404),
-        "no product of this": rule("pin", category=Category.objects.create(name="Empty")),
+        "On the page of: the shop does not": rule("pin", product=pan, page_product=404),
+        "Category: the shop does not": rule("cap", category=404),
+        "has none of it": rule("pin", category=Category.objects.create(name="Empty")),
         "factor of 1": rule("boost", product=pan, factor=1),
+        "no rule changes": rule("pin", product=pan, list_name="recently_viewed"),
+        "hides the product of its page": rule("pin", product=pan, page_product=hidden),
+        "the same without it": rule("boost", product=unsold, list_name="trending"),
     }.items():
         assert words in obstacle(saved)
-    assert obstacle(rule("cap")) == obstacle(rule("boost", category=pan.category)) == ""
+    assert obstacle(rule("cap")) == obstacle(rule("boost", category=pan.category, factor=9)) == ""
 
 
 def test_a_rule_with_no_note_is_called_by_what_it_does(built, admin_client):
@@ -92,7 +100,7 @@ def test_a_date_with_no_time_means_that_whole_day(built, admin_client):
     assert "Enter a valid date" in refused.text
 
 
-def test_a_ride_along_is_listed_and_only_a_pin_shows_it(obstacle, rule, admin_client):
+def test_one_press_makes_a_ride_along_an_ordinary_product(obstacle, rule, admin_client, committed):
     overview = "/admin/django_recs/overview/"
     assert "Never recommended" not in admin_client.get(overview).text
     for number in range(10):
@@ -101,11 +109,26 @@ def test_a_ride_along_is_listed_and_only_a_pin_shows_it(obstacle, rule, admin_cl
 
     listed = admin_client.get(overview).text.partition("Never recommended")[2]
     assert re.findall(r'<th scope="row">(.*?)<', listed) == ["Tip"]
-    assert "a pin overrides this" in listed
-    assert "only a pin" in obstacle(rule("boost", product=product("Tip"), factor=100))
-    assert "Tip" not in titles(recommend.trending())
-    assert obstacle(rule("pin", product=product("Tip"))) == ""
-    assert titles(recommend.trending())[0] == "Tip"
+    boost = rule("boost", product=product("Tip"), factor=100)
+    assert "Allow it first" in obstacle(boost)
+    boost.delete()
+    assert "Tip" not in titles(recommend.trending(limit=30))
+
+    for _ in range(2):
+        with committed():
+            admin_client.post(overview + "allow/", {"product": product("Tip").pk})
+
+    assert obstacle(Rule.objects.get()) == ""
+    assert "Never recommended" not in admin_client.get(overview).text
+    assert {str(one.item): one.reason for one in recommend.trending(limit=30)}["Tip"] == "trending"
+    assert "Tip" not in titles(recommend.also_bought(product("seed1"), limit=5))
+
+
+def test_a_pin_for_a_page_is_in_force_beside_one_for_all_pages(obstacle, rule):
+    everywhere = rule("pin", product=product("seed1"))
+    assert obstacle(rule("pin", product=product("seed1"), page_product=product("pan1"))) == ""
+    assert obstacle(everywhere) == ""
+    assert "does the same" in obstacle(rule("pin", product=product("seed1")))
 
 
 @pytest.mark.parametrize("hook", ["get_products", "get_subcategories"])

@@ -24,7 +24,7 @@ class Command(BaseCommand):
         is_generated = Source.objects.filter(is_generated=True).exists()
         if is_generated and not Rule.objects.exists():
             with transaction.atomic():
-                Rule.objects.bulk_create(_rules())
+                Rule.objects.bulk_create(example_rules())
                 browsing.simulate(seed=1)
         self.stdout.write("Evaluating the lists…")
         # Short, for a quick start. The admin's button runs the whole evaluation.
@@ -32,7 +32,7 @@ class Command(BaseCommand):
         call_command("recs_evaluate", stdout=StringIO(), **extent)
 
 
-def _rules() -> list[Rule]:
+def example_rules() -> list[Rule]:
     now, week = timezone.now(), timedelta(days=7)
     page, pinned, *_, withdrawn = (str(product.pk) for product in Product.objects.all())
     first, *_, last = (str(category.pk) for category in Category.objects.all())

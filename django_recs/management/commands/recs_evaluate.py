@@ -39,7 +39,7 @@ class Command(ProgressCommand):
             metavar="N",
             help="The list lengths in the table, from 1 to 20 (default: 1 5 10 20).",
         )
-        add("--windows", type=int, default=4, help="How many windows to replay (default: 4).")
+        add("--windows", type=int, default=report.WINDOWS, help="Windows to replay (default: 4).")
         add("--window-days", type=int, help="A window's length. By default it fits the history.")
         add("--sample", type=int, default=2000, help="Cases per list and window (default: 2000).")
 
@@ -64,7 +64,7 @@ class Command(ProgressCommand):
         elif evaluation.scores:
             for outcome in report.outcomes(evaluation):
                 self.stdout.write(outcome.sentence)
-            self.stdout.write("\n".join(report.table(evaluation.scores, options["lengths"])))
+            self.stdout.write(report.table(evaluation.scores, options["lengths"]))
         else:
             self.stdout.write(
                 f"Nothing to evaluate in {evaluation.purchases:,} purchases: "

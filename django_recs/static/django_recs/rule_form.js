@@ -7,6 +7,7 @@ document.addEventListener("DOMContentLoaded", () => {
     const used = {
       factor: action === "boost",
       at_most: action === "cap",
+      category: action !== "allow" || form.elements.category.value,
       product: action !== "cap" || form.elements.product.value,
     };
     for (const [name, isUsed] of Object.entries(used)) {

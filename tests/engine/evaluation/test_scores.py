@@ -58,6 +58,30 @@ def test_every_strategy_beats_best_sellers_on_planted_tastes():
         assert score_of(scores, "customers_like_you", strategy).ndcg[9] > 1.3 * baseline.ndcg[9]
 
 
+def test_postage_in_a_third_of_the_orders_changes_no_score():
+    plain = tastes(customers=80, groups=4)
+    posted = [
+        order._replace(products=[*order.products, 48]) if number % 3 == 0 else order
+        for number, order in enumerate(plain)
+    ]
+    texts = [*[""] * 48, "Postage"]
+    shelves = [(product, product // 2) for product in range(49)]
+
+    without, with_it = (
+        evaluate(
+            shop(orders, texts=texts, categories=shelves),
+            strategies=["blend"],
+            neighbours=10,
+            windows=1,
+            progress=quiet,
+        )
+        for orders in (plain, posted)
+    )
+
+    assert len(without) == 12
+    assert with_it == without
+
+
 @pytest.mark.parametrize("orders", [[], tastes(days=0), [Order(0, [0], 9), Order(1, [1], 0)]])
 def test_too_little_history_gives_no_scores(orders):
     assert evaluate(shop(orders), strategies=["blend"], neighbours=10, progress=quiet) == []
