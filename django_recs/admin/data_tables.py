@@ -110,7 +110,8 @@ class SimilarityAdmin(ReadOnlyAdmin):
     def render_change_form(self, request: HttpRequest, context: Any, **options: Any) -> Any:  # type: ignore[override]
         row = options["obj"]
         attach_titles([row], key=row.kind)
-        context |= {"subtitle": self.subject(row), "tables": _neighbours(request, row)}
+        context["subtitle"] = context["original"] = self.subject(row)
+        context["tables"] = _neighbours(request, row)
         return super().render_change_form(request, context, **options)
 
     @admin.display(description=_("subject"))

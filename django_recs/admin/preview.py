@@ -44,6 +44,7 @@ class ListOptions(forms.Form):
     """The arguments with which a page of the shop may ask for a list."""
 
     limit = forms.IntegerField(label=_("Items"), min_value=1, max_value=MAX_LIMIT, required=False)
+    limit.widget.attrs["placeholder"] = "10"
     fill = forms.NullBooleanField(label=_("Fill up"), widget=forms.Select(choices=[YES, NO]))
     variety = forms.NullBooleanField(label=_("Variety"), widget=forms.Select(choices=[NO, YES]))
     within = forms.CharField(label=_("Within the selection"), required=False, empty_value=None)

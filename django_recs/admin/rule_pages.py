@@ -93,6 +93,7 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     """Lists each rule in words, with titles in the place of keys."""
 
     form = RuleForm
+    change_list_template = "admin/django_recs/rule_list.html"
     list_display = ["summary", "in_force", "why_not", "where", "when", "note"]
     # Each rule on a page is tried out.
     list_per_page = 25

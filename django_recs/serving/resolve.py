@@ -88,11 +88,15 @@ def resolve(
     if len(given) > MAX_PRODUCTS:
         raise BadArgument(f"A list takes at most {MAX_PRODUCTS} products, not {len(given)}.")
     is_of_cart = asked.list_type.completes_cart and not given
+    page_products = cart if is_of_cart else product_keys(schema, given, parents)
+    if given and len(page_products) == 1:
+        # A page's list is the same whether or not the page has recorded its own view yet.
+        activity = activity.without_views_of(page_products[0])
     return ResolvedRequest(
         list_type=asked.list_type,
         customer=customer,
         activity=activity,
-        page_products=cart if is_of_cart else product_keys(schema, given, parents),
+        page_products=page_products,
         cart=cart,
         excluded=frozenset(item_keys(schema, asked.list_type, asked.exclude, parents)),
         narrowing=narrowing,

@@ -74,6 +74,12 @@ class Activity:
         kept = (kinds == LineKind.PURCHASE) | (times < began)
         return Activity(list(compress(self.products, kept)), self.numbers[:, kept])
 
+    def without_views_of(self, product: str) -> "Activity":
+        if product not in self.products:
+            return self
+        kept = (self.numbers[2] != LineKind.VIEW) | (np.array(self.products) != product)
+        return Activity(list(compress(self.products, kept)), self.numbers[:, kept])
+
     def bought(self) -> list[str]:
         return list(compress(self.products, (self.numbers[2] == LineKind.PURCHASE).tolist()))
 

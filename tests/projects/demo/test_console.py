@@ -74,7 +74,7 @@ def test_the_preview_equals_the_rendered_page(regular, admin_client, committed):
         Rule.objects.bulk_create(example_rules())
     pin = Rule.objects.get(note="Sold as a set")
 
-    for product in Product.objects.all()[::24]:
+    for product in Product.objects.all()[::18]:
         html = Client().get(product.get_absolute_url()).text
         shown = on_the_page(html, "also_bought")
         as_asked = {"product": product.pk, "limit": 3, "fill": False, "variety": True}
