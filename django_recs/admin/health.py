@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from django.db import router
 from django.utils import timezone
-from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
 
 from django_recs import scheduling
@@ -82,11 +81,6 @@ class Health:
     def is_busy(self) -> bool:
         return bool(self.running or (self._state.due_at and self.runner.automatic))
 
-    @property
-    def is_old(self) -> bool:
-        started = self.live.started_at if self.live else timezone.now()
-        return abs(timezone.now() - started).total_seconds() > conf.max_age
-
     def _read_shop(self) -> list[Diagnosis]:
         """Counts what is waiting, and diagnoses the orders."""
         try:
@@ -106,50 +100,32 @@ class Health:
         shop, built = get_shop(), self.live if self.live and self.live.purchases else None
         keys = primary(shop.schema.line_model).order_by("-pk").values_list("pk", flat=True)
         tried = list(keys[:LINES_TRIED])
-        lines = counted_lines(shop)
-        counted = lines.filter(pk__gte=tried[-1]) if tried else lines.none()
         if not tried and not built:
             problem = _("The shop has no orders yet, so lists go by titles, categories and prices.")
             fix = _("They improve as orders come. Load past orders with manage.py recs_import.")
             yield Diagnosis("no_orders", "warning", problem, fix)
-        elif tried and not counted.exists():
-            problem = _(
-                "The shop's filter matches no lines among the latest %(count)s order lines."
+        elif tried and not read_lines(shop.schema, counted_lines(shop).filter(pk__gte=tried[-1])):
+            problem = _("None of the latest order lines counts as a purchase of a known product.")
+            fix = _("Check get_lines(), product_field, product_model and product_lookup in %s.")
+            yield Diagnosis("no_lines", "error", problem, fix % conf.shop)
+        elif built and (returned := built.repeat_customers) < MIN_REPEAT_CUSTOMERS:
+            problem = _("Too few repeat customers to personalise well: %s so far.")
+            fix = _(
+                "Lists lean on what sells and what is alike meanwhile. Load past orders with "
+                "manage.py recs_import, and check that customer_field leads to the buyer."
             )
-            fix = _("Check get_lines() in %(shop)s, such as the statuses that it names.")
-            yield Diagnosis(
-                "no_lines", "error", problem % {"count": len(tried)}, fix % {"shop": conf.shop}
-            )
-        elif tried and not read_lines(shop.schema, counted):
-            problem = _("None of the latest order lines names a product that the shop has.")
-            fix = _("Check product_field, product_model and product_lookup in %(shop)s.")
-            yield Diagnosis("no_products", "error", problem, fix % {"shop": conf.shop})
-        elif built and built.repeat_customers < MIN_REPEAT_CUSTOMERS:
-            yield Diagnosis(
-                "few_repeat_customers",
-                "warning",
-                _("Too few repeat customers to personalise well: %(count)s so far.")
-                % {"count": built.repeat_customers},
-                _(
-                    "Lists lean on best sellers and on what is bought together meanwhile. Load "
-                    "past orders with manage.py recs_import, and check that customer_field leads "
-                    "to the buyer."
-                ),
-            )
+            yield Diagnosis("few_repeat_customers", "warning", problem % returned, fix)
 
     def _diagnose_runner(self) -> Iterator[Diagnosis]:
         state, long_ago = self._state, time.time() - PICK_UP_PATIENCE
         is_overdue = state.due_at is not None and state.due_at < long_ago
         is_wanted = self.live is None or state.due_at is not None
         is_ignored = is_wanted and state.woken_at < long_ago
-        if not self.runner.automatic:
-            if is_overdue:
-                problem = _("A rebuild is due, and this shop rebuilds only by command.")
-                yield Diagnosis("manual", "warning", problem, self._how_to_rebuild())
-        elif state.runner_error:
+        is_automatic = self.runner.automatic
+        if is_automatic and state.runner_error:
             problem, fix = _("The rebuild could not be started."), self.runner.if_not_started
             yield Diagnosis("runner_error", "error", problem, fix, state.runner_error)
-        elif state.woken_at > state.picked_up_at and (is_overdue or is_ignored):
+        elif is_automatic and state.woken_at > state.picked_up_at and (is_overdue or is_ignored):
             problem = _("No worker has picked up the rebuild task.")
             yield Diagnosis("no_worker", "error", problem, self.runner.if_not_picked_up)
         elif is_overdue and self.latest == self.live:
@@ -170,23 +146,16 @@ class Health:
 
     def _diagnose_freshness(self) -> Iterator[Diagnosis]:
         fix = self._how_to_rebuild()
-        if self.live and self.is_old:
-            problem = _("The lists were last rebuilt %(age)s ago, and may be out of date.")
-            yield Diagnosis(
-                "old", "warning", problem % {"age": timesince(self.live.started_at)}, fix
-            )
-        elif self.live and self._state.due_at is None and self.due_in == 0:
-            problem = _("The live build is too old, or was made with other settings.")
+        if self.live and self._state.due_at is None and self.due_in == 0:
+            problem = _("The lists are older than MAX_AGE, or were made with other settings.")
             yield Diagnosis("outdated", "warning", problem, fix)
         elif self.live and self._state.due_at is None and self.orders_waiting:
             problem = _("Some orders are not in the live build, and have asked for no rebuild.")
             yield Diagnosis("new_orders", "warning", problem, fix)
         if self.products_waiting:
-            problem = _("New products that are not in the live build yet: %(count)s.")
+            problem = _("New products that are not in the live build yet: %s.")
             fix = _("The next rebuild adds them.") if self.is_busy else fix
-            yield Diagnosis(
-                "new_products", "warning", problem % {"count": self.products_waiting}, fix
-            )
+            yield Diagnosis("new_products", "warning", problem % self.products_waiting, fix)
 
     def _how_to_rebuild(self) -> str:
         if self.runner.automatic:

@@ -10,8 +10,6 @@ from django.core.exceptions import PermissionDenied
 from django.db import router
 from django.http import HttpRequest, JsonResponse
 from django.urls import URLPattern, path, reverse
-from django.utils.formats import localize
-from django.utils.timezone import template_localtime  # type: ignore[attr-defined]
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
@@ -94,7 +92,7 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     form = RuleForm
     change_list_template = "admin/django_recs/rule_list.html"
-    list_display = ["summary", "in_force", "why_not", "where", "when", "note"]
+    list_display = ["summary", "in_force", "why_not", "where", "starts_at", "ends_at", "note"]
     # Each rule on a page is tried out.
     list_per_page = 25
     list_filter = ["action", "list_name"]
@@ -151,7 +149,7 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
             attach_titles([obj], **KINDS)
-            return [(None, {"fields": ["summary", "where", "when", "note"]})]
+            return [(None, {"fields": ["summary", "where", "starts_at", "ends_at", "note"]})]
         return super().get_fieldsets(request, obj)
 
     def render_change_form(self, request: HttpRequest, context: Any, **options: Any) -> Any:  # type: ignore[override]
@@ -186,15 +184,6 @@ class RuleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         if page := rule.titles["page_product"]:
             return _("%(list)s, on the page of %(product)s") % {"list": name, "product": page}
         return name
-
-    @admin.display(description=_("when"))
-    def when(self, rule: Rule) -> Any:
-        start, end = (localize(template_localtime(at)) for at in (rule.starts_at, rule.ends_at))
-        if start and end:
-            return _("From %(start)s until %(end)s") % {"start": start, "end": end}
-        if start:
-            return _("From %(start)s") % {"start": start}
-        return _("Until %(end)s") % {"end": end} if end else _("Always")
 
     @admin.display(description=_("in force"), boolean=True)
     def in_force(self, rule: Any) -> Any:

@@ -1,5 +1,6 @@
 import re
 import time
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -11,6 +12,7 @@ from django_recs.admin.health import Health
 from django_recs.building.lease import HeldLease
 from django_recs.models import Build, State
 from django_recs.scheduling import schedule
+from django_recs.storage.manifest import Manifest
 from tests.shopping import customer, order, product, rebuild
 from tests.store.models import Order, OrderLine, Product
 
@@ -65,7 +67,7 @@ def test_few_repeat_customers_are_diagnosed_until_there_are_enough(built, admin_
         ("celery", {"woken_at": 30, "due_at": -60, "picked_up_at": 29}, "", []),
         ("celery", {"woken_at": 90, "due_at": 60, "picked_up_at": 89}, "", ["overdue"]),
         ("celery", {"woken_at": 1, "due_at": 1}, "Connection refused", ["runner_error"]),
-        ("manual", {"due_at": 300}, "", ["manual"]),
+        ("manual", {"due_at": 300}, "", ["overdue"]),
     ],
 )
 def test_the_runner_is_diagnosed(built, recs, runner, ago, error, expected):
@@ -84,7 +86,8 @@ def test_a_rebuild_is_shown_running_then_stopped_then_failed(built, admin_client
 
 
 def age_the_build():
-    Build.objects.update(started_at=timezone.now() - timedelta(days=5))
+    manifest = Manifest.loads(State.load().manifest)
+    State.change(manifest=replace(manifest, base_built_at=time.time() - 5 * 86_400).dumps())
 
 
 def order_with_no_signal():
@@ -97,7 +100,7 @@ def order_with_no_signal():
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (age_the_build, "last rebuilt 5 days ago"),
+        (age_the_build, "older than MAX_AGE"),
         (lambda: product("wok"), "not in the live build yet: 1"),
         (lambda: Product.objects.bulk_create([Product(title="wok")]), "not in the live build yet"),
         (order_with_no_signal, "Some orders are not in the live build"),

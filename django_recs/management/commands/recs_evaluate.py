@@ -6,7 +6,7 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from django_recs.db.bulk import primary
-from django_recs.engine.strategies import STRATEGIES
+from django_recs.engine.strategies import installed_strategies
 from django_recs.evaluating import charts, report
 from django_recs.management.progress import ProgressCommand
 from django_recs.models import Evaluation
@@ -27,7 +27,7 @@ class Command(ProgressCommand):
         add(
             "--strategy",
             action="append",
-            choices=STRATEGIES,
+            choices=installed_strategies(),
             help="May be repeated. By default, all that are installed.",
         )
         add(
@@ -47,7 +47,7 @@ class Command(ProgressCommand):
         from django_recs.evaluating import replaying
 
         sizes = {name: options[name] for name in ("windows", "window_days", "sample")}
-        _check(sizes, options["strategy"] or [], chart)
+        _check(sizes, chart)
         if options["json"]:
             self._verbosity = 0
         evaluation = primary(Evaluation).create(status=Evaluation.Status.RUNNING)
@@ -85,16 +85,11 @@ class Command(ProgressCommand):
         self.say(f"\nThe chart is in {path}.")
 
 
-def _check(sizes: dict[str, int | None], strategies: list[str], chart: Path | str | None) -> None:
+def _check(sizes: dict[str, int | None], chart: Path | str | None) -> None:
     """Refuses bad options before the work begins, as that may take minutes."""
     for name, size in sizes.items():
         if size is not None and size < 1:
             raise CommandError(f"--{name.replace('_', '-')} must be at least 1.")
-    for name in strategies:
-        if not STRATEGIES[name].is_installed:
-            raise CommandError(
-                f'The "{name}" strategy needs the package {STRATEGIES[name].package}.'
-            )
     if chart and Path(chart).suffix.lower() != ".svg":
         raise CommandError("The chart is an SVG file: end its name with .svg.")
     if chart and not Path(chart).parent.is_dir():
