@@ -7,6 +7,7 @@ import time
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -53,9 +54,12 @@ def real_shop(description: str | None) -> Iterator[None]:
     add_database_argument(parser)
     arguments = parser.parse_args()
     with scratch_shop(arguments.database):
-        from demo_shop.sources.files import load_folder
+        from demo_shop.sources.files import read_folder
+        from demo_shop.sources.writing import write
 
-        load_folder(arguments.folder)
+        contents = read_folder(arguments.folder)
+        # The peer cannot use guests' lines, and both sides must get the same.
+        write(replace(contents, lines=[line for line in contents.lines if line.customer]))
         yield
 
 
