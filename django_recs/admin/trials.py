@@ -71,7 +71,7 @@ def judge(rule: Rule, visitor: PreviewRequest) -> tuple[bool | None, str]:
     if rule.action == Rule.Action.BOOST and rule.product in never_recommended():
         return False, _("It is taken for a gift or a charge. Allow it first.")
     return None, _(
-        "A visitor's first ten are the same without it, though a customer's may not be. "
+        "A visitor's lists begin the same without this rule, though a customer's may not. "
         "Only a pin brings in a product that scores little."
     )
 

@@ -73,7 +73,7 @@ def test_other_reasons_why_a_rule_does_nothing(obstacle, rule):
         "factor of 1": rule("boost", product=pan, factor=1),
         "no rule changes": rule("pin", product=pan, list_name="recently_viewed"),
         "hides the product of its page": rule("pin", product=pan, page_product=hidden),
-        "the same without it": rule("boost", product=unsold, list_name="trending"),
+        "the same without this rule": rule("boost", product=unsold, list_name="trending"),
     }.items():
         assert words in obstacle(saved)
     assert obstacle(rule("cap")) == obstacle(rule("boost", category=pan.category, factor=9)) == ""
