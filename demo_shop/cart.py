@@ -35,6 +35,11 @@ class Cart:
         return dict(self._session.get(SESSION_KEY, {}))
 
     @property
+    def id(self) -> str:
+        """Stays from the first product until another is added after the checkout."""
+        return str(self._session.get(ID_KEY, ""))
+
+    @property
     def product_keys(self) -> list[int]:
         return [int(key) for key in self._quantities]
 

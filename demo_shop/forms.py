@@ -9,10 +9,20 @@ class QuantityForm(forms.Form):
     quantity = forms.IntegerField(min_value=0, max_value=MAX_QUANTITY)
 
 
-class CompanionsForm(forms.Form):
-    companions = forms.ModelMultipleChoiceField(
-        Product.objects.filter(is_active=True), required=False
+def _on_sale() -> list[tuple[int, str]]:
+    return list(Product.objects.filter(is_active=True).values_list("pk", "title"))
+
+
+class AddForm(forms.Form):
+    quantity = forms.IntegerField(min_value=1, max_value=MAX_QUANTITY, required=False)
+    # A ModelMultipleChoiceField would pass the database a number that is too large for it.
+    companions = forms.TypedMultipleChoiceField(
+        choices=_on_sale, coerce=lambda pk: Product.objects.get(pk=pk), required=False
     )
+
+
+class SearchForm(forms.Form):
+    q = forms.CharField(max_length=200, required=False)
 
 
 class SwitchForm(forms.Form):

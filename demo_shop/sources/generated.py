@@ -6,7 +6,7 @@ their own. Baskets follow the season, and products pull in the things that go wi
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from random import Random
 
@@ -21,6 +21,7 @@ FAVOURITE_COLOUR_WEIGHT = 8
 FAVOURITE_COLOURS = ("sage", "navy", "terracotta", "mustard", "coral", "teal")
 COMPLEMENT_CHANCE = 0.5
 SHARED_TRIP_DAYS = 3
+FEWEST_CUSTOMERS = 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,14 @@ class Shopper:
 def generate(*, seed: int, now: datetime, customers: int = 800) -> Contents:
     """The same arguments give the same contents."""
     return _Generator(seed, now).contents(customers)
+
+
+def generate_young(*, seed: int, now: datetime, orders: int) -> Contents:
+    """The whole catalogue and a few customers, with only the latest orders."""
+    contents = generate(seed=seed, now=now, customers=max(orders // 2, FEWEST_CUSTOMERS))
+    latest_first = list(dict.fromkeys(line.order for line in reversed(contents.lines)))
+    kept = set(latest_first[:orders])
+    return replace(contents, lines=[line for line in contents.lines if line.order in kept])
 
 
 class _Generator:

@@ -62,7 +62,7 @@ def _write_customers(contents: Contents) -> dict[str, User]:
     no_password = make_password(None)
     users = {
         key: User(username=f"customer-{key}", password=no_password)
-        for key in sorted({line.customer for line in contents.lines} - {""})
+        for key in sorted({line.customer for line in contents.lines}.union(contents.tastes) - {""})
     }
     User.objects.bulk_create(users.values(), BATCH_SIZE)
     Profile.objects.bulk_create(

@@ -7,12 +7,14 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from django_recs import recommend
 from django_recs.recommend import Recommendation
 
 PICKS = 6
+FOR_ANYONE = {"trending", "popular", "suggested", "featured"}
 
 
 def weekly_mails(
@@ -21,11 +23,14 @@ def weekly_mails(
     """Each customer's picks and mail, as a weekly job would make them: with no request."""
     lists = recommend.for_customers(customers, limit=PICKS, variety=True, exclude=sent_before)
     for customer, picks in lists:
-        context = {"customer": customer, "picks": picks, "site": site}
+        # A customer who is held out, or has no orders yet, gets what anyone would.
+        is_personal = any(pick.reason not in FOR_ANYONE for pick in picks)
+        context = {"customer": customer, "picks": picks, "site": site, "is_personal": is_personal}
         yield picks, render_to_string("demo_shop/mail.html", context)
 
 
 @require_safe
+@never_cache
 def preview(request: HttpRequest) -> HttpResponse:
     mails, sent = {}, list[Recommendation]()
     if request.user.is_authenticated:

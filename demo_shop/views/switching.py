@@ -11,6 +11,7 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from demo_shop.forms import SwitchForm
@@ -21,6 +22,7 @@ CUSTOMERS_PER_PAGE = 18
 
 
 @require_safe
+@never_cache
 def customers(request: HttpRequest) -> HttpResponse:
     query = request.GET.get("q", "").strip()
     profiles = Profile.objects.filter(user__is_staff=False, user__is_superuser=False)

@@ -7,9 +7,11 @@ from django.core.management.base import BaseCommand
 from django.db import transaction
 from django.utils import timezone
 
-from demo_shop.models import Category, Product, Source
+from demo_shop.models import Category, Order, Product, Source
 from demo_shop.sources import browsing
 from django_recs.models import Evaluation, Rule
+
+YOUNG_SHOP = 200
 
 
 class Command(BaseCommand):
@@ -24,7 +26,9 @@ class Command(BaseCommand):
         is_generated = Source.objects.filter(is_generated=True).exists()
         if is_generated and not Rule.objects.exists():
             with transaction.atomic():
-                Rule.objects.bulk_create(example_rules())
+                # With few sales to go by, the boost alone would fill every list.
+                if Order.objects.count() > YOUNG_SHOP:
+                    Rule.objects.bulk_create(example_rules())
                 browsing.simulate(seed=1)
         self.stdout.write("Evaluating the lists…")
         # Short, for a quick start. The admin's button runs the whole evaluation.

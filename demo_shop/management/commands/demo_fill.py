@@ -15,7 +15,7 @@ from django.utils import timezone
 from demo_shop.models import Order, Product, Profile, Source
 from demo_shop.sources.catalogue import CATALOGUE_FILE
 from demo_shop.sources.files import EVENTS_FILE, PRODUCTS_FILE, read_export, read_folder
-from demo_shop.sources.generated import generate
+from demo_shop.sources.generated import generate, generate_young
 from demo_shop.sources.rows import Contents
 from demo_shop.sources.writing import write
 from django_recs.importing import ImportRefused, ReadOptions
@@ -39,6 +39,9 @@ class Command(BaseCommand):
             "--data", metavar="FOLDER", help=f"Load {EVENTS_FILE} and {PRODUCTS_FILE}."
         )
         source.add_argument("--orders", metavar="FILE", help="Load an order export.")
+        parser.add_argument(
+            "--history", type=int, metavar="N", help="Generate only this many orders, or none."
+        )
         parser.add_argument("--force", action="store_true", help="Refill from the same source.")
         ReadOptions.add_arguments(parser)
 
@@ -57,7 +60,7 @@ class Command(BaseCommand):
             self.stdout.write(f"  {contents.columns}")
         for reason, count in contents.skipped.items():
             self.stdout.write(f"  Rows skipped, {reason}: {count:,}")
-        if not contents.lines:
+        if not (contents.lines or source.is_generated):
             raise CommandError(f"There are no purchases in {source}.")
         with transaction.atomic():
             # The app's tables and the sessions go too: they hold the old keys.
@@ -88,6 +91,9 @@ def _commands_to_try(message: str, options: dict[str, Any]) -> str:
 
 def _choose_source(options: dict[str, Any]) -> tuple[Source, Callable[[], Contents]]:
     reading = ReadOptions.from_arguments(options)
+    orders = options["history"]
+    if orders is not None and (orders < 0 or options["data"] or options["orders"]):
+        raise CommandError("--history takes 0 or more, and is for the generated shop only.")
     if options["data"]:
         folder = Path(options["data"]).expanduser().resolve()
         fingerprint = _fingerprint([folder / EVENTS_FILE, folder / PRODUCTS_FILE], reading)
@@ -98,6 +104,11 @@ def _choose_source(options: dict[str, Any]) -> tuple[Source, Callable[[], Conten
         source = Source(name=path.name, fingerprint=_fingerprint([path], reading))
         return source, partial(read_export, path, reading)
     seed = options["seed"]
+    if orders is not None:
+        name = f"seed {seed}, with {orders} orders"
+        fingerprint = _fingerprint([CATALOGUE_FILE], name)
+        source = Source(name=name, fingerprint=fingerprint, is_generated=True)
+        return source, partial(generate_young, seed=seed, now=timezone.now(), orders=orders)
     fingerprint = _fingerprint([CATALOGUE_FILE], seed)
     source = Source(name=f"seed {seed}", fingerprint=fingerprint, is_generated=True)
     return source, partial(generate, seed=seed, now=timezone.now())

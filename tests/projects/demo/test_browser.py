@@ -1,4 +1,7 @@
-from demo_shop.models import Product
+import pytest
+
+from demo_shop.models import Order, Product
+from django_recs.models import Rule
 
 
 def test_buying_a_recommended_product_changes_the_list(live_server, regular, page):
@@ -40,3 +43,39 @@ def test_every_page_fits_a_narrow_phone(live_server, regular, page):
     for path in ("/cart/", "/", "/customers/", "/products/", "/orders/", "/mail/"):
         page.goto(live_server.url + path)
         assert page.evaluate("document.documentElement.scrollWidth") == 320, path
+
+
+@pytest.mark.parametrize("may_store", [False, True])
+def test_back_does_not_show_the_earlier_customer(live_server, customer, page, may_store):
+    def allow_storing(route):
+        """As a browser that keeps pages for Back whatever their headers say."""
+        response = route.fetch()
+        route.fulfill(response=response, headers={**response.headers, "cache-control": "no-cache"})
+
+    if may_store:
+        page.route("**/orders/", allow_storing)
+    order = Order.objects.create(user=customer)
+    page.goto(live_server.url + "/customers/")
+    page.get_by_role("button", name=customer.profile.name).click()
+    page.get_by_role("link", name="See your orders").click()
+    page.get_by_role("heading", name=str(order)).wait_for()
+    page.get_by_role("link", name="Switch").click()
+    page.get_by_role("button", name="Start afresh").click()
+    page.get_by_role("link", name="Shop as a customer").wait_for()
+
+    page.evaluate("history.go(-2)")
+
+    page.get_by_text("No orders yet").wait_for(timeout=10_000)
+    assert customer.profile.name not in page.content()
+
+
+def test_add_all_takes_the_quantity_beside_the_product(live_server, regular, page):
+    product, companion = Product.objects.all()[:2]
+    Rule.objects.create(action="pin", product=companion.pk, page_product=product.pk)
+    page.goto(live_server.url + product.get_absolute_url())
+    page.get_by_label("Quantity").fill("3")
+
+    page.get_by_role("button", name="Add all to cart").click()
+
+    page.get_by_role("button", name="Place order").wait_for()
+    assert page.locator(".quantity").all_inner_texts()[:2] == ["3", "1"]

@@ -1,3 +1,4 @@
+import re
 from decimal import Decimal
 
 import pytest
@@ -12,6 +13,12 @@ from django_recs.models import Purchase
 
 def add(client, product, quantity=1):
     return client.post(reverse("add-to-cart", args=[product.pk]), {"quantity": quantity})
+
+
+def seen(client):
+    """The hidden fields of "Place order", as a tab that is opened now holds them."""
+    html = client.get("/cart/").text.partition('action="/checkout/"')[2]
+    return dict(re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', html))
 
 
 def in_cart(client):
@@ -43,7 +50,8 @@ def test_a_withdrawn_product_leaves_the_cart_and_cannot_be_added(client, mug):
     mug.is_active = False
     mug.save()
     assert in_cart(client) == {}
-    assert add(client, mug).status_code == 404
+    assertContains(client.get(add(client, mug).url), "no longer on sale")
+    assert in_cart(client) == {}
 
 
 def test_checkout_places_the_order_and_empties_the_cart(client, customer, mug, tea):
@@ -115,20 +123,58 @@ def test_a_product_that_goes_off_sale_stops_the_checkout_with_a_notice(
 
 def test_a_total_other_than_the_one_shown_stops_the_checkout(client, mug):
     add(client, mug)
+    old_tab = seen(client)
     Product.objects.update(price=15)
-    assertContains(client.post("/checkout/", {"total": "14.00"}, follow=True), "has changed")
-    assertContains(client.post("/checkout/", {"total": "15.00"}, follow=True), "Thank you")
+    assertContains(client.post("/checkout/", old_tab, follow=True), "has changed")
+    assertContains(client.post("/checkout/", seen(client), follow=True), "Thank you")
+
+
+@pytest.mark.parametrize("change", ["product", "customer", "customer with no cart"])
+def test_an_old_tab_with_an_equal_total_orders_nothing(client, customer, mug, tea, change):
+    Product.objects.update(price=10)
+    add(client, mug)
+    old_tab = seen(client)
+    if change == "product":
+        add(client, tea)
+        client.post(reverse("set-quantity", args=[mug.pk]), {"quantity": 0})
+    else:
+        client.post(reverse("switch"), {"customer": customer.pk})
+    if change == "customer":
+        add(client, mug)
+
+    assertContains(client.post("/checkout/", old_tab, follow=True), "Your cart has changed")
+    assert not Order.objects.exists()
+
+
+def test_a_double_tap_adds_once_and_a_new_page_adds_again(client, mug):
+    for _ in range(2):
+        token = re.search(r'token" value="(.*?)"', client.get(mug.get_absolute_url()).text)[1]
+        for _ in range(2):
+            form = {"csrfmiddlewaretoken": token, "quantity": 3}
+            client.post(reverse("add-to-cart", args=[mug.pk]), form)
+    assert in_cart(client) == {mug: 6}
+
+
+def test_add_all_takes_the_quantity_and_says_what_it_skipped(client, mug, tea):
+    url = reverse("add-together", args=[mug.pk])
+    add(client, tea, 2)
+
+    assertContains(client.post(url, {"companions": "9" * 30}, follow=True), "Nothing was added")
+    response = client.post(url, {"quantity": 4, "companions": tea.pk}, follow=True)
+
+    assertContains(response, "Tea was in your cart already")
+    assert in_cart(client) == {tea: 2, mug: 4}
 
 
 @pytest.mark.parametrize("at_once", [False, True])
 def test_a_double_tap_places_one_order_and_confirms_it(client, mug, at_once):
     add(client, mug)
-    full = Session.objects.get()
-    client.post("/checkout/", {"total": "14.00"})
+    form, full = seen(client), Session.objects.get()
+    client.post("/checkout/", form)
     if at_once:  # The second request read the session before the first had emptied the cart.
         full.save()
 
-    response = client.post("/checkout/", {"total": "14.00"}, follow=True)
+    response = client.post("/checkout/", form, follow=True)
 
     assertContains(response, f"Thank you. {OrderLine.objects.get().order} is placed", count=1)
     add(client, mug)

@@ -11,6 +11,7 @@ from django.core.management import CommandError, call_command
 from demo_shop.database import database_settings
 from demo_shop.models import Order, OrderLine, Product, Source
 from demo_shop.sources.files import load_folder
+from django_recs import recommend
 from django_recs.models import Purchase
 
 pytestmark = pytest.mark.django_db
@@ -196,3 +197,36 @@ def test_a_postgresql_url_becomes_settings():
         "PORT": 5433,
         "OPTIONS": {"sslmode": "disable"},
     }
+
+
+@pytest.mark.parametrize("orders", [0, 40])
+def test_a_young_shop_has_customers_full_lists_and_a_console(client, orders):
+    fill(f"--history={orders}")
+    for command in ("demo_console", "recs_rebuild"):
+        call_command(command, stdout=StringIO())
+
+    assert Order.objects.count() == orders
+    assert User.objects.count() >= 12
+    assert client.get(Product.objects.last().get_absolute_url()).text.count('class="card"') == 12
+
+
+def test_a_young_shop_learns_from_a_few_more_orders(client):
+    fill("--history=40")
+    tent, pen = (Product.objects.filter(drawing=kind).first() for kind in ("tent", "pen"))
+    call_command("recs_rebuild", stdout=StringIO())
+    assert recommend.also_bought(tent)[0].item != pen
+
+    for user in User.objects.all()[:4]:
+        client.force_login(user)
+        for product in (tent, pen):
+            client.post(f"/cart/add/{product.pk}/", {"quantity": 1})
+        client.post("/checkout/")
+    call_command("recs_rebuild", stdout=StringIO())
+
+    assert recommend.also_bought(tent, fill=False)[0].item == pen
+
+
+@pytest.mark.parametrize("flags", [["--history=-1"], ["--history=5", "--orders=orders.csv"]])
+def test_a_history_is_only_for_the_generated_shop(flags):
+    with pytest.raises(CommandError, match="--history takes"):
+        fill(*flags)

@@ -1,12 +1,13 @@
 import re
 
 import pytest
+from django.contrib.auth.models import User
 from django.urls import reverse
 from pytest_django.asserts import assertContains, assertNotContains
 
 from demo_shop.models import Order, Product
 from demo_shop.views.browsing import PAGE_SIZE
-from django_recs import recommend
+from django_recs import recommend, results
 
 
 def lists_on(response):
@@ -177,8 +178,35 @@ def test_a_category_is_paged(client, mug):
     assert (len(first), len(second), len({*first, *second})) == (PAGE_SIZE, 1, PAGE_SIZE + 1)
 
 
-def test_search_finds_products_by_title(client, mug, tea):
-    assert lists_on(client.get("/products/", {"q": "mug"}))["products"] == [mug.pk]
+@pytest.mark.parametrize("query", ["mug", "MUGS", "chef\u2019s mug", "chef's mugs", "MUG-1"])
+def test_search_finds_products_by_title_or_sku(client, mug, tea, query):
+    Product.objects.filter(pk=mug.pk).update(title="Chef's Mug", sku="MUG-1")
+    assert lists_on(client.get("/products/", {"q": query}))["products"] == [mug.pk]
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [("canoe", "Nothing matches"), ("%", "Nothing matches"), ("mug " * 1200, "a few plain words")],
+    ids=["unknown", "sign", "long"],
+)
+def test_a_search_that_finds_nothing_says_so(client, mug, query, words):
+    assertContains(client.get("/products/", {"q": query}, follow=True), words)
+
+
+def test_no_two_lists_of_a_visitors_home_page_have_one_heading(client, regular):
+    headings = re.findall(r"<h2>(.*?)</h2>", client.get("/").text)
+    assert len(set(headings)) == len(headings) == 3
+
+
+def test_a_held_out_customer_is_not_told_that_best_sellers_were_picked_for_them(
+    client, regular, recs
+):
+    client.force_login(regular)
+    assertContains(client.get("/mail/"), "Picked for you")
+    recs(HOLDOUT=0.5)
+    client.force_login(next(filter(results.is_held_out, User.objects.all())))
+    assertNotContains(client.get("/mail/"), "Picked for you")
+    assertNotContains(client.get("/"), "come from your orders")
 
 
 def test_a_withdrawn_product_is_not_shown(client, mug):
