@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
-from functools import lru_cache
-from itertools import groupby
+from functools import cached_property, lru_cache
 from typing import Generic, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -18,24 +18,28 @@ from django_recs.importing.read_options import DATE_ORDERS, ReadOptions
 
 T = TypeVar("T")
 
-BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n"})
+# Stands between the cells of a role that has several columns.
+JOINT = "\x1f"
+_BLANKS = frozenset({"", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n"})
 # Many shops give every guest the id 0. A comma is what is left of an empty "Last, First".
-_NOBODY = BLANKS | {"0", "0.0", "0,0", "0.00", "0,00", "guest", "anonymous", ","}
-_WHOLE_FLOAT = re.compile(r"(\d+)[.,]0{1,2}")
+_NOBODY = _BLANKS | {"0", "0.0", "0,0", "0.00", "0,00", "guest", "anonymous", ","}
+_NO = re.compile(r"(?i)no?|f(alse)?|not .*|\W*(\w{3} )?0[\W0]*( \w{2,3})?")
+# A whole number as a float, and Excel's two ways of keeping leading zeros.
+_DISGUISED_ID = re.compile(r"""(\d+)[.,]0{1,2}|="(.*)"|'(\d+)""")
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d+")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\s]\d{3})+")
-# Excel's ways of keeping leading zeros.
-_AS_TEXT = re.compile(r"""="(.*)"|'(\d+)""")
 _EXPONENT = re.compile(r"[-+]?\d([.,]\d+)?[eE][-+]?\d{1,2}")
 _NUMBERS = {
     "point": re.compile(r"([-+]?(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})?)(?:\.(\d*))?"),
     "comma": re.compile(r"([-+]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)?)(?:,(\d*))?"),
 }
 
-EARLIEST_YEAR = 1970
-SPREADSHEET_EPOCH = datetime(1899, 12, 30)
-_NUMERIC_DAY = re.compile(r"(?<![\d:./-])\d{1,2}([/. -]) ?\d{1,2}\1 ?(?:\d{4}|\d{2})(?![\d:])")
-_NUMBER = re.compile(r"(\d+)(?:[.,]\d+)?")
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+# A spreadsheet's days, or Unix time in seconds or milliseconds.
+_DATE_AS_NUMBER = re.compile(r"(\d{5}|\d{9,10}|\d{13})([.,]\d+)?")
+_NUMERIC_DAY = re.compile(r"(?<![\d:./-])\d{1,2}([/. -]) ?\d{1,2}\1 ?(\d{4}|\d{2})(?![\d:])\.?")
+# The names in "GMT+0900 (Japan Standard Time)". dateutil would read that as nine hours behind.
+_OFFSET_NAMES = re.compile(r"(?<=[\d\s])((?i:utc|gmt)|[A-Z]{2,3}T)\s?(?=[+-]\d)|\s\(.*Time\)$")
 # Square names a zone by its city, except for these.
 _ZONE_NAMES = {
     "Eastern Time (US & Canada)": "America/New_York",
@@ -51,71 +55,69 @@ _ZONE_NAMES = {
 }
 
 
+@dataclass
 class Convention(Generic[T]):
     """One of several ways to read a column, such as day first or month first.
 
-    Unless the user chose, a value with two readings waits for the rest of the column to rule
-    one out. ``column`` is only read as far as that takes. If nothing does, ``usual`` decides.
+    Unless the user has ``chosen``, the rest of the ``column`` must rule out all but one of a
+    value's ``readings``. If it does not, ``usual`` decides.
     """
 
-    def __init__(
-        self,
-        readings: Callable[[str], Mapping[str, T]],
-        column: Callable[[], Iterable[str]],
-        *,
-        doubt: str,
-        flag: str,
-        chosen: str | None,
-        usual: str | None = None,
-    ) -> None:
-        self._readings, self._column, self._doubt, self._flag = readings, column, doubt, flag
-        self._usual = usual
-        self._possible = {chosen} if chosen else None
-        self._evidence = f"{flag} {chosen}"
+    readings: Callable[[str], Mapping[str, T]]
+    column: Callable[[], Iterable[str]]
+    flag: str
+    chosen: str | None
+    usual: str = ""
 
     def read(self, text: str) -> T | None:
         """Reads a cell as the rest of its column is written. Returns None if it is unreadable."""
-        readings = self._readings(text)
-        if not readings:
-            return None
-        if self._possible is None:
-            if len(readings) > 1 and len(set(readings.values())) == 1:
-                return next(iter(readings.values()))
-            self._possible = self._survey()
-        allowed = {name: value for name, value in readings.items() if name in self._possible}
+        readings = self.readings(text)
+        if len(readings) != 1 and len(set(readings.values())) <= 1:
+            return next(iter(readings.values()), None)
+        possible, evidence = self._survey
+        allowed = {name: value for name, value in readings.items() if name in possible}
         if not allowed:
-            raise ValueError(f"{text!r} is not written in the same way as {self._evidence}.")
+            raise ValueError(f"{text!r} is not written in the same way as {evidence}.")
         if len(set(allowed.values())) > 1:
-            choices = " or ".join(f"{self._flag} {name} ({it})" for name, it in allowed.items())
-            raise ValueError(f"{text!r} is ambiguous ({self._doubt}): pass {choices}.")
+            choices = " or ".join(f"{self.flag} {name} ({it})" for name, it in allowed.items())
+            raise ValueError(f"{text!r} is ambiguous: pass {choices}.")
         return next(iter(allowed.values()))
 
-    def _survey(self) -> set[str]:
+    @cached_property
+    def _survey(self) -> tuple[set[str], str]:
+        """The ways that are possible, and what ruled out the others."""
+        if self.chosen:
+            return {self.chosen}, f"{self.flag} {self.chosen}"
         possible: set[str] = set()
-        for text, _ in groupby(self._column()):
-            names = set(self._readings(text))
+        evidence = ""
+        for text in self.column():
+            names = set(self.readings(text))
             narrowed = possible & names if possible else names
             if narrowed and narrowed != possible:
-                possible, self._evidence = narrowed, f"{text!r} elsewhere in the file"
+                possible, evidence = narrowed, f"{text!r} elsewhere in the file"
             if len(possible) == 1:
                 break
-        return {self._usual} if self._usual in possible else possible
+        return {self.usual} if self.usual in possible else possible, evidence
 
 
 def is_blank(text: str) -> bool:
-    return text.strip().lower() in BLANKS
+    return text.strip().lower() in _BLANKS
 
 
 def is_nobody(text: str) -> bool:
     return text.strip().lower() in _NOBODY
 
 
+def is_set(text: str) -> bool:
+    """Whether a cell holds a mark, such as a date, an amount or "yes", and not 0 or "no"."""
+    return not all(is_blank(cell) or _NO.fullmatch(cell.strip()) for cell in text.split(JOINT))
+
+
 @lru_cache(4096)
 def simplify(name: str) -> str:
     """Drops case and punctuation, so that ``Customer ID`` and ``customer_id`` are one name."""
-    return (
-        "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold())) or name.strip()
-    )
+    letters = filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold())
+    return "".join(letters) or name.strip()
 
 
 def words(name: str) -> list[str]:
@@ -127,9 +129,7 @@ def clean_id(text: str) -> str:
     text = text.strip()
     if text.isascii() and text.isalnum():
         return text
-    if text.isdecimal():
-        return unicodedata.normalize("NFKC", text)
-    if found := _WHOLE_FLOAT.fullmatch(text) or _AS_TEXT.fullmatch(text):
+    if found := _DISGUISED_ID.fullmatch(text):
         return found[found.lastindex or 0]
     if _ROUNDED.fullmatch(text):
         raise ValueError(
@@ -137,7 +137,7 @@ def clean_id(text: str) -> str:
         )
     if "\0" in text:
         raise ValueError(f"the id {text!r} holds a NUL character.")
-    return unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFKC" if text.isdecimal() else "NFC", text)
 
 
 def ungrouped(text: str) -> str:
@@ -145,16 +145,17 @@ def ungrouped(text: str) -> str:
     return re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else text
 
 
+@lru_cache(4096)
 def number_readings(text: str) -> dict[str, Decimal]:
     """Reads a number with each decimal mark that fits it."""
     text = unicodedata.normalize("NFKC", text)
+    if not re.search(r"\d", text) or re.search(r", +\d", text):
+        return {}
     # Currency signs, and the spaces and apostrophes that group thousands.
     text = "".join(c for c in text if c not in "'’" and unicodedata.category(c) not in ("Sc", "Zs"))
     text = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", text.strip().replace("−", "-"))
     if _EXPONENT.fullmatch(text):
         return dict.fromkeys(_NUMBERS, Decimal(text.replace(",", ".")))
-    if not any(map(str.isdecimal, text)):
-        return {}
     readings = {}
     for mark, pattern in _NUMBERS.items():
         if found := pattern.fullmatch(text):
@@ -162,105 +163,12 @@ def number_readings(text: str) -> dict[str, Decimal]:
     return readings
 
 
-class DateReader:
-    """Reads one column's dates. ``column`` yields them all, to tell days from months."""
-
-    def __init__(
-        self, column: Callable[[], Iterable[str]], options: ReadOptions, usual_order: str | None
-    ) -> None:
-        def days() -> Iterator[str]:
-            return (found[0] for found in map(_NUMERIC_DAY.search, column()) if found)
-
-        convention = Convention(
-            lru_cache(4096)(_day_readings),
-            days,
-            doubt="day or month first?",
-            flag="--date-order",
-            chosen=options.date_order,
-            usual=usual_order,
-        )
-        self._chosen_zone = options.timezone
-        self._zone = options.timezone or get_default_timezone()
-        # dateutil is slow, and days and times of day repeat far more than whole dates do.
-        self.read = lru_cache(4096)(self._read)
-        self._read_day = lru_cache(4096)(convention.read)
-        self._read_time = lru_cache(86_400)(self._parse_time)
-
-    def _read(self, text: str, time_of_day: str, zone_name: str) -> datetime:
-        """Returns an aware datetime. Some files give the time and the zone in other columns."""
-        text = text.strip()
-        try:
-            moment = self._parse(text)
-            if moment and time_of_day:
-                moment = datetime.combine(moment, self._read_time(time_of_day), None)
-        except (parser.ParserError, OverflowError):
-            moment = None
-        if moment is None or moment.year < EARLIEST_YEAR:
-            raise ValueError(f"{text!r} is not an order's date. Write it as 2024-12-31 23:59.")
-        if moment.tzinfo is None:
-            zone = (_zone_called(zone_name) or self._chosen_zone) if zone_name else self._zone
-            if zone is None:
-                raise _unknown_zone(zone_name)
-            return datetime.combine(moment, moment.time(), zone)
-        return moment
-
-    def _parse(self, text: str) -> datetime | None:
-        if number := _NUMBER.fullmatch(text):
-            digits, value = len(number[1]), float(text.replace(",", "."))
-            if digits == 5:
-                return SPREADSHEET_EPOCH + timedelta(seconds=round(value * 86_400))
-            if digits in (9, 10, 13):
-                return datetime.fromtimestamp(value / 1000 if digits == 13 else value, UTC)
-            if digits not in (8, 14):
-                return None
-        try:
-            return datetime.fromisoformat(text)
-        except ValueError:
-            return self._parse_loosely(text)
-
-    def _parse_loosely(self, text: str) -> datetime | None:
-        if found := _NUMERIC_DAY.search(text):
-            day = self._read_day(found[0])
-            rest = text.replace(found[0], " ").lstrip(". ")
-            return datetime.combine(day, self._read_time(rest)) if day else None
-        # dateutil fills in what is missing, so a whole date is one that ignores the default.
-        one, other = (
-            parser.parse(text, default=default, tzinfos=self._named_zone)
-            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
-        )
-        return one if one == other else None
-
-    def _parse_time(self, text: str) -> time:
-        return parser.parse(f"2000-01-01 {text}", tzinfos=self._named_zone).timetz()
-
-    def _named_zone(self, name: str | None, offset: int | None) -> tzinfo:
-        if offset is not None:
-            return timezone(timedelta(seconds=offset))
-        seasons = (datetime(date.today().year, month, 1) for month in (1, 7))
-        if name and name not in map(self._zone.tzname, seasons):
-            raise _unknown_zone(name)
-        return self._zone
-
-
-@lru_cache(256)
-def _zone_called(name: str) -> tzinfo | None:
-    keys = {key.rpartition("/")[2]: key for key in sorted(available_timezones())}
-    keys |= {key: key for key in available_timezones()} | _ZONE_NAMES
-    return next(
-        (ZoneInfo(keys[known]) for known in keys if simplify(known) == simplify(name)), None
-    )
-
-
-def _unknown_zone(name: str) -> ValueError:
-    return ValueError(f"{name!r} names no single time zone: pass --timezone Area/City.")
-
-
+@lru_cache(4096)
 def _day_readings(text: str) -> dict[str, date]:
-    """Reads a day's three numbers in each order that gives a valid date."""
-    numbers = re.findall(r"\d+", text)
+    """Reads the three numbers of a date such as 01/02/24 in each order that is valid."""
     readings = {}
     for order in DATE_ORDERS:
-        parts = dict(zip(order, numbers, strict=True))
+        parts = dict(zip(order, re.findall(r"\d+", text), strict=True))
         year = "%Y" if len(parts["y"]) == 4 else "%y"
         with suppress(ValueError):
             day = datetime.strptime("{y} {m} {d}".format(**parts), f"{year} %m %d").date()
@@ -268,3 +176,80 @@ def _day_readings(text: str) -> dict[str, date]:
             if year == "%Y" or day.year <= date.today().year + 1:
                 readings[order] = day
     return readings
+
+
+class DateReader:
+    """Reads one column's dates. ``column`` yields them all, to tell days from months."""
+
+    def __init__(
+        self, header: str, column: Callable[[], Iterable[str]], options: ReadOptions, usual: str
+    ) -> None:
+        def days() -> Iterable[str]:
+            return (found[0] for found in map(_NUMERIC_DAY.search, column()) if found)
+
+        self._days = Convention(_day_readings, days, "--date-order", options.date_order, usual)
+        self._chosen_zone = options.timezone
+        is_utc = bool({"utc", "gmt"}.intersection(words(header)))
+        self._zone = UTC if is_utc else options.timezone or get_default_timezone()
+        # dateutil is slow, and days and times of day repeat far more than whole dates do.
+        self.read = lru_cache(4096)(self._read)
+        self._read_time = lru_cache(86_400)(self._parse_time)
+
+    def _read(self, text: str, time_of_day: str, zone_name: str) -> datetime:
+        """Returns an aware datetime. Some files give the time and the zone in other columns."""
+        try:
+            moment = self._parse(text.strip())
+            if moment and time_of_day:
+                moment = datetime.combine(moment, self._read_time(time_of_day))
+        except (parser.ParserError, OverflowError):
+            moment = None
+        if moment is None or moment.year < 1970:
+            text = f"{text} {time_of_day}".strip()
+            raise ValueError(f"{text!r} is not an order's date. Write it as 2024-12-31 23:59.")
+        zone = (_zone_called(zone_name) or self._chosen_zone) if zone_name else self._zone
+        if zone is None:
+            raise _unknown_zone(zone_name)
+        return datetime.combine(moment, moment.time(), moment.tzinfo or zone)
+
+    def _parse(self, text: str) -> datetime | None:
+        if number := _DATE_AS_NUMBER.fullmatch(text):
+            digits, value = len(number[1]), float(text.replace(",", "."))
+            if digits == 5:
+                return _SPREADSHEET_EPOCH + timedelta(seconds=round(value * 86_400))
+            return datetime.fromtimestamp(value / 1000 if digits == 13 else value, UTC)
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
+        if found := _NUMERIC_DAY.search(text):
+            day, rest = self._days.read(found[0]), text.replace(found[0], " ")
+            return datetime.combine(day, self._read_time(rest)) if day else None
+        # dateutil fills in what is missing, so a whole date is one that ignores the default.
+        one, other = (
+            parser.parse(_OFFSET_NAMES.sub("", text), default=default, tzinfos=self._named_zone)
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+        )
+        return one if one == other else None
+
+    def _parse_time(self, text: str) -> time:
+        text = _OFFSET_NAMES.sub("", f"2000-01-01 {text}")
+        return parser.parse(text, tzinfos=self._named_zone).timetz()
+
+    def _named_zone(self, name: str | None, offset: int | None) -> tzinfo | None:
+        if offset is not None:
+            return timezone(timedelta(seconds=offset))
+        seasons = (datetime(date.today().year, month, 1) for month in (1, 7))
+        if name and name not in map(self._zone.tzname, seasons):
+            raise _unknown_zone(name)
+        return None
+
+
+@lru_cache(256)
+def _zone_called(name: str) -> tzinfo | None:
+    wanted = simplify(_ZONE_NAMES.get(name.strip(), name))
+    for key in sorted(available_timezones(), reverse=True):
+        if wanted in (simplify(key), simplify(key.rpartition("/")[2])):
+            return ZoneInfo(key)
+    return None
+
+
+def _unknown_zone(name: str) -> ValueError:
+    return ValueError(f"{name!r} names no single time zone: pass --timezone Area/City.")

@@ -6,21 +6,21 @@ import gzip
 import io
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, TextIO
 
-from django_recs.importing.column_roles import Columns, Splitter, check_overlooked
+from django_recs.importing.cell_values import JOINT
+from django_recs.importing.column_roles import Columns
 from django_recs.importing.read_options import ImportRefused, ReadOptions
 
 DELIMITERS = ",;\t|"
 HEADER_LINES = 50
 HEADER_CHARACTERS = 65_536
-SAMPLE_ROWS = 1000
 _split = partial(csv.reader, skipinitialspace=True)
 
 _CUT_OFF = "The file seems to be cut off: download or export it again."
@@ -51,99 +51,68 @@ class CsvFile:
         self.columns.check()
         bare = self.columns.layout.bare_quotes and self._delimiter == "\t" and '"' not in line
         self._quoting: Literal[0, 3] = csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL
-        check_overlooked(self.columns, self._sample(), options)
 
     def rows(self, *roles: str) -> Iterator[tuple[int, tuple[str, ...]]]:
         """Yields each row's line number, with its cells for two or more roles.
 
-        A role with no column gets "", and one with several gets their cells as lines of a text.
+        A role with no column gets "", and one with several gets their cells joined by ``JOINT``.
         """
-        positions = [self.columns.positions.get(role, [-1]) for role in roles]
+        positions = [self.columns.at(role) or [-1] for role in roles]
         several = [found for found in positions if len(found) > 1]
         width = len(self.columns.header)
         pick = itemgetter(
             *(width + several.index(found) if found in several else found[0] for found in positions)
         )
-        for line, cells in self._item_rows():
+        for line, cells in self.item_rows():
             for found in several:
-                cells.append("\n".join(cells[at] for at in found if cells[at]))
+                cells.append(JOINT.join(cells[at] for at in found))
             cells.append("")
             yield line, pick(cells)
 
-    def _sample(self) -> list[list[str]]:
-        """Returns the file's first rows."""
-        rows: list[list[str]] = []
-        # A bad row is reported when the file is read, not when it is opened.
-        with suppress(ImportRefused):
-            rows.extend(cells for _, cells in islice(self._item_rows(), SAMPLE_ROWS))
-        return rows
+    def cells(self, *roles: str) -> Iterator[str]:
+        """Yields every cell in the columns of these roles."""
+        positions = self.columns.at(*roles)
+        return (cells[at] for _, cells in self.item_rows() for at in positions)
 
-    def _item_rows(self) -> Iterator[tuple[int, list[str]]]:
-        rows = self._file_rows()
-        for splitter in self.columns.splitters:
-            rows = _split_each(rows, splitter)
-        return rows
-
-    def _file_rows(self) -> Iterator[tuple[int, list[str]]]:
-        header, width = self._header, len(self._header)
-        is_ragged = False
-        with _open_text(self.path, self._encoding) as (text, share_read):
-            lines = islice(text, self._header_line, None)
+    def item_rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Yields the line number and the cells of each item, as ``columns.header`` names them."""
+        header, width, last, is_ragged = self._header, len(self._header), "", False
+        with _open_text(self.path, self._encoding) as (text, raw):
+            lines = (last := each for each in islice(text, self._header_line, None))
             reader = _split(lines, delimiter=self._delimiter, quoting=self._quoting, strict=True)
             line = self._header_line + 1
             try:
                 for cells in reader:
-                    if len(cells) != width:
+                    if len(cells) != width and any(cells):
                         # Some programs leave out empty cells at the end, but then in many rows.
-                        if not is_ragged and len(cells) < width and any(cells):
-                            self._check_finished(cells, self._header_line + reader.line_num)
-                            is_ragged = True
-                        cells = self._pad_or_trim(cells, line)
+                        self._check_width(cells, line, may_be_short=is_ragged or last[-1] in "\r\n")
+                        is_ragged |= len(cells) < width
+                        cells = (cells + [""] * width)[:width]
                     if any(cells) and cells != header:
-                        yield line, cells
+                        for item in self.columns.split(cells, line):
+                            yield line, item
                     line = self._header_line + reader.line_num + 1
                     if not line % 1024:
-                        self.progress = share_read()
+                        self.progress = raw.tell() / self.path.stat().st_size
             except csv.Error as error:
-                raise ImportRefused(
-                    f"Line {line}: {error}. Check its quotation marks, and that the file "
-                    "is not cut off."
-                ) from error
+                advice = "Check its quotation marks, and that the file is not cut off."
+                raise ImportRefused(f"Line {line}: {error}. {advice}") from error
 
-    def _check_finished(self, cells: list[str], line: int) -> None:
-        """Refuses a short row that has no line ending, unless it is a footnote."""
-        with _open_text(self.path, self._encoding) as (text, _):
-            ending = next(islice(text, line - 1, None))[-1]
-        is_footnote = len(cells) == 1 and " " in cells[0].strip()
-        if ending not in "\r\n" and not is_footnote:
-            raise ImportRefused(
-                f"Line {line} ends after {len(cells)} of {len(self._header)} cells. {_CUT_OFF}"
-            )
-
-    def _pad_or_trim(self, cells: list[str], line: int) -> list[str]:
+    def _check_width(self, cells: list[str], line: int, *, may_be_short: bool) -> None:
         width = len(self._header)
+        is_footnote = len(cells) == 1 and " " in cells[0].strip()
+        if len(cells) < width and not (may_be_short or is_footnote):
+            raise ImportRefused(f"Line {line} ends after {len(cells)} of {width} cells. {_CUT_OFF}")
         if "".join(cells[width:]).strip():
             raise ImportRefused(
                 f"Line {line} has {len(cells)} cells and the header {width}. "
                 f"A value that holds {self._delimiter!r} needs quotation marks."
             )
-        return (cells + [""] * width)[:width]
-
-
-def _split_each(
-    rows: Iterator[tuple[int, list[str]]], splitter: Splitter
-) -> Iterator[tuple[int, list[str]]]:
-    for line, cells in rows:
-        try:
-            for item in splitter(cells):
-                yield line, item
-        except ValueError as error:
-            raise ImportRefused(f"Line {line}: {error}") from error
 
 
 @contextmanager
-def _open_text(path: Path, encoding: str) -> Iterator[tuple[TextIO, Callable[[], float]]]:
-    """Yields the file's text, and a function that tells which share of it has been read."""
+def _open_text(path: Path, encoding: str) -> Iterator[tuple[TextIO, BinaryIO]]:
+    """Yields the file's text, and the bytes on disk that it is read from."""
     if not path.is_file():
         raise ImportRefused(f"There is no file {path}.")
     if path.suffix.lower() in _OTHER_SUFFIXES:
@@ -155,7 +124,7 @@ def _open_text(path: Path, encoding: str) -> Iterator[tuple[TextIO, Callable[[],
             path.open("rb") as raw,
             io.TextIOWrapper(_unpack(path, raw), codec, newline="") as text,
         ):
-            yield text, lambda: raw.tell() / path.stat().st_size
+            yield text, raw
     except LookupError as error:
         raise ImportRefused(f"--encoding: {error}.") from error
     except UnicodeError as error:
@@ -168,7 +137,8 @@ def _open_text(path: Path, encoding: str) -> Iterator[tuple[TextIO, Callable[[],
         ) from error
     except (EOFError, zlib.error, zipfile.BadZipFile) as error:
         raise ImportRefused(f"{path.name} cannot be read. {_CUT_OFF}") from error
-    except OSError as error:
+    # A zip with a password, or with an unusual compression, raises RuntimeError.
+    except (OSError, RuntimeError) as error:
         raise ImportRefused(f"{path.name} cannot be read: {error}") from error
 
 
@@ -188,9 +158,4 @@ def _unpack(path: Path, raw: BinaryIO) -> Any:
             f"{path.name} holds {len(tables)} CSV files ({', '.join((tables or names)[:5])}): "
             "unpack it, and name one CSV file at a time."
         )
-    try:
-        return archive.open(tables[0])
-    except RuntimeError as error:
-        raise ImportRefused(
-            f"{path.name} has a password or an unusual compression: unpack it first."
-        ) from error
+    return archive.open(tables[0])

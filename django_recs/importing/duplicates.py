@@ -7,16 +7,14 @@ in time are close together, so a search in a sorted array finds them.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from math import inf
 from typing import Any, TypeAlias
 
 import numpy as np
-from django.db.models import F
 from numpy.typing import NDArray
 
 from django_recs.db.bulk import primary
-from django_recs.db.columns import SEPARATOR, Thousandths, in_chunks, read_columns
-from django_recs.mirror.key_codes import NOBODY, Codes, KeyEncoder, mix, numbers
+from django_recs.db.columns import SEPARATOR, in_chunks
+from django_recs.mirror.key_codes import NOBODY, Codes, KeyEncoder, mix
 from django_recs.mirror.purchase_arrays import read_interests, read_shop
 from django_recs.models import Import, Purchase
 from django_recs.shop import Shop
@@ -36,9 +34,7 @@ class Duplicates:
 
     def __init__(self, shop: Shop, digest: str) -> None:
         marks: defaultdict[str, list[Codes]] = defaultdict(list)
-        self._earliest, self._latest = inf, -inf
         for lines in read_shop(shop, KeyEncoder()):
-            self._cover(lines.timestamp)
             product = _signed(lines.product, lines.thousandths)
             by_buyer = mix(lines.buyer, product) + lines.timestamp
             marks["shop's order"].append(mix(lines.order, product) + lines.timestamp)
@@ -51,9 +47,7 @@ class Duplicates:
 
     def among_purchases(self, rows: Sequence[PurchaseValues]) -> dict[int, str]:
         """The index of each row that is held already, with the reason to give."""
-        is_same_file = "line of this file" in self._marks
-        first, last = self._earliest - LEEWAY, self._latest + LEEWAY
-        if not any(is_same_file or first <= time <= last for _, _, _, _, _, _, time, _ in rows):
+        if not self._marks:
             return {}
         _, orders, lines, customers, guests, products, times, quantities = zip(*rows, strict=True)
         timestamp = np.array(times, np.int64)
@@ -61,8 +55,7 @@ class Duplicates:
         product = _signed(_encode(products), np.array(quantities))
         by_order = mix(_encode(orders), product) + timestamp
         imported = self._near("imported order", by_order, LEEWAY)
-        if is_same_file:
-            imported |= self._near("line of this file", _encode(lines))
+        imported |= self._near("line of this file", _encode(lines))
         # Without a customer, only a time given to the second is evidence enough.
         precise_guest = np.array([not customer for customer in customers]) & (timestamp % 60 != 0)
         in_shop = (
@@ -74,8 +67,6 @@ class Duplicates:
         return {index: IMPORTED if imported[index] else IN_SHOP for index in held}
 
     def among_events(self, rows: Sequence[EventValues]) -> dict[int, str]:
-        if not rows:
-            return {}
         _, customers, guests, products, kinds, times = zip(*rows, strict=True)
         marks = mix(_buyers(customers, guests), _encode(products), np.array(times), np.array(kinds))
         held = self._near("event", marks)
@@ -88,31 +79,17 @@ class Duplicates:
     def _mark_imports(self, marks: defaultdict[str, list[Codes]], digest: str) -> None:
         finished = primary(Import).filter(status=Import.Status.FINISHED)
         digests = dict(finished.values_list("source", "digest"))
-        if not digests:
-            return
-        of_this_file = [source for source in digests if digests[source] == digest]
-        values = {name: F(name) for name in ("source", "order", "product", "timestamp", "line")}
-        for chunk in in_chunks(primary(Purchase)):
-            rows = chunk.filter(source__in=digests)
-            count, texts = read_columns(rows, **values, quantity=Thousandths(F("quantity")))
-            if not count:
+        fields = ("source", "line", "order", "product", "timestamp", "quantity")
+        for chunk in in_chunks(primary(Purchase)) if digests else ():
+            rows = chunk.filter(source__in=digests).values_list(*fields)
+            if not rows:
                 continue
-            source, order, product, line = (
-                KeyEncoder().encode_joined(texts[name], count)
-                for name in ("source", "order", "product", "line")
-            )
-            product = _signed(product, numbers(texts["quantity"]))
-            timestamp = numbers(texts["timestamp"])
-            self._cover(timestamp)
-            marks["imported order"].append(mix(order, product) + timestamp)
-            if of_this_file:
-                # By line number, so that a row is known whatever flags it was read with.
-                marks["line of this file"].append(line[np.isin(source, _encode(of_this_file))])
-
-    def _cover(self, timestamps: Codes) -> None:
-        """Widens the known span of time. Most files lie before it, and then need no search."""
-        self._earliest = min(self._earliest, int(timestamps.min()))
-        self._latest = max(self._latest, int(timestamps.max()))
+            sources, lines, orders, products, times, quantities = zip(*rows, strict=True)
+            product = _signed(_encode(products), np.array(quantities))
+            marks["imported order"].append(mix(_encode(orders), product) + np.array(times))
+            # By line number, so that a row is known whatever flags it was read with.
+            is_same_file = np.array([digests[source] == digest for source in sources])
+            marks["line of this file"].append(_encode(lines)[is_same_file])
 
 
 def _signed(product: Codes, quantity: NDArray[Any]) -> Codes:

@@ -5,8 +5,7 @@ import re
 import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import contextmanager, nullcontext, suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -20,7 +19,6 @@ from django_recs.conf import INTEREST_LIFETIME
 from django_recs.db.bulk import bulk_insert, delete_in_batches, primary
 from django_recs.importing.cell_values import simplify, ungrouped
 from django_recs.importing.duplicates import LEEWAY, Duplicates, EventValues, PurchaseValues
-from django_recs.importing.layouts import CART, VIEW
 from django_recs.importing.matching import Matcher, customer_matcher, product_matcher
 from django_recs.importing.read_options import ImportRefused
 from django_recs.importing.reader import CACHE_SIZE, OrderReader
@@ -33,22 +31,12 @@ Row = TypeVar("Row", PurchaseValues, EventValues)
 BATCH_ROWS = 50_000
 UNKNOWN_PRODUCT = "no such product"
 ERASED = "order of a forgotten customer"
-_EVENT_KINDS = {VIEW: Interest.Kind.VIEW.value, CART: Interest.Kind.CART.value}
+_EVENT_KINDS = {"view": Interest.Kind.VIEW.value, "cart": Interest.Kind.CART.value}
 _ORDER_NUMBER = re.compile(r"[\w#./-]{1,64}")
 
 # SQLite has no queue of writers: a waiting checkout only tries again every tenth of a second.
 SQLITE_PAUSE = 0.11
 SQLITE_CACHE_KB = 32_768
-
-
-@dataclass
-class _Batch:
-    """Rows to store, and the file's line number for each."""
-
-    purchases: list[PurchaseValues] = field(default_factory=list)
-    purchase_lines: list[int] = field(default_factory=list)
-    events: list[EventValues] = field(default_factory=list)
-    event_lines: list[int] = field(default_factory=list)
 
 
 class Importer:
@@ -94,8 +82,8 @@ class Importer:
         """Chooses what to match products by: primary key, or SKU if the file holds those."""
         columns = self._reader.columns
         if not columns.layout.foreign_ids:
-            sample = islice(self._reader.file.rows("product", "product"), 100)
-            if any(self.products.find(cells[0].strip()) for _, cells in sample):
+            sample = islice(self._reader.file.cells("product"), 100)
+            if any(self.products.find(cell.strip()) for cell in sample):
                 return self.products
         if "sku" in simplify(columns.name("product")):
             with suppress(ImportRefused):
@@ -110,14 +98,12 @@ class Importer:
     def _new_rows(
         self, source: str, progress: Callable[[str], None]
     ) -> Iterator[tuple[list[PurchaseValues], list[EventValues]]]:
-        duplicates = Duplicates(self._shop, self._digest)
+        duplicates, rows = Duplicates(self._shop, self._digest), self._matched_rows(source)
         matched = False
-        for batch in self._batches(source):
-            matched = matched or bool(batch.purchases or batch.events)
-            held = duplicates.among_purchases(batch.purchases)
-            purchases = self._skip_duplicates(held, batch.purchases, batch.purchase_lines)
-            held = duplicates.among_events(batch.events)
-            events = self._skip_duplicates(held, batch.events, batch.event_lines)
+        while batch := list(islice(rows, BATCH_ROWS)):
+            matched = True
+            purchases = self._not_held(batch, "purchases", duplicates.among_purchases)
+            events = self._not_held(batch, "events", duplicates.among_events)
             for _, _, _, customer, _, _, _, quantity in purchases:
                 self.of_customers += customer != ""
                 self.returns += quantity < 0
@@ -135,20 +121,24 @@ class Importer:
                 f"{examples}. Say which field holds these, such as --product-field sku."
             )
 
-    def _skip_duplicates(
-        self, held: dict[int, str], rows: list[Row], lines: list[int]
+    def _not_held(
+        self, batch: list[Any], table: str, find_held: Callable[[list[Row]], dict[int, str]]
     ) -> list[Row]:
+        """The batch's rows for one table, without those that the database has already."""
+        lines = [line for line, kind, _ in batch if kind == table]
+        rows = [row for _, kind, row in batch if kind == table]
+        held = find_held(rows) if rows else {}
         for index, reason in held.items():
             self._reader.skip(reason, lines[index])
-        return [row for index, row in enumerate(rows) if index not in held] if held else rows
+        return [row for index, row in enumerate(rows) if index not in held]
 
-    def _batches(self, source: str) -> Iterator[_Batch]:
+    def _matched_rows(self, source: str) -> Iterator[tuple[int, str, PurchaseValues | EventValues]]:
+        """Yields the line number, the table and the values of each row that can be stored."""
         find_products = lru_cache(CACHE_SIZE)(lambda text: tuple(self.products.find(text)))
         find_buyer = lru_cache(CACHE_SIZE)(self._buyer)
-        batch, skip, now = _Batch(), self._reader.skip, clock.now()
+        skip, now = self._reader.skip, clock.now()
         previous_order, previous_line, item = None, 0, 0
-        for count, row in enumerate(self._reader.rows(), 1):
-            kind, order, product, quantity, _, _, line = row
+        for line, order, (kind, product, quantity, _, _) in self._reader.rows():
             # An order's rows nearly always stand together.
             if order is not previous_order:
                 customer, guest, erased_at = find_buyer(order.customer, order.email)
@@ -164,24 +154,15 @@ class Importer:
                 skip(ERASED, line)
             elif kind not in _EVENT_KINDS:
                 place = f"{line}.{item}" if item else str(line)
-                batch.purchase_lines.append(line)
-                batch.purchases.append(
-                    (source, key, place, customer, guest, products[0], timestamp, quantity)
-                )
+                purchase = (source, key, place, customer, guest, products[0], timestamp, quantity)
+                yield line, "purchases", purchase
             elif not (customer or guest):
                 skip("view or cart with no customer", line)
             elif not now - INTEREST_LIFETIME <= timestamp <= now + LEEWAY:
                 skip(f"view or cart outside the last {INTEREST_LIFETIME // clock.DAY} days", line)
             else:
-                batch.event_lines.append(line)
-                batch.events.append(
-                    (source, customer, guest, products[0], _EVENT_KINDS[kind], timestamp)
-                )
-            if not count % BATCH_ROWS:
-                yield batch
-                batch = _Batch()
-        if batch.purchases or batch.events:
-            yield batch
+                event = (source, customer, guest, products[0], _EVENT_KINDS[kind], timestamp)
+                yield line, "events", event
 
     def _buyer(self, number: str, email: str) -> tuple[str, str, float]:
         """A customer's key, or else a guest's hash, and when that buyer was last erased."""
@@ -250,9 +231,12 @@ def writing(name: str, digest: str) -> Iterator[ImportWriter]:
         for older in primary(Import).filter(pk__lt=record.pk):
             if older.status != Import.Status.FINISHED:
                 discard(older)
-        # One long transaction stops no checkout on a database server; on SQLite it stops all.
         is_sqlite = _connection().vendor == "sqlite"
-        with _large_cache() if is_sqlite else transaction.atomic(using=_connection().alias):
+        if is_sqlite:
+            # A batch that outgrows the cache is slow, and locks readers out.
+            _connection().cursor().execute(f"PRAGMA cache_size = -{SQLITE_CACHE_KB}")
+        # One long transaction stops no checkout on a database server; on SQLite it stops all.
+        with nullcontext() if is_sqlite else transaction.atomic(using=_connection().alias):
             yield writer
             writer.update(status=Import.Status.FINISHED)
     except BaseException:
@@ -275,18 +259,6 @@ def discard(record: Import) -> int:
     if deleted:
         scheduling.request_rebuild(at_once=True, full=True)
     return deleted
-
-
-@contextmanager
-def _large_cache() -> Iterator[None]:
-    """Enlarges SQLite's cache, as a batch that outgrows it is slow and locks readers out."""
-    with _connection().cursor() as cursor:
-        (usual,) = cursor.execute("PRAGMA cache_size").fetchone()
-        cursor.execute(f"PRAGMA cache_size = -{SQLITE_CACHE_KB}")
-        try:
-            yield
-        finally:
-            cursor.execute(f"PRAGMA cache_size = {usual}")
 
 
 def _connection() -> Any:

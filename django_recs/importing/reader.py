@@ -3,35 +3,29 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from django_recs.importing.cell_values import (
+    JOINT,
     Convention,
     DateReader,
     clean_id,
     is_blank,
     is_nobody,
+    is_set,
     number_readings,
     simplify,
 )
 from django_recs.importing.csvfile import CsvFile
-from django_recs.importing.layouts import (
-    CANCELLATION,
-    CANCELLED,
-    EVENTS,
-    NO_PURCHASE,
-    PURCHASE,
-    RETURN,
-    RETURNED,
-    Statuses,
-    kind_of,
-)
-from django_recs.importing.read_options import ImportRefused, ReadOptions
+from django_recs.importing.overlooked import COUNTED, check_overlooked
+from django_recs.importing.read_options import NONE, ImportRefused, ReadOptions
+from django_recs.importing.statuses import CANCELLED, KINDS, NO_PURCHASE, RETURNED, Kind, meaning_of
 
 CACHE_SIZE = 65_536
 EXAMPLE_COUNT = 3
@@ -39,9 +33,8 @@ MAX_QUANTITY = 10**9
 
 _PART = "part of another line"
 _ORDER_ROLES = ("date", "time", "zone", "order", "customer", "email")
-_NO_ORDER_CELLS = ("",) * len(_ORDER_ROLES)
-_NUMBER_ROLES = ("quantity", "returned", "price", "total")
-_LINE_ROLES = ("product", "title", "parent", "kind", "status", *_NUMBER_ROLES)
+_NUMBER_ROLES = ("quantity", "returned", "refunded", "net units", "price", "total")
+_ITEM_ROLES = (*_NUMBER_ROLES, "cancelled", "kind", "product", "title", "parent")
 # As in "USD 4.00", "CA$4.00" and "4,00 kr".
 _CURRENCY = re.compile(r"^[^\W\d]{1,3}\b|\b[^\W\d]{1,3}$")
 _TOTALS = frozenset({"total", "totals", "subtotal", "grandtotal", "sum"})
@@ -73,115 +66,118 @@ class FileOrder(NamedTuple):
     date: datetime
 
 
-# A row's kind, order, product, quantity, title, price and line. Naming them would slow an import.
-FileRow: TypeAlias = tuple[str, FileOrder, str, float, str, Decimal | None, int]
+class FileItem(NamedTuple):
+    """The rest of a row. If it does not count, its ``kind`` is the reason."""
+
+    kind: str
+    product: str
+    quantity: float = 1
+    title: str = ""
+    price: Decimal | None = None
 
 
 class OrderReader:
     """Iterate it for the purchases; ``skipped`` then counts the other rows by reason."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        self.file = CsvFile(path, options)
-        self.columns = self.file.columns
-        self.statuses = Statuses(self.columns.layout.statuses, options.skip_statuses)
+        self.file = file = CsvFile(path, options)
+        check_overlooked(file, options)
+        self.columns, self._layout, self._options = file.columns, file.columns.layout, options
         self.skipped: Counter[str] = Counter()
         # The first few lines skipped for each reason.
         self.examples: defaultdict[str, list[str]] = defaultdict(list)
-        self._options = options
+        self.counted_statuses: set[str] = set()
+        chosen = {simplify(name): f"status {name}" for name in options.skip_statuses}
+        chosen.pop(NONE, None)
+        self._meaning_of = lru_cache(4096)(partial(meaning_of, own=self._layout.statuses | chosen))
+        self._cached_sale = lru_cache(CACHE_SIZE)(self._read_sale)
         self._dates = DateReader(
-            partial(self._cells, "date"), options, usual_order=self.columns.layout.date_order
+            self.columns.name("date"), partial(file.cells, "date"), options, self._layout.date_order
         )
-        self._numbers = {role: self._convention(role) for role in _NUMBER_ROLES}
+        numbers = partial(Convention, number_readings, flag="--decimal", chosen=options.decimal)
+        self._numbers = {role: numbers(partial(file.cells, role)) for role in _NUMBER_ROLES}
 
     def __iter__(self) -> Iterator[OrderRow]:
-        unwanted = dict.fromkeys(EVENTS, NO_PURCHASE)
+        unwanted: dict[str, str] = {Kind.VIEW: NO_PURCHASE, Kind.CART: NO_PURCHASE}
         if not self._options.returns:
-            unwanted |= {RETURN: RETURNED, CANCELLATION: CANCELLED}
-        # In a shop's export, only the address joins an account's orders to its guest orders.
-        by_email = self.columns.layout.foreign_ids
-        for kind, order, product, quantity, title, price, line in self.rows():
+            unwanted |= {Kind.RETURN: RETURNED, Kind.CANCELLATION: CANCELLED}
+        for line, order, (kind, product, quantity, title, price) in self.rows():
+            number, customer, email, date = order
+            # In a shop's export, only the address joins an account's orders to its guest orders.
+            buyer = (email or customer) if self._layout.foreign_ids else (customer or email)
             if kind in unwanted:
                 self.skip(unwanted[kind], line)
             else:
-                number, customer, email, date = order
-                buyer = (email or customer) if by_email else (customer or email)
                 yield OrderRow(buyer, product, number, date, quantity, title, price, line)
 
-    def rows(self) -> Iterator[FileRow]:
-        """Every row that counts, whatever its kind."""
+    def rows(self) -> Iterator[tuple[int, FileOrder, FileItem]]:
+        """Every row that counts, whatever its kind, with its line number."""
         self.skipped.clear()
         self.examples.clear()
-        read_product = lru_cache(CACHE_SIZE)(self._read_product)
-        read_sale = lru_cache(CACHE_SIZE)(self._read_sale)
-        read_price = lru_cache(CACHE_SIZE)(self._read_price)
-        details, prefixes = self._options.details, self.columns.layout.cancellation_prefixes
-        order: FileOrder | None = None
-        order_cells: tuple[str, ...] = ()
-        first_status, void, is_cancellation, line = "", "", False, 0
+        above = None
         # With no column of parents, only its place tells a variant's row from a line.
-        by_place = self.columns.layout.repeats_variants and "parent" not in self.columns.positions
-        above: tuple[str, str] | None = None
-        try:
-            void_orders = self._void_orders()
-            for line, cells in self.file.rows(*_ORDER_ROLES, *_LINE_ROLES):
-                own_cells = cells[:6]
-                sku, title, parent, kind, status, quantity, returned, price, total = cells[6:]
-                product, reason = read_product(sku, title, parent, status)
-                if own_cells == _NO_ORDER_CELLS:
-                    reason = reason or ("" if self._continues(product, quantity) else "no date")
-                elif own_cells != order_cells:
-                    try:
-                        order, order_cells = self._read_order(own_cells, order), own_cells
-                    except ValueError:
-                        if product:
-                            raise
-                        # A row of totals or a footnote.
-                        order, order_cells = None, ()
-                    if order:
-                        void = void_orders.get(order.number, "")
-                        is_cancellation = order.number.startswith(prefixes)
-                # Where only an order's first row has its date, only that row has its status.
-                if own_cells[0]:
-                    first_status = status
-                if by_place and order and not reason:
-                    here = (order.number, product)
-                    reason, above = (_PART, None) if here == above else ("", here)
-                if reason or void or not order:
-                    if "".join(cells).strip():
-                        self.skip(reason or (void if order else "no date"), line)
-                    continue
-                kind, units, reason = read_sale(
-                    CANCELLATION if is_cancellation else kind,
-                    status or first_status,
-                    quantity,
-                    returned,
-                )
-                if reason:
-                    self.skip(reason, line)
-                    continue
-                yield (
-                    kind,
-                    order if order.number else _own_order(order, product),
-                    product,
-                    units,
-                    title.strip() if details else "",
-                    read_price(price, total, quantity) if details else None,
-                    line,
-                )
-        except ValueError as error:
-            raise ImportRefused(f"Line {line}: {error}") from error
+        by_place = self._layout.repeats_variants and not self.columns.at("parent")
+        for line, order, item in self._all_rows():
+            if item.kind not in KINDS or order is None:
+                self.skip("no date" if item.kind in KINDS else item.kind, line)
+            elif by_place and above == (order.number, item.product):
+                self.skip(_PART, line)
+                above = None
+            else:
+                above = (order.number, item.product)
+                if order.number.startswith(self._layout.cancellation_prefixes):
+                    item = item._replace(kind=Kind.CANCELLATION, quantity=-abs(item.quantity))
+                if not order.number:
+                    # A guest's row with no order number is an order of its own.
+                    order = order._replace(number=f"{item.product} at {order.date}")
+                yield line, order, item
 
     def skip(self, reason: str, line: int, value: str = "") -> None:
         self.skipped[reason] += 1
         if self.skipped[reason] <= EXAMPLE_COUNT:
             self.examples[reason].append(f"line {line} ({value})" if value else f"line {line}")
 
+    def _all_rows(self) -> Iterator[tuple[int, FileOrder | None, FileItem]]:
+        """Reads each row. An order's later rows take what they leave out from its first."""
+        read_item = lru_cache(CACHE_SIZE)(self._read_item)
+        order_cells: tuple[str, ...] = ()
+        order, first_status, void_orders = None, "", self._void_orders()
+        for line, cells in self.file.rows(*_ORDER_ROLES, "order status", "status", *_ITEM_ROLES):
+            own_cells, order_status, status, quantity = cells[:6], cells[6], cells[7], cells[8]
+            if own_cells[0]:
+                first_status = status
+            elif first_status:
+                pairs = zip(status.split(JOINT), first_status.split(JOINT), strict=True)
+                status = JOINT.join(own or first for own, first in pairs)
+            item = None
+            try:
+                item = read_item(status, cells[8:])
+                if own_cells != order_cells and self._opens_order(own_cells, item, quantity):
+                    order, order_cells = self._read_order(own_cells, order), own_cells
+            except ValueError as error:
+                if item is None or item.product:
+                    raise ImportRefused(f"Line {line}: {error}") from error
+                # A row of totals or a footnote.
+                order, order_cells = None, ()
+            # In a file that is not known, each row may have a payment's status of its own.
+            void = order and void_orders.get(order.number)
+            if void and (self._layout.foreign_ids or not order_status.strip(JOINT)):
+                item = FileItem(void, item.product)
+            yield line, order, item
+
+    def _opens_order(self, own_cells: tuple[str, ...], item: FileItem, quantity: str) -> bool:
+        """False for a further line of the order above, which has no cells about that order."""
+        if "".join(own_cells).strip() or not self.columns.at("order"):
+            return True
+        is_note = bool(item.product and self.columns.at("quantity")) and not quantity
+        return is_note or simplify(item.product) in _TOTALS
+
     def _read_order(self, cells: tuple[str, ...], previous: FileOrder | None) -> FileOrder | None:
-        """Reads a row's order, or None if it has no date. Later rows may give only a number."""
+        """Reads a row's order, or None if it has no date."""
         day, time, zone, number, customer, emails = cells
         number = "" if is_blank(number) else clean_id(number)
         customer = _read_customer(customer)
-        email = emails and next(filter(None, map(_read_customer, emails.split("\n"))), "")
+        email = emails and next(filter(None, map(_read_customer, emails.split(JOINT))), "")
         date = None if is_blank(day) else self._dates.read(day, time, zone)
         if previous and number and number == previous.number:
             customer, email = customer or previous.customer, email or previous.email
@@ -192,98 +188,112 @@ class OrderReader:
             number = f"{customer or email} on {date.date()}"
         return FileOrder(number, customer, email, date)
 
-    def _continues(self, product: str, quantity: str) -> bool:
-        """Whether a row with nothing about an order belongs to the order above it."""
-        roles = self.columns.positions
-        has_quantity = bool(quantity) or "quantity" not in roles
-        return "order" in roles and has_quantity and simplify(product) not in _TOTALS
-
-    def _read_product(self, sku: str, title: str, parent: str, status: str) -> tuple[str, str]:
-        """The product, and the reason to skip the row if there is one."""
-        product = clean_id(sku)
-        if not is_nobody(parent):
-            return product, _PART
-        if self.columns.title_is_product and (is_blank(sku) or sku == title):
-            product = clean_id(title)
-            not_products = set(map(simplify, self.columns.layout.not_products))
-            if not not_products.isdisjoint(map(simplify, [title, *status.split("\n")])):
-                return product, "a tip or another payment"
-        return product, "" if product else "no product"
+    def _read_item(self, status: str, cells: tuple[str, ...]) -> FileItem:
+        quantity, returned, refunded, net, price, total, cancelled, kind, sku, title, parent = cells
+        is_titled = self.columns.title_is_product and (is_blank(sku) or sku == title)
+        name = (title if is_titled else sku).strip()
+        is_listed = self._options.product_separator not in (None, NONE)
+        if is_listed and not quantity and (found := COUNTED.fullmatch(name)):
+            name, quantity = found[2] or found[3], found[1] or found[4]
+        product = "" if is_blank(name) else clean_id(name)
+        if not product or not is_nobody(parent):
+            return FileItem(_PART if product else "no product", product)
+        labels = [title, *status.split(JOINT)] if is_titled else ()
+        if any(simplify(label) in self._layout.not_products for label in labels):
+            return FileItem("a tip or another payment", product)
+        if cancelled and is_set(cancelled):
+            return FileItem(CANCELLED, product)
+        kind, units = self._cached_sale(kind, status, quantity, returned, net)
+        if refunded and kind == Kind.PURCHASE and self._is_refunded(refunded, total):
+            return FileItem(RETURNED, product)
+        if kind not in KINDS or not self._options.details:
+            return FileItem(kind, product, units)
+        return FileItem(
+            kind, product, units, title.strip(), self._read_price(price, total, quantity)
+        )
 
     def _read_sale(
-        self, kind: str, status: str, quantity: str, returned: str
-    ) -> tuple[str, float, str]:
-        """The row's kind, its units, and the reason to skip it if there is one."""
-        statuses = status.split("\n")
-        reason = self.statuses.reason_to_skip([*statuses, kind])
-        kind = kind_of(kind, statuses)
-        if kind in EVENTS or reason not in ("", RETURNED):
-            return kind, 1, reason
-        units = 1.0 if is_blank(quantity) else self._read_units("quantity", quantity)
-        if not units:
-            return kind, 0, reason or "quantity of zero"
-        if units < 0 or kind != PURCHASE:
-            return RETURN if kind == PURCHASE else kind, -abs(units), ""
-        for text in returned.split("\n"):
-            units -= 0 if is_blank(text) else abs(self._read_units("returned", text))
-        return kind, units, reason if units > 0 else RETURNED
+        self, kind: str, status: str, quantity: str, returned: str, net_units: str
+    ) -> tuple[str, float]:
+        """What a row records, or the reason to skip it, and its units."""
+        kind, reason = self._read_statuses(kind, status)
+        if kind in (Kind.VIEW, Kind.CART) or reason not in ("", RETURNED):
+            return reason or kind, 1
+        units = self._read_units("quantity", quantity, 1)
+        if units * self._read_units("net units", net_units, units) <= 0:
+            return reason or ("repeated" if units else "quantity of zero"), 0
+        if units < 0 or kind != Kind.PURCHASE:
+            return Kind.RETURN if kind == Kind.PURCHASE else kind, -abs(units)
+        units -= sum(abs(self._read_units("returned", cell, 0)) for cell in returned.split(JOINT))
+        return RETURNED if reason or units <= 0 else kind, units
 
-    def _read_units(self, role: str, text: str) -> float:
-        units = self._numbers[role].read(text)
+    def _read_statuses(self, kind: str, status: str) -> tuple[str, str]:
+        """What a row records, and the reason to skip it if there is one."""
+        meanings = [self._meaning_of(cell) for cell in [kind, *status.split(JOINT)]]
+        if self._layout.kinds and kind:
+            meanings[0] = self._layout.kinds.get(simplify(kind), NO_PURCHASE)
+        elif meanings[0] == RETURNED:
+            # "Returned" means a return only in the column of kinds.
+            meanings[0] = Kind.RETURN
+        reason = next((one for one in meanings if one and one not in KINDS), "")
+        # Whoever names the statuses to skip has decided about the others.
+        if None in meanings and not (reason or self._options.skip_statuses):
+            cells = {cell.strip() for cell in self.file.cells("status", "kind")}
+            unknown = sorted(repr(cell) for cell in cells if not self._meaning_of(cell))
+            raise ValueError(
+                f"these statuses are not known: {', '.join(unknown)[:1000]}. Pass --skip-status "
+                "VALUE for each that is no sale, or --skip-status none if all of them count."
+            )
+        if not reason:
+            self.counted_statuses.update(filter(None, map(str.strip, status.split(JOINT))))
+        kinds = (one for one in meanings if one in KINDS and one != Kind.PURCHASE)
+        return next(kinds, None) or Kind.PURCHASE, reason
+
+    def _read_units(self, role: str, text: str, otherwise: float) -> float:
+        units = Decimal(otherwise) if is_blank(text) else self._numbers[role].read(text)
         if units is None or abs(units) > MAX_QUANTITY:
             raise ValueError(f"{text!r} is not a quantity: a number up to {MAX_QUANTITY:,}.")
         return float(units)
 
+    def _read_money(self, role: str, text: str) -> Decimal | None:
+        return self._numbers[role].read(_CURRENCY.sub("", text))
+
     def _read_price(self, price: str, total: str, quantity: str) -> Decimal | None:
         if price:
-            return self._numbers["price"].read(_CURRENCY.sub("", price))
-        paid = self._numbers["total"].read(_CURRENCY.sub("", total))
+            return self._read_money("price", price)
+        paid = self._read_money("total", total)
         return paid and paid / (self._numbers["quantity"].read(quantity) or 1)
+
+    def _is_refunded(self, refunded: str, total: str) -> bool:
+        """Any mark says that a line was refunded, but for an amount that is less than its total."""
+        amount, paid = self._read_money("refunded", refunded), self._read_money("total", total)
+        return abs(amount) >= paid if amount and paid else is_set(refunded)
 
     def _void_orders(self) -> dict[str, str]:
         """Returns why each cancelled or refunded order is skipped, by its number.
 
         It takes a pass of its own, as in a sorted file the row that says so may come last.
         """
-        if self.columns.positions.keys().isdisjoint(["order status", "cancelled"]):
-            return {}
-        reason_for = lru_cache(CACHE_SIZE)(
-            lambda text: self.statuses.reason_to_skip(text.split("\n"))
-        )
-        void = {}
-        for line, (number, status, cancelled) in self.file.rows(
-            "order", "order status", "cancelled"
-        ):
-            reason = number and (reason_for(status) if is_blank(cancelled) else CANCELLED)
-            if reason:
-                try:
-                    void[clean_id(number)] = reason
-                except ValueError as error:
-                    raise ImportRefused(f"Line {line}: {error}") from error
+        void: dict[str, str] = {}
+        if not (self._layout.kinds or self.columns.at("order status", "cancelled")):
+            return void
+        for _, cells in self.file.rows("order", "kind", "order status", "cancelled"):
+            number, kind, status, cancelled = cells
+            meanings = [self._layout.kinds.get(simplify(kind))]
+            meanings += map(self._meaning_of, status.split(JOINT))
+            meanings.append(CANCELLED if is_set(cancelled) else None)
+            for meaning in meanings:
+                if meaning and meaning not in KINDS and not is_blank(number):
+                    # An id that cannot be read is refused at its row.
+                    with suppress(ValueError):
+                        void[clean_id(number)] = meaning
         return void
-
-    def _convention(self, role: str) -> Convention[Decimal]:
-        return Convention(
-            lru_cache(CACHE_SIZE)(number_readings),
-            partial(self._cells, role),
-            doubt="decimals or thousands?",
-            flag="--decimal",
-            chosen=self._options.decimal,
-        )
-
-    def _cells(self, role: str) -> Iterator[str]:
-        return (cell for _, cells in self.file.rows(role, role) for cell in cells[0].split("\n"))
 
 
 def read_orders(path: str | PathLike[str], options: ReadOptions | None = None) -> OrderReader:
-    """Opens an export. A bad header raises ``ImportRefused`` at once, a bad row when it is read."""
+    """Opens an export. A file that cannot be read raises ``ImportRefused``, now or at its row."""
     return OrderReader(Path(path), options or ReadOptions())
 
 
 def _read_customer(text: str) -> str:
     return "" if is_nobody(text) else clean_id(text.lower() if "@" in text else text)
-
-
-def _own_order(order: FileOrder, product: str) -> FileOrder:
-    """Makes a row its own order, for a guest with no order number."""
-    return order._replace(number=f"{product} at {order.date}")

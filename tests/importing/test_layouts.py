@@ -22,6 +22,16 @@ def as_json(*items):
     return quoted(json.dumps([{"id": 1, "sku": sku, "quantity": n} for sku, n in items]))
 
 
+def as_details(*items):
+    details = (
+        f"Product ID: 7, Product Qty: {n}, Product SKU: {sku}, Product Name: Big, blue | new, "
+        "Product Weight: 0.4, Product Variation Details: Size: M, Product Unit Price: 6.00, "
+        "Product Total Price: 6.00"
+        for sku, n in items
+    )
+    return quoted("|".join(details))
+
+
 EXPORTS = {
     "advanced order export": """\
 Order Number,Order Status,Order Date,Email (Billing),Item #,SKU,Item Name,Quantity (- Refund)
@@ -76,7 +86,7 @@ order_id,order_date,status,billing_email,item_product_id,item_sku,item_quantity,
     "woocommerce analytics": """\
 Date,Order #,Status,Customer,Customer type,Product(s),Items sold
 2024-03-04 10:00:00,11,completed,Ann A,new,"1× MUG, 2× TEA",3
-2024-03-05 10:00:00,12,processing,Bo B,new,1× POT,1
+2024-03-05 10:00:00,12,processing,Bo B,returning,1× POT,1
 2024-03-06 10:00:00,13,refunded,Cy C,new,1× POT,1
 2024-03-07 10:00:00,14,refunded,Cy C,new,-1× POT,-1
 """,
@@ -131,6 +141,68 @@ Date,Time,Time Zone,Item,Qty,Price Point Name,SKU,Gross Sales,Transaction ID,Eve
 2024-03-05,10:00:00,London,Pot,1.0,Regular,POT,£9.00,tB,Payment,BO
 2024-03-06,10:00:00,London,Custom Amount,1.0,,,£1.00,tC,Payment,CY
 """,
+    "lines in one cell": """\
+Order Number,Order Status,Order Date,Email (Billing),SKU,Item Name,Quantity (- Refund)
+11,Completed,2024-03-04 10:00,ann@example.com,"MUG\r\n","Mug\r\nTEA","1\r\n2"
+12,Completed,2024-03-05 10:00,bo@example.com,POT,Pot,1
+""",
+    "refunded amounts": """\
+order_id,order_date,status,billing_email,refund_items,line_item_1,line_item_2
+11,2024-03-04,completed,ann@example.com,amount:1,sku:MUG|total:4.00|refunded:1.00,sku:TEA|quantity:2
+12,2024-03-05,completed,bo@example.com,amount:4,sku:JAM|total:4.00|refunded:4.00,sku:POT|total:9.00
+""",
+    "woocommerce by its totals": """\
+order_number,order_date,status,billing_email,sku,quantity,item_total
+11,2024-03-04,completed,ann@example.com,MUG,1,4.00
+11,2024-03-04,completed,ann@example.com,TEA,2,6.00
+12,2024-03-05,on-hold,bo@example.com,POT,1,9.00
+13,2024-03-06,pending,cy@example.com,POT,1,9.00
+""",
+    "squarespace": """\
+Order ID,Email,Financial Status,Fulfillment Status,Amount Refunded,Created at,Lineitem quantity,\
+Lineitem name,Lineitem sku,Lineitem fulfillment status,Cancelled at
+11,ann@example.com,PAID,fulfilled,1.00,2024-03-04 10:00:00 +0000,1,Mug,MUG,fulfilled,
+11,,,,,,2,Tea,TEA,fulfilled,
+12,bo@example.com,PAID,pending,0.00,2024-03-05 10:00:00 +0000,1,Pot,POT,pending,
+13,cy@example.com,PAID,cancelled,0.00,2024-03-06 10:00:00 +0000,1,Pot,POT,pending,
+13,,,,,,1,Tea,TEA,pending,
+""",
+    "bigcommerce": f"""\
+Order ID,Customer ID,Customer Email,Order Date,Order Status,Total Quantity,Product Details
+11,4,ann@example.com,2024-03-04,Partially Shipped,3,{as_details(("MUG", 1), ("TEA", 2))}
+12,0,bo@example.com,2024-03-05,Awaiting Fulfillment,1,{as_details(("POT", 1))}
+13,6,cy@example.com,2024-03-06,Pending,1,{as_details(("POT", 1))}
+""",
+    "wix": """\
+Order number,Date created,Time,Contact email,Item,SKU,Qty,Quantity refunded,Payment status,\
+Fulfillment status
+11,"Mar 4, 2024",3:05:00 PM,ann@example.com,MUG,,1,0,Partially refunded,Fulfilled
+11,"Mar 4, 2024",3:05:00 PM,ann@example.com,Tea,TEA,3,1,Partially refunded,Fulfilled
+12,"Mar 5, 2024",9:30:00 AM,bo@example.com,Pot,POT,1,0,Paid,Unfulfilled
+13,"Mar 6, 2024",9:30:00 AM,cy@example.com,Pot,POT,1,0,Paid,Canceled
+""",
+    "ebay orders": """\
+
+Sales Record Number,Order Number,Buyer Username,Item Title,Custom Label,Quantity,Sale Date
+1,1-11,ann,,,3,Mar-04-24
+1,1-11,ann,Mug,MUG,1,Mar-04-24
+1,1-11,ann,TEA,,2,Mar-04-24
+2,1-12,bo,Pot,POT,1,Mar-05-24
+
+2,record(s) downloaded,from Mar-01-24 to Mar-31-24
+""",
+    "ebay transactions": """\
+Transaction report
+Transaction creation date,Type,Order number,Buyer username,Payout status,Item title,Custom label,\
+Quantity
+"Mar 9, 2024",Payout,--,--,Failed,--,--,--
+"Mar 8, 2024",Refund,1-13,cy,Funds sent,--,--,--
+"Mar 7, 2024",Hold,1-12,bo,Funds sent,Pot,POT,--
+"Mar 4, 2024",Order,1-11,ann,Funds sent,Mug,MUG,1
+"Mar 4, 2024",Order,1-11,ann,Funds sent,TEA,--,2
+"Mar 5, 2024",Order,1-12,bo,Funds sent,Pot,POT,1
+"Mar 6, 2024",Order,1-13,cy,Funds sent,Pot,POT,1
+""",
 }
 
 
@@ -168,10 +240,21 @@ def test_etsys_orders_give_their_skus(read):
 
 
 def test_amazons_transactions_hold_refunds(read):
-    kinds = ("Order", "Refund", "Adjustment")
+    kinds = ("Order", "Refund", "Adjustment", "Chargeback Refund", "Liquidations", "Service Fee")
     rows = "".join(f'"Mar 4, 2024 3:48:00 AM UTC",9,{kind},1-11,MUG,1\n' for kind in kinds)
     reader = read("date/time,settlement id,type,order id,sku,quantity\n" + rows, returns=True)
-    assert [row.quantity for row in reader] == [1, -1]
+    assert [row.quantity for row in reader] == [1, -1, -1]
+
+
+def test_a_refund_in_woocommerce_analytics_does_not_repeat_its_order(read):
+    reader = read(
+        "Date,Order #,Status,Customer,Product(s),Items sold\n"
+        '2024-03-09,11,completed,Ann,"1× MUG, 2× TEA",0\n'
+        '2024-03-08,11,completed,Ann,"1× MUG, 2× TEA, -1× MUG",-1\n'
+        '2024-03-04,11,completed,Ann,"1× MUG, 2× TEA",3\n',
+        returns=True,
+    )
+    assert [(row.product, row.quantity) for row in reader] == [("MUG", -1), *BASKETS[0]]
 
 
 def test_a_later_date_overrules_the_exporters_usual_order(read):
@@ -215,6 +298,7 @@ def test_numbered_columns_that_are_not_items_repeat_nothing(read):
         ("Sale Date,Order ID,Buyer User ID\n", "Order Items"),
         ("order,date,product\n1,2024-03-04,name:Mug|sku:MUG\n", "Rename the column line_items"),
         ("order_id,order_date,line_items\n1,2024-03-04,2 mugs\n", "Line 2: '2 mugs' cannot"),
+        (EXPORTS["bigcommerce"].replace("Qty: 2", "Count: 2"), "Line 2: .* cannot"),
         ("order_id,order_date,line_items\n1,2024-03-04,[1]\n", "Line 2: .* cannot"),
     ],
 )

@@ -139,6 +139,10 @@ def test_skipped_rows_are_counted_with_their_lines(read):
         "15-Mar-2024 08:26",
         "March 15, 2024 8:26 am",
         "Fri, 15 Mar 2024 08:26:00 GMT",
+        "Fri Mar 15 2024 17:26:00 GMT+0900 (Japan Standard Time)",
+        "2024-03-15 17:26:00\N{NO-BREAK SPACE}UTC+09:00",
+        "15/03/2024 3:26 AM GMT-5",
+        "2024-03-15 09:26 CET+0100",
         "1710491160",
         "1710491160000",
         "45366.351388889",
@@ -177,6 +181,12 @@ def test_dates_that_contradict_each_other_are_refused(read):
 def test_dates_without_a_zone_are_in_the_projects(read, settings):
     settings.TIME_ZONE = "Europe/Paris"
     [row] = read(column("date", "2024-03-15 09:26"), timezone=None)
+    assert row.date == MARCH_15
+
+
+def test_a_header_may_say_that_its_dates_are_in_utc(read):
+    content = "order,sku,Created (UTC)\n1,MUG,2024-03-15 08:26\n"
+    [row] = read(content, columns={"date": "Created (UTC)"}, timezone=ZoneInfo("Asia/Tokyo"))
     assert row.date == MARCH_15
 
 
@@ -261,6 +271,7 @@ def test_another_encoding_needs_the_flag(read, encoding):
         (CLEAN + "1,MUG,3,2024-03-15,1,5\n", {}, "Line 4 has 6 cells"),
         (CLEAN + '1,"MUG,3,2024-03-15,1\n1,CUP', {}, "Line 4: .* quotation marks"),
         (column("customer", "1.51592E+18"), {}, "rounded the id"),
+        (column("quantity", "1, 2"), {}, "not a quantity"),
         (column("quantity", "about 6"), {}, "not a quantity"),
         (column("quantity", "9" * 40), {}, "not a quantity"),
     ],

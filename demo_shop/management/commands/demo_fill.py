@@ -22,7 +22,8 @@ from django_recs.importing import ImportRefused, ReadOptions
 
 # A flag that a message suggests, with its value if it gives one.
 _SUGGESTION = re.compile(
-    r'--[a-z]+-column(?: "[^"]*"| none)?|--(?:date-order|decimal|encoding|timezone) [\w/-]+'
+    r'(?:--[a-z]+-column "[^"]*" (?=--))*--[a-z]+-column(?: "[^"]*"| none)?'
+    r'|--(?:date-order|decimal|encoding|timezone|skip-status|product-separator) (?:[\w/-]+|".")'
 )
 
 

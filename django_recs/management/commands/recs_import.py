@@ -1,4 +1,5 @@
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
@@ -9,8 +10,6 @@ from django_recs.importing.importer import Importer, discard, file_digest
 from django_recs.management.progress import ProgressCommand
 from django_recs.models import Import
 from django_recs.shop import get_shop
-
-MAX_STATUSES_SHOWN = 20
 
 
 class Command(ProgressCommand):
@@ -66,9 +65,8 @@ class Command(ProgressCommand):
             self.say(f"  {importer.returns:,} returns, which cancel their buyers' purchases")
         if importer.events:
             self.say(f"  {importer.events:,} views and carts")
-        if counted := sorted(reader.statuses.counted):
-            more = ", ..." if len(counted) > MAX_STATUSES_SHOWN else ""
-            self.say(f"  Statuses that count: {', '.join(counted[:MAX_STATUSES_SHOWN])}{more}")
+        if counted := ", ".join(sorted(reader.counted_statuses)):
+            self.say(f"  Statuses that count: {shorten(counted, 500)}")
         self.say(f"Rows skipped: {reader.skipped.total():,}")
         for reason, count in reader.skipped.most_common():
             examples = reader.examples[reason]
