@@ -23,6 +23,7 @@ JOINT = "\x1f"
 _BLANKS = frozenset({"", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n"})
 # Many shops give every guest the id 0. A comma is what is left of an empty "Last, First".
 _NOBODY = _BLANKS | {"0", "0.0", "0,0", "0.00", "0,00", "guest", "anonymous", ","}
+# "No", "Not refunded", or zero with or without a currency.
 _NO = re.compile(r"(?i)no?|f(alse)?|not .*|\W*(\w{3} )?0[\W0]*( \w{2,3})?")
 # A whole number as a float, and Excel's two ways of keeping leading zeros.
 _DISGUISED_ID = re.compile(r"""(\d+)[.,]0{1,2}|="(.*)"|'(\d+)""")
@@ -35,8 +36,7 @@ _NUMBERS = {
 }
 
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
-# A spreadsheet's days, or Unix time in seconds or milliseconds.
-_DATE_AS_NUMBER = re.compile(r"(\d{5}|\d{9,10}|\d{13})([.,]\d+)?")
+_NUMBER = re.compile(r"(\d+)(?:[.,]\d+)?")
 _NUMERIC_DAY = re.compile(r"(?<![\d:./-])\d{1,2}([/. -]) ?\d{1,2}\1 ?(\d{4}|\d{2})(?![\d:])\.?")
 # The names in "GMT+0900 (Japan Standard Time)". dateutil would read that as nine hours behind.
 _OFFSET_NAMES = re.compile(r"(?<=[\d\s])((?i:utc|gmt)|[A-Z]{2,3}T)\s?(?=[+-]\d)|\s\(.*Time\)$")
@@ -212,11 +212,14 @@ class DateReader:
         return datetime.combine(moment, moment.time(), moment.tzinfo or zone)
 
     def _parse(self, text: str) -> datetime | None:
-        if number := _DATE_AS_NUMBER.fullmatch(text):
+        if number := _NUMBER.fullmatch(text):
             digits, value = len(number[1]), float(text.replace(",", "."))
             if digits == 5:
                 return _SPREADSHEET_EPOCH + timedelta(seconds=round(value * 86_400))
-            return datetime.fromtimestamp(value / 1000 if digits == 13 else value, UTC)
+            if digits in (9, 10, 13):
+                return datetime.fromtimestamp(value / 1000 if digits == 13 else value, UTC)
+            if digits not in (8, 14):
+                return None
         with suppress(ValueError):
             return datetime.fromisoformat(text)
         if found := _NUMERIC_DAY.search(text):

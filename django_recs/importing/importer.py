@@ -3,8 +3,7 @@
 import hashlib
 import re
 import secrets
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import lru_cache
 from itertools import islice
@@ -28,14 +27,12 @@ from django_recs.shop import Shop, clock, keys
 
 Row = TypeVar("Row", PurchaseValues, EventValues)
 
+# Reading as many takes longer than the tenth of a second after which a checkout tries SQLite again.
 BATCH_ROWS = 50_000
 UNKNOWN_PRODUCT = "no such product"
 ERASED = "order of a forgotten customer"
 _EVENT_KINDS = {"view": Interest.Kind.VIEW.value, "cart": Interest.Kind.CART.value}
 _ORDER_NUMBER = re.compile(r"[\w#./-]{1,64}")
-
-# SQLite has no queue of writers: a waiting checkout only tries again every tenth of a second.
-SQLITE_PAUSE = 0.11
 SQLITE_CACHE_KB = 32_768
 
 
@@ -46,16 +43,10 @@ class Importer:
     them are ``of_customers``, ``returns`` and ``events``.
     """
 
-    def __init__(
-        self,
-        shop: Shop,
-        reader: OrderReader,
-        *,
-        product_field: str | None = None,
-        customer_field: str | None = None,
-    ) -> None:
+    def __init__(self, shop: Shop, reader: OrderReader, customer_field: str | None = None) -> None:
         self.taken = self.of_customers = self.returns = self.events = 0
         self._shop, self._reader = shop, reader
+        product_field = reader.options.product_field
         self.products = product_matcher(shop.schema, product_field)
         if not (product_field or isinstance(self.products.field, CharField | TextField)):
             self.products = self._match_without_flag()
@@ -67,11 +58,11 @@ class Importer:
 
     def run(self, progress: Callable[[str], None]) -> Import | None:
         """Stores the new rows. Returns the import's record, or None if there were none."""
-        with writing(self._reader.file.path.name, self._digest) as writer:
-            for purchases, events in self._new_rows(writer.record.source, progress):
-                writer.write(purchases, events)
+        with writing(self._reader.file.path.name, self._digest) as record:
+            for purchases, events in self._new_rows(record.source, progress):
+                write(record, purchases, events)
         ErasedHistory().delete_imported()
-        return writer.record if self.taken else None
+        return record if self.taken else None
 
     def dry_run(self, progress: Callable[[str], None]) -> None:
         """Counts as ``run`` would, and writes nothing."""
@@ -125,12 +116,12 @@ class Importer:
         self, batch: list[Any], table: str, find_held: Callable[[list[Row]], dict[int, str]]
     ) -> list[Row]:
         """The batch's rows for one table, without those that the database has already."""
-        lines = [line for line, kind, _ in batch if kind == table]
-        rows = [row for _, kind, row in batch if kind == table]
+        entries = [entry for entry in batch if entry[1] == table]
+        rows = [row for _, _, row in entries]
         held = find_held(rows) if rows else {}
         for index, reason in held.items():
-            self._reader.skip(reason, lines[index])
-        return [row for index, row in enumerate(rows) if index not in held]
+            self._reader.skip(reason, entries[index][0])
+        return [row for index, row in enumerate(rows) if index not in held] if held else rows
 
     def _matched_rows(self, source: str) -> Iterator[tuple[int, str, PurchaseValues | EventValues]]:
         """Yields the line number, the table and the values of each row that can be stored."""
@@ -192,40 +183,26 @@ def _order_key(order: str) -> str:
     return order if _ORDER_NUMBER.fullmatch(order) else keys.guest_key(order)
 
 
-class ImportWriter:
-    """Stores one import's rows, and leaves room between batches for the shop's own writes."""
+def write(record: Import, purchases: list[PurchaseValues], events: list[EventValues]) -> None:
+    record.rows += len(purchases) + len(events)
+    with transaction.atomic(using=_connection().alias, savepoint=False):
+        _update_running(record, rows=record.rows)
+        bulk_insert(Purchase, PurchaseRow._fields, purchases)
+        bulk_insert(Interest, InterestRow._fields, events)
+    # With DEBUG on, Django would keep a copy of all that was written.
+    reset_queries()
 
-    def __init__(self, record: Import) -> None:
-        self.record = record
-        self._resume_at = 0.0
 
-    def write(
-        self, purchases: Sequence[PurchaseValues], events: Sequence[EventValues] = ()
-    ) -> None:
-        rows = self.record.rows + len(purchases) + len(events)
-        if _connection().vendor == "sqlite":
-            time.sleep(max(0, self._resume_at - time.monotonic()))
-        with transaction.atomic(using=_connection().alias, savepoint=False):
-            self.update(rows=rows)
-            bulk_insert(Purchase, PurchaseRow._fields, purchases)
-            bulk_insert(Interest, InterestRow._fields, events)
-        self.record.rows = rows
-        self._resume_at = time.monotonic() + SQLITE_PAUSE
-        # With DEBUG on, Django would keep a copy of all that was written.
-        reset_queries()
-
-    def update(self, **values: Any) -> None:
-        running = primary(Import).filter(pk=self.record.pk, status=Import.Status.RUNNING)
-        if not running.update(**values):
-            raise ImportRefused("Another recs_import stopped this one. Run one at a time.")
+def _update_running(record: Import, **values: Any) -> None:
+    if not primary(Import).filter(pk=record.pk, status=Import.Status.RUNNING).update(**values):
+        raise ImportRefused("Another recs_import stopped this one. Run one at a time.")
 
 
 @contextmanager
-def writing(name: str, digest: str) -> Iterator[ImportWriter]:
+def writing(name: str, digest: str) -> Iterator[Import]:
     """Begins an import, and finishes it when the block ends. After an error it is discarded."""
     source = Import.SOURCE_PREFIX + secrets.token_hex(4)
     record = primary(Import).create(source=source, name=name[:255], digest=digest)
-    writer = ImportWriter(record)
     try:
         # A killed import cannot be told from a running one, so the newer one wins.
         for older in primary(Import).filter(pk__lt=record.pk):
@@ -237,8 +214,8 @@ def writing(name: str, digest: str) -> Iterator[ImportWriter]:
             _connection().cursor().execute(f"PRAGMA cache_size = -{SQLITE_CACHE_KB}")
         # One long transaction stops no checkout on a database server; on SQLite it stops all.
         with nullcontext() if is_sqlite else transaction.atomic(using=_connection().alias):
-            yield writer
-            writer.update(status=Import.Status.FINISHED)
+            yield record
+            _update_running(record, status=Import.Status.FINISHED)
     except BaseException:
         discard(record)
         raise

@@ -92,7 +92,6 @@ EXPORTERS = {
         signs=["Lineitem sku", "Lineitem name", "Lineitem quantity"],
         headers={
             "order": ["Name"],
-            "date": ["Created at"],
             "product": ["Lineitem sku"],
             "title": ["Lineitem name"],
             "quantity": ["Lineitem quantity"],
@@ -131,7 +130,6 @@ EXPORTERS = {
         signs=["amazon-order-id", "quantity-purchased", "ASIN"],
         headers={
             "order": ["amazon-order-id"],
-            "date": ["purchase-date"],
             "product": ["sku", "seller-sku", "Merchant SKU", "ASIN"],
             "quantity": ["quantity-purchased", "quantity", "quantity-shipped", "Shipped Quantity"],
             "title": ["product-name", "Title"],

@@ -26,6 +26,7 @@ _ORDER = (
     "|bestell(ung|ing)?|auftrags?|rechnungs?|commande|facture|pedido|factura|ordine"
 )
 _ID = "id|uuid|no|nr|n|num|number|nummer|n[uú]m[eé]ro|ref|reference|code|key|name|address"
+# As in "POS receipt no", "N° de commande" or "Client", but not "Order line id".
 _NAMING = r"^(?!.*\b(line|item|product)\b).*\b(({0})( .* | )?({1})|({1}) .*\b({0})|^({0})$)\b"
 _UNITS = r"\b(quanti\w+|qty|units|pcs|pieces|\w*menge|anzahl|cantidad|aantal)\b"
 _REFUND = r"\b(refund(s|ed)?|return(s|ed)?|retoure\w*|erstatt\w+|rembours\w+)\b"
@@ -86,8 +87,10 @@ def _suspects(
         if any(at in filled or is_known for at in columns.at(*roles)):
             settled.add(roles[0])
     # A known exporter's statuses, or returned units, say more than an amount does.
-    if has_known_statuses or columns.at("returned"):
-        settled |= {"refunded", "cancelled"} if has_known_statuses else {"refunded"}
+    if has_known_statuses:
+        settled |= {"refunded", "cancelled"}
+    elif columns.at("returned"):
+        settled.add("refunded")
     for at in sorted(set(range(len(columns.header))) - set(columns.at(*columns.positions))):
         heading = " ".join(words(columns.header[at]))
         role = next((role for role, hint in _HINTS.items() if re.search(hint, heading)), "")

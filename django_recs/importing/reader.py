@@ -82,7 +82,7 @@ class OrderReader:
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.file = file = CsvFile(path, options)
         check_overlooked(file, options)
-        self.columns, self._layout, self._options = file.columns, file.columns.layout, options
+        self.columns, self._layout, self.options = file.columns, file.columns.layout, options
         self.skipped: Counter[str] = Counter()
         # The first few lines skipped for each reason.
         self.examples: defaultdict[str, list[str]] = defaultdict(list)
@@ -99,7 +99,7 @@ class OrderReader:
 
     def __iter__(self) -> Iterator[OrderRow]:
         unwanted: dict[str, str] = {Kind.VIEW: NO_PURCHASE, Kind.CART: NO_PURCHASE}
-        if not self._options.returns:
+        if not self.options.returns:
             unwanted |= {Kind.RETURN: RETURNED, Kind.CANCELLATION: CANCELLED}
         for line, order, (kind, product, quantity, title, price) in self.rows():
             number, customer, email, date = order
@@ -192,7 +192,7 @@ class OrderReader:
         quantity, returned, refunded, net, price, total, cancelled, kind, sku, title, parent = cells
         is_titled = self.columns.title_is_product and (is_blank(sku) or sku == title)
         name = (title if is_titled else sku).strip()
-        is_listed = self._options.product_separator not in (None, NONE)
+        is_listed = self.options.product_separator not in (None, NONE)
         if is_listed and not quantity and (found := COUNTED.fullmatch(name)):
             name, quantity = found[2] or found[3], found[1] or found[4]
         product = "" if is_blank(name) else clean_id(name)
@@ -206,7 +206,7 @@ class OrderReader:
         kind, units = self._cached_sale(kind, status, quantity, returned, net)
         if refunded and kind == Kind.PURCHASE and self._is_refunded(refunded, total):
             return FileItem(RETURNED, product)
-        if kind not in KINDS or not self._options.details:
+        if kind not in KINDS or not self.options.details:
             return FileItem(kind, product, units)
         return FileItem(
             kind, product, units, title.strip(), self._read_price(price, total, quantity)
@@ -237,7 +237,7 @@ class OrderReader:
             meanings[0] = Kind.RETURN
         reason = next((one for one in meanings if one and one not in KINDS), "")
         # Whoever names the statuses to skip has decided about the others.
-        if None in meanings and not (reason or self._options.skip_statuses):
+        if None in meanings and not (reason or self.options.skip_statuses):
             cells = {cell.strip() for cell in self.file.cells("status", "kind")}
             unknown = sorted(repr(cell) for cell in cells if not self._meaning_of(cell))
             raise ValueError(

@@ -26,7 +26,6 @@ BY_FIELDS = ("--product-field", "sku", "--customer-field", "email")
 def shop(db, monkeypatch):
     # Every file takes several batches.
     monkeypatch.setattr(importer, "BATCH_ROWS", 2)
-    monkeypatch.setattr(importer, "SQLITE_PAUSE", 0)
     for pk, (sku, name) in enumerate([("MUG", "ann"), ("CUP", "bob"), ("POT", "cat")], 1):
         Product.objects.create(pk=pk, title=sku.title(), sku=sku)
         User.objects.create(pk=pk, username=name, email=f"{name}@example.com")
@@ -194,8 +193,8 @@ def test_a_bad_row_at_the_end_leaves_nothing(load):
 
 def test_an_interrupted_import_leaves_nothing(path):
     def interrupt():
-        with importer.writing(path.name, "") as writer:
-            writer.write([(writer.record.source, "1", "2", "1", "", "1", 0, 1.0)])
+        with importer.writing(path.name, "") as record:
+            importer.write(record, [(record.source, "1", "2", "1", "", "1", 0, 1.0)], [])
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

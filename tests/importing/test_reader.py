@@ -152,7 +152,9 @@ def test_spellings_of_a_date(read, text):
     assert [row.date for row in read(column("date", text))] == [MARCH_15]
 
 
-@pytest.mark.parametrize("text", ["soon", "March 2024", "08:26", "31/02/2024", "0001-01-01", "7"])
+@pytest.mark.parametrize(
+    "text", ["soon", "March 2024", "08:26", "31/02/2024", "0001-01-01", "7", "240315"]
+)
 def test_what_is_no_whole_date_is_refused(read, text):
     with pytest.raises(ImportRefused, match=r"Line 2: .* is not an order's date"):
         list(read(column("date", text)))

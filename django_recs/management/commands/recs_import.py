@@ -37,12 +37,7 @@ class Command(ProgressCommand):
 
     def _import(self, options: dict[str, Any]) -> None:
         reader = read_orders(options["file"], ReadOptions.from_arguments(options, details=False))
-        importer = Importer(
-            get_shop(),
-            reader,
-            product_field=options["product_field"],
-            customer_field=options["customer_field"],
-        )
+        importer = Importer(get_shop(), reader, options["customer_field"])
         self.say(reader.columns.describe())
         self.say(f"Products are matched by {importer.products.field.name}.")
         if options["dry_run"]:
