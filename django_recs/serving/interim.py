@@ -1,5 +1,6 @@
 """With no usable build, the engine runs in memory on the latest lines and the catalogue."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from django_recs.engine.data import BuildOptions
 from django_recs.engine.ranking.ranker import Ranker
 from django_recs.engine.training.prepare import prepare
 from django_recs.engine.training.row_builder import RowBuilder
+from django_recs.internals import under_test
 from django_recs.mirror.key_codes import KeyEncoder
 from django_recs.mirror.lines import Line, counted_lines, read_lines
 from django_recs.mirror.purchase_arrays import PurchaseArrays
@@ -27,6 +29,8 @@ from django_recs.storage.snapshot import Snapshot
 LATEST_LINES = 1000
 # Beside the products of those lines.
 NEWEST_PRODUCTS = 2000
+# They are read again after this many seconds.
+RECHECK_AFTER = 5
 # So few lines give embeddings nothing to learn, and fitting them would start threads in a request.
 OPTIONS = BuildOptions(dimensions=0)
 
@@ -53,11 +57,24 @@ class InterimSnapshot(Snapshot):
         )
 
 
-_kept: dict[tenants.Tenant, InterimSnapshot] = {}
+# Each with the revision's token under which it was last checked, and when that was.
+_kept: dict[tenants.Tenant, tuple[InterimSnapshot, str | None, float]] = {}
 
 
-def interim_snapshot(shop: Shop, alias: str | None) -> InterimSnapshot:
-    """Kept until the lines or the products change. ``alias`` is None if our tables fail."""
+def interim_snapshot(shop: Shop, alias: str | None, token: str | None) -> InterimSnapshot:
+    """``alias`` and ``token`` are None if our tables fail. An erasure changes the token."""
+    kept, checked_token, checked_at = _kept.get(tenants.current(), (None, None, 0.0))
+    now = time.monotonic()
+    # A shop's tests would otherwise get the lists of the test before.
+    is_recent = now - checked_at < RECHECK_AFTER and not under_test()
+    if kept is None or token is None or token != checked_token or not is_recent:
+        kept = _up_to_date(kept, shop, alias)
+        _kept[tenants.current()] = kept, token, now
+    return kept
+
+
+def _up_to_date(kept: InterimSnapshot | None, shop: Shop, alias: str | None) -> InterimSnapshot:
+    """The one that is kept, unless the lines or the products have changed."""
     counted = counted_lines(shop, router.db_for_read(shop.schema.line_model), returns=True)
     latest = _newest(counted, LATEST_LINES)
     lines = _not_erased(read_lines(shop.schema, latest.order_by("pk")), alias)
@@ -66,21 +83,20 @@ def interim_snapshot(shop: Shop, alias: str | None) -> InterimSnapshot:
     sold = {line.product for line in lines} if newest is not products else ()
     catalogue = read_catalogue(shop.schema, only=[newest, *filter_in(products, "pk", sold)])
     source = lines, catalogue.keys, catalogue.fingerprints.tobytes(), catalogue.prices.tobytes()
-    snapshot = _kept.get(tenants.current())
-    if snapshot is None or snapshot.source != source:
-        encoder = KeyEncoder()
-        purchases = PurchaseArrays.of_lines(lines, encoder).after_returns()
-        purchases = tell_buyers_apart(shop, purchases, encoder, from_mirror=False)
-        sources = assemble(purchases, catalogue, given_away(shop, latest))
-        prepared = prepare(sources.dataset, OPTIONS)
-        snapshot = _kept[tenants.current()] = InterimSnapshot(
-            source=source,
-            keys=catalogue.keys,
-            ranker=Ranker(prepared.model, prepared.trends, None, OPTIONS),
-            builder=RowBuilder(prepared.inputs),
-            customers={key: at for at, key in enumerate(encoder.decode(sources.customers))},
-        )
-    return snapshot
+    if kept and kept.source == source:
+        return kept
+    encoder = KeyEncoder()
+    purchases = PurchaseArrays.of_lines(lines, encoder).after_returns()
+    purchases = tell_buyers_apart(shop, purchases, encoder, from_mirror=False)
+    sources = assemble(purchases, catalogue, given_away(shop, latest))
+    prepared = prepare(sources.dataset, OPTIONS)
+    return InterimSnapshot(
+        source=source,
+        keys=catalogue.keys,
+        ranker=Ranker(prepared.model, prepared.trends, None, OPTIONS),
+        builder=RowBuilder(prepared.inputs),
+        customers={key: at for at, key in enumerate(encoder.decode(sources.customers))},
+    )
 
 
 def _newest(rows: QuerySet[Any], count: int) -> QuerySet[Any]:

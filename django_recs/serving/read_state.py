@@ -60,6 +60,9 @@ class ServingState:
     # By customer. A visitor's is under None.
     activities: dict[str | None, live.Activity] = field(default_factory=dict)
 
+    def activity_of(self, customer: str | None) -> live.Activity:
+        return self.activities.get(customer) or live.Activity()
+
 
 def choose_alias(memory: RequestMemory | None) -> str:
     """A router may answer differently each time, so a request asks it once."""
@@ -89,7 +92,7 @@ def read_state(
         (manifest, token, due_at, wake_after), activity = live.read_state_row(
             alias, customer, visit
         )
-        snapshot = first.snapshot if first else _snapshot(manifest, alias)
+        snapshot = first.snapshot if first else _snapshot(manifest, alias, token)
         live_manifest = snapshot.manifest if isinstance(snapshot, LiveSnapshot) else None
         scheduling.nudge(live_manifest, due_at, wake_after)
         revision = _revision_of(token, alias)
@@ -102,20 +105,20 @@ def read_state(
 def state_without_our_tables(alias: str) -> ServingState:
     """What was blocked when the rules could last be read stays blocked."""
     return ServingState(
-        alias=alias, snapshot=_interim(None), revision=_revisions[tenants.current()]
+        alias=alias, snapshot=_interim(None, None), revision=_revisions[tenants.current()]
     )
 
 
-def _snapshot(manifest: str, alias: str) -> Snapshot:
+def _snapshot(manifest: str, alias: str, token: str) -> Snapshot:
     try:
-        return snapshot_of(manifest, alias) or _interim(alias)
+        return snapshot_of(manifest, alias) or _interim(alias, token)
     except MissingPart:
         logger.exception("The live build lacks a part, so lists are served without it.")
-        return _interim(alias)
+        return _interim(alias, token)
 
 
-def _interim(alias: str | None) -> Snapshot:
+def _interim(alias: str | None, token: str | None) -> Snapshot:
     # It loads SciPy, which a web process needs for nothing else.
     from django_recs.serving.interim import interim_snapshot
 
-    return interim_snapshot(get_shop(), alias)
+    return interim_snapshot(get_shop(), alias, token)

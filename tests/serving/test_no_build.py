@@ -1,10 +1,12 @@
 """Lists with no build."""
 
+import time
 from random import Random
 
 import pytest
 
 from django_recs import history, recommend
+from tests.real_shops import queries
 from tests.shopping import customer, order, product, selling, titles
 
 pytestmark = pytest.mark.django_db
@@ -101,6 +103,38 @@ def test_a_list_follows_each_new_order_and_product(sold):
     for number in range(2):
         order(f"baker{number}", "jam")
     assert "jam" in titles(recommend.trending())
+
+
+class TestOutsideTests:
+    """There the lines and the catalogue are not read again at every request."""
+
+    @pytest.fixture(autouse=True)
+    def _served_once(self, sold, monkeypatch):
+        recommend.trending()
+        now = time.monotonic()
+        monkeypatch.setattr(time, "monotonic", lambda: now)
+        monkeypatch.setattr("django_recs.serving.interim.under_test", lambda: False)
+
+    def test_a_list_takes_two_queries(self):
+        cook = customer("drinker0")
+        with queries() as statements:
+            assert titles(recommend.customers_like_you(cook))[0] == "cups"
+        assert sum("SAVEPOINT" not in sql for sql in statements) == 2
+
+    def test_a_new_product_shows_within_five_seconds(self, monkeypatch):
+        product("jam")
+        assert "jam" not in titles(recommend.trending())
+        later = time.monotonic() + 5
+        monkeypatch.setattr(time, "monotonic", lambda: later)
+        assert "jam" in titles(recommend.trending())
+
+    def test_an_erasure_and_a_block_take_effect_at_once(self, committed, rule):
+        assert "ointment" in selling()
+        with committed():
+            history.forget(customer("patient0"))
+        assert "ointment" not in selling()
+        rule("block", product=product("tea"))
+        assert "tea" not in titles(recommend.trending())
 
 
 def test_a_large_shop_is_served_from_its_latest_lines_and_newest_products(sold, monkeypatch):
