@@ -37,8 +37,8 @@ def _choice(*choices: str) -> serializers.ChoiceField:
 
 
 @cache
-def parameters_of(list_type: ListType) -> type[Serializer]:
-    """The query parameters that a list takes, as its declaration implies them."""
+def parameters_of(list_type: ListType) -> Serializer:
+    """A list's query parameters. All calls share the instance, as copying its fields is slow."""
     fields: dict[str, Any] = {
         "limit": serializers.IntegerField(min_value=1, max_value=MAX_LIMIT, default=10),
         "offset": serializers.IntegerField(min_value=0, max_value=MAX_OFFSET, default=0),
@@ -62,7 +62,8 @@ def parameters_of(list_type: ListType) -> type[Serializer]:
     elif list_type.product == "optional":
         text = "The page's product: it steers and is left out."
         fields["product"] = _keys(required=False, help_text=text)
-    return type("RecsParameters", (serializers.Serializer,), fields)
+    serializer_class: type[Serializer] = type("RecsParameters", (serializers.Serializer,), fields)
+    return serializer_class()
 
 
 class JSONKeyField(serializers.CharField):

@@ -67,14 +67,14 @@ class ListView(_ResultsView):
     def get_view_description(self, html: bool = False) -> str:
         return self.list_type.description
 
-    def get_serializer(self, **arguments: Any) -> serializers.Serializer:
-        return serializers.parameters_of(self.list_type)(**arguments)
+    def get_serializer(self) -> serializers.Serializer:
+        return serializers.parameters_of(self.list_type)
 
     def get(self, request: Request) -> Response:
         # NumPy loads with the first list, and not with the URLs.
         from django_recs.serving.serve import serve
 
-        given = _validated(self.get_serializer(data=request.query_params))
+        given = serializers.parameters_of(self.list_type).run_validation(request.query_params)
         given["request"] = self.shop_request
         if self.list_type.is_personal or given.get("personal") or "customer" in given:
             given |= self._whose(given)
