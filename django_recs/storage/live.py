@@ -162,12 +162,12 @@ def _purchases(products: str, dates: str, amounts: str) -> Activity:
     return Activity(products.split(SEPARATOR), columns).after_returns()
 
 
-def _interests(products: str, dates: str, kinds: str, places: str) -> list[Event]:
+def _interests(products: str, dates: str, kinds: str, ids: str) -> list[Event]:
     """Views and carts from joined columns, the oldest first."""
     if not products:
         return []
     events = list(zip(products.split(SEPARATOR), _numbers(kinds), _numbers(dates), strict=True))
-    return [events[at] for at in _numbers(places).argsort()[::-1]]
+    return [events[at] for at in np.lexsort((_numbers(ids), _numbers(dates)))]
 
 
 def _numbers(joined: str) -> NDArray[np.int64]:
@@ -197,12 +197,14 @@ def _activity_sql(alias: str, whose: str, *, by_customer: bool = False) -> tuple
     theirs = f"{whose} AND (source = '' OR source NOT IN ({unfinished}))"
     purchases = f"""SELECT {_joined(vendor, "p.product", "p.timestamp", amount)}{key}
         FROM {purchase} p WHERE {theirs} {grouped}"""
-    place = "ROW_NUMBER() OVER (PARTITION BY customer ORDER BY timestamp DESC, id DESC)"
-    interests = f"""SELECT {_joined(vendor, "i.product", "i.timestamp", "i.kind", "i.place")}{key}
-        FROM (
-            SELECT customer, product, timestamp, kind, {place} AS place
-            FROM {interest} WHERE {theirs} AND timestamp >= %s
-        ) i WHERE i.place <= {MAX_INTERESTS} {grouped}"""
+    recent, latest = f"{interest} WHERE {theirs} AND timestamp >= %s", "timestamp DESC, id DESC"
+    # One caller's are not numbered, as PostgreSQL takes long to plan that.
+    events = f"(SELECT * FROM {recent} ORDER BY {latest} LIMIT {MAX_INTERESTS}) i"
+    if by_customer:
+        place = f"ROW_NUMBER() OVER (PARTITION BY customer ORDER BY {latest}) AS place"
+        events = f"(SELECT {interest}.*, {place} FROM {recent}) i WHERE place <= {MAX_INTERESTS}"
+    columns = _joined(vendor, "i.product", "i.timestamp", "i.kind", "i.id")
+    interests = f"SELECT {columns}{key} FROM {events} {grouped}"
     return ", ".join(tables), purchases, interests
 
 
