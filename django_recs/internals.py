@@ -11,6 +11,8 @@ from typing import Any
 
 from django.db.models import ForeignObjectRel, QuerySet
 from django.middleware.cache import FetchFromCacheMiddleware, UpdateCacheMiddleware
+from django.template.base import TokenType
+from django.template.library import SimpleNode
 from django.templatetags.cache import CacheNode
 
 
@@ -125,6 +127,21 @@ def state_of_outermost_template(context: Any) -> dict[Any, Any]:
     The public ``render_context`` starts afresh in each of those.
     """
     return context.render_context.dicts[:2][-1]  # type: ignore[no-any-return]
+
+
+class ResolvesArguments(SimpleNode):
+    """What ``simple_tag`` compiles to, for a subclass that overrides ``get_resolved_arguments``.
+
+    Nothing public reads a tag's arguments apart from calling it.
+    """
+
+    def __init__(self, tag: Any) -> None:
+        super().__init__(tag.func, tag.takes_context, tag.args, tag.kwargs, tag.target_var)
+
+
+def next_block_tag(parser: Any) -> Any:
+    """The token of the next ``{% %}``, if any. The public ``parse`` consumes what it passes."""
+    return next((one for one in reversed(parser.tokens) if one.token_type is TokenType.BLOCK), None)
 
 
 def _wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:

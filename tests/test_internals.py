@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from celery import Celery
 from django.http import HttpResponse
-from django.template import Context, Node, NodeList, Template, Variable
+from django.template import Context, Engine, Library, Node, NodeList, Template, Variable
 from django.templatetags.cache import CacheNode
 from django.views.decorators.cache import cache_page
 from rest_framework.request import Request
@@ -103,3 +103,24 @@ def test_a_querysets_sql_keeps_its_values_as_parameters():
 def test_djangos_request_is_found_inside_a_wrapper(rf):
     request = rf.get("/")
     assert internals.unwrapped(Request(request)) is internals.unwrapped(request) is request
+
+
+def test_a_simple_tags_arguments_can_be_replaced_and_the_next_tag_seen():
+    library, seen = Library(), []
+    library.simple_tag(lambda word: word, name="say")
+
+    class Other(internals.ResolvesArguments):
+        def get_resolved_arguments(self, context):
+            (word,), _ = super().get_resolved_arguments(context)
+            return [word.upper()], {}
+
+    @library.tag
+    def shout(parser, token):
+        seen.append(getattr(internals.next_block_tag(parser), "contents", None))
+        return Other(library.tags["say"](parser, token))
+
+    engine = Engine()
+    engine.template_builtins.append(library)
+    template = engine.from_string("{% shout 'a' %}-{{ b }}{% shout 'c' %}")
+    assert template.render(Context()) == "A-C"
+    assert seen == ["shout 'c'", None]

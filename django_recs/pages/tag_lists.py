@@ -27,6 +27,7 @@ logger = logging.getLogger("django_recs")
 
 if TYPE_CHECKING:
     from django_recs.serving.load import ServedList
+    from django_recs.serving.serve import Draft
 
 _SALT = "django_recs.fragment"
 
@@ -40,9 +41,11 @@ class TagOptions:
     names_customer: bool = False
     title: str | None = None
     template: str = "django_recs/list.html"
+    # The list, if it has been ranked together with those beside it.
+    draft: "Draft | None" = None
 
     @classmethod
-    def parse(cls, name: str, **arguments: Any) -> Self:
+    def parse(cls, name: str, _draft: "Draft | None" = None, **arguments: Any) -> Self:
         list_type = list_named(name)
         shown = {key: arguments.pop(key) for key in ("title", "template") if key in arguments}
         if list_type.completes_cart and "product" not in arguments:
@@ -52,7 +55,7 @@ class TagOptions:
                 arguments[number] = int(text)
         # The request comes from the page, and never from its template.
         asked = ListRequest(list_type=list_type, request=None, **arguments)
-        return cls(asked=asked, names_customer="customer" in arguments, **shown)
+        return cls(asked=asked, names_customer="customer" in arguments, draft=_draft, **shown)
 
     @property
     def name(self) -> str:
@@ -64,31 +67,32 @@ class TagOptions:
 
     def for_caller(self, request: HttpRequest | None, *, personal: bool) -> ListRequest:
         """With ``personal`` false, the list that any visitor would get."""
+        asked, customer = self.asked, self.asked.customer
         if not personal:
-            return replace(self.asked, customer=None, request=request and OnBehalf(request))
-        customer = self.asked.customer
-        if request is None:
-            if self.asked.is_personal and not self.names_customer:
+            customer, request = None, request and OnBehalf(request)
+        elif request is None:
+            if asked.is_personal and not self.names_customer:
                 message = "The list %s has no request or customer=: it is a visitor's."
                 logger.warning(message, self.name)
         elif self.names_customer:
             # Staff may be rendering a mail: their cart, and what only they see, must not count.
             if not is_same_customer(customer, customer_of(request)):
                 request = OnBehalf(request, customer)
-        elif self.asked.is_personal:
+        elif asked.is_personal:
             customer = customer_of(request)
-        return replace(self.asked, customer=customer, request=request)
+        products = as_list(asked.product)
+        if len(products) > MAX_PRODUCTS and not asked.list_type.holds_categories:
+            # A page must render whatever it passes: the first products steer, all are left out.
+            asked = self.leaving_out(products).asked
+        return replace(asked, customer=customer, request=request, product=products[:MAX_PRODUCTS])
 
     def serve(self, request: HttpRequest | None, *, personal: bool) -> "ServedList":
         # NumPy loads with the first list, and not with the tags.
         from django_recs.serving.serve import serve
 
-        asked = self.for_caller(request, personal=personal)
-        products = as_list(asked.product)
-        if len(products) > MAX_PRODUCTS and not asked.list_type.holds_categories:
-            # A page must render whatever it passes: the first products steer, all are left out.
-            asked = replace(asked, exclude=[*as_list(asked.exclude), *products])
-        return serve(replace(asked, product=products[:MAX_PRODUCTS]))
+        if self.draft and personal:
+            return self.draft(as_list(self.asked.exclude))
+        return serve(self.for_caller(request, personal=personal))
 
     def signed(self) -> str | None:
         """Signed, so that a browser cannot name a template or a title of its own.

@@ -2,19 +2,21 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice, repeat
 
 from django_recs.engine import labels
 from django_recs.serving.rank import Candidate, KeyedReason, RankedList
 from django_recs.serving.resolve import ResolvedRequest
-from django_recs.serving.rulebook import EACH, LIFT_DEPTH, RuleEffects
+from django_recs.serving.rulebook import EACH, RuleEffects
 from django_recs.storage.snapshot import Snapshot
 
+# Boosts, and the pins of categories, reorder this many of a list's best candidates.
+LIFT_DEPTH = 200
 # Under a cap, a list looks no further than this for products of other categories.
 CAP_DEPTH = 2000
-# Candidates of one category that are loaded beyond its cap, as the shop may hide some.
+# Candidates that are loaded beyond a list's length or a category's cap, as the shop may hide some.
 SPARE = 3
 
 
@@ -97,51 +99,47 @@ class CategoryLimits:
         self._effects = effects
         self._narrowed_to = next(iter(resolved.narrowing.categories or ()), None)
         self._taken: Counter[str] = Counter()
-        self._offered: Counter[str] = Counter()
-        self._surplus: list[Candidate] = []
-        self._looked_at = 0
+        self._put_off: list[Candidate] = []
+        self._spare = SPARE
 
     def take(self, candidate: Candidate, categories: Collection[str]) -> bool:
         """The last word, by the categories that the product was loaded with."""
-        if not categories:
-            return True
         is_allowed = self._allows(candidate, categories, self._taken)
-        if is_allowed:
+        if is_allowed and categories:
             self._taken.update(categories)
         return is_allowed
 
-    def next_batch(self, candidates: Iterator[Candidate], size: int) -> list[Candidate]:
+    def next_batch(
+        self, candidates: Iterator[Candidate], size: int, contested: Container[str]
+    ) -> list[Candidate]:
         """Enough to find ``size`` within the limits, going by the build's categories.
 
-        What a cap will most likely refuse waits until last, so that the shop need not load it.
+        What a cap will most likely refuse is put off, so that the shop need not load it.
         """
-        if not self._effects.caps:
-            return list(islice(candidates, size))
         batch, expected = [], self._taken.copy()
-        for one in islice(candidates, CAP_DEPTH - self._looked_at):
-            self._looked_at += 1
-            if not self._allows(one, one.categories, self._offered, SPARE):
-                self._surplus.append(one)
+        earlier, self._put_off = iter(self._put_off), []
+        for one in islice(chain(earlier, candidates), CAP_DEPTH if self._effects.caps else None):
+            if not self._allows(one, one.categories, self._taken):
                 continue
-            self._offered.update(one.categories)
+            if not self._allows(one, one.categories, expected, self._spare):
+                self._put_off.append(one)
+                continue
             batch.append(one)
-            if self._allows(one, one.categories, expected):
-                expected.update(one.categories)
-                size -= 1
-                if not size:
-                    break
-        batch = list(filter(self._may_fit, batch))
-        if not batch:
-            waiting = list(filter(self._may_fit, self._surplus))
-            batch, self._surplus = waiting[:size], waiting[size:]
+            if one.key not in contested:
+                size -= self._allows(one, one.categories, expected)
+                for category in one.categories:
+                    expected[category] += 1
+            if not size:
+                break
+        self._put_off += earlier
+        self._spare *= 8  # If another batch is needed, the shop hides much.
         return batch
-
-    def _may_fit(self, candidate: Candidate) -> bool:
-        return self._allows(candidate, candidate.categories, self._taken)
 
     def _allows(
         self, one: Candidate, categories: Collection[str], counts: Counter[str], spare: int = 0
     ) -> bool:
+        if not categories:
+            return True
         caps = self._effects.caps
         if not self._effects.blocked_categories.isdisjoint(categories):
             return False

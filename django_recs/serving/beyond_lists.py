@@ -1,6 +1,7 @@
 """Answers that are not one list: a mailing, a page put in order, and a customer's neighbours."""
 
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
@@ -16,10 +17,9 @@ from django_recs.engine import labels
 from django_recs.engine.data.packing import customer_similarities
 from django_recs.http.memory import RequestMemory
 from django_recs.mirror.lines import find_customers
-from django_recs.serving.load import KeptItems
 from django_recs.serving.read_state import choose_alias, read_state
 from django_recs.serving.request import ListRequest, Recommendation
-from django_recs.serving.serve import serve, serve_many
+from django_recs.serving.serve import Shared, serve, serve_many
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import BadArgument, as_list, product_keys
 from django_recs.shop.schema import Schema
@@ -28,6 +28,8 @@ logger = logging.getLogger("django_recs")
 
 # This many customers' lists share their queries, and are in memory at once.
 BATCH = 200
+# Batches share their products, until there are this many or they are this many seconds old.
+MAX_ITEMS, MAX_AGE = 5000, 30
 
 
 def in_batches(
@@ -42,14 +44,19 @@ def in_batches(
     is_function = callable(asked.exclude) and not isinstance(asked.exclude, Manager)
     exclude: Any = asked.exclude if is_function else as_list(asked.exclude)
     asked = replace(asked, product=as_list(asked.product), within=within)
-    customers, kept = iter(customers), KeptItems()
+    shared: Shared = {}
+    customers, expires_at = iter(customers), 0.0
     while batch := list(islice(customers, BATCH)):
+        if not shared or time.monotonic() >= expires_at:
+            shared, expires_at = {}, time.monotonic() + MAX_AGE
         requests = [
             replace(asked, customer=one, exclude=exclude(one) if is_function else exclude)
             for one in batch
         ]
-        lists = [served.recommendations for served in serve_many(requests, kept)]
-        yield list(zip(batch, lists, strict=True))
+        lists = serve_many(requests, shared)
+        if len(lists[0].loaded) >= MAX_ITEMS:
+            shared = {}
+        yield [(one, served.recommendations) for one, served in zip(batch, lists, strict=True)]
 
 
 def reorder(asked: ListRequest, products: Any) -> list[Recommendation]:

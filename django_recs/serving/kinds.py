@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from django_recs.engine import labels
 from django_recs.engine.data import LineKind
 from django_recs.lists import TRENDING
-from django_recs.serving.load import ServedList, VisibleItems, VisibleProducts
+from django_recs.serving.load import ServedList, VisibleCategories, VisibleItems, VisibleProducts
 from django_recs.serving.rank import Candidate, KeyedReason, RankedList, rankings
 from django_recs.serving.read_state import ServingState
 from django_recs.serving.request import ListRequest, Recommendation
@@ -36,14 +35,13 @@ class Products:
             self.shop, request, self.narrowing, with_categories=effects.has_limits
         )
 
-    def rank(self, lists: Sequence[ResolvedRequest], depth: int) -> list[RankedList]:
-        """``depth`` is how many candidates the rules will look at, beyond the list's own."""
+    def rank(self, lists: Sequence[ResolvedRequest]) -> list[RankedList]:
         found = rankings([self.asked_as(one) for one in lists], self.state)
         return [
             RankedList(
                 resolved=replace(one, excluded=one.excluded | self.never_shown(one)),
                 candidates=self.adjusted(
-                    ranking.candidates(2 * self.count + len(one.excluded) + depth), one
+                    ranking.candidates(2 * self.count + len(one.excluded)), one
                 ),
                 ranking=ranking,
                 takes_any_item=self.takes_any_item(one),
@@ -85,7 +83,7 @@ class Products:
         }
         if not shared:
             return
-        self._categories = self._categories or _visible_categories(self.shop, request)
+        self._categories = self._categories or VisibleCategories(self.shop, request)
         self._categories.load(shared.values())
         for place, key in shared.items():
             category = self._categories.listable(key)
@@ -98,7 +96,7 @@ class Categories(Products):
     """The categories that a customer has not bought from."""
 
     def visible_items(self, request: HttpRequest | None, effects: RuleEffects) -> VisibleItems:
-        return _visible_categories(self.shop, request)
+        return VisibleCategories(self.shop, request)
 
     def asked_as(self, resolved: ResolvedRequest) -> ResolvedRequest:
         return replace(super().asked_as(resolved), list_type=resolved.list_type)
@@ -127,7 +125,7 @@ class OwnProducts(Products):
 class ViewedProducts(Products):
     """What the caller has looked at, the latest first. The engine has no say."""
 
-    def rank(self, lists: Sequence[ResolvedRequest], depth: int) -> list[RankedList]:
+    def rank(self, lists: Sequence[ResolvedRequest]) -> list[RankedList]:
         return [
             RankedList(
                 resolved=replace(one, excluded=one.excluded.union(one.page_products)),
@@ -195,10 +193,3 @@ KINDS = {
     "viewed products": ViewedProducts,
     "given products": GivenProducts,
 }
-
-
-def _visible_categories(shop: Shop, request: HttpRequest | None) -> VisibleItems:
-    path, categories = shop.schema.category, shop.get_categories(request)
-    if isinstance(categories, QuerySet) and path and path.model:
-        return VisibleItems(categories.order_by())
-    return VisibleItems({str(getattr(one, "pk", one)): one for one in categories})

@@ -1,8 +1,8 @@
 """The second step of a list: asks the engine, and translates between keys and positions."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import islice, repeat, starmap
 from typing import NamedTuple
 
@@ -17,8 +17,9 @@ from django_recs.shop import clock
 from django_recs.storage.parts import ItemKeys
 from django_recs.storage.snapshot import Snapshot
 
-# At most this many of a shared ranking's items are kept. A list that goes deeper is ranked again.
-KEPT_DEPTH = 64
+# How many of a shared ranking's items are kept: for a usual list, and for a long one. A list that
+# goes deeper is ranked again.
+KEPT_SHORT, KEPT_LONG = 32, 64
 HOUR = 3600
 
 
@@ -58,9 +59,7 @@ class RankedList:
     def give_reasons(self, candidates: Sequence[Candidate]) -> None:
         lacking = [candidate for candidate in candidates if candidate.reason is None]
         if lacking and self.ranking:
-            reasons = self.ranking.reasons([candidate.key for candidate in lacking])
-            for candidate, reason in zip(lacking, reasons, strict=True):
-                candidate.reason = reason
+            self.ranking.give_reasons(lacking)
 
 
 def rankings(
@@ -93,13 +92,11 @@ class KeyedRanking:
                 return
             done, depth = depth, depth * 8
 
-    def reasons(self, keys: Sequence[str]) -> list[KeyedReason]:
-        return [
-            KeyedReason(code, None if because is None else self._products[because], by_purchases)
-            for code, because, by_purchases in self._ranking.reasons(
-                _positions(keys, self._positions)
-            )
-        ]
+    def give_reasons(self, candidates: Sequence[Candidate]) -> None:
+        reasons = self._ranking.reasons([self._positions[one.key] for one in candidates])
+        for one, (code, because, by_purchases) in zip(candidates, reasons, strict=True):
+            named = None if because is None else self._products[because]
+            one.reason = KeyedReason(code, named, by_purchases)
 
     def explain(self, key: str) -> tuple[dict[str, float], list[tuple[str, float]]]:
         """The shares of an item's score: by family of features, and by the caller's products."""
@@ -107,15 +104,6 @@ class KeyedRanking:
             return {}, []
         why = self._ranking.explain(self._positions[key])
         return why.shares, [(self._products[position], share) for position, share in why.sources]
-
-
-@dataclass(slots=True)
-class RankingStart:
-    """As much of a ranking as has been needed. Threads share it, so ``top`` is only replaced."""
-
-    # How many items were asked for, and each one that came with its score.
-    top: tuple[int, list[tuple[str, float]]] = field(default_factory=lambda: (0, []))
-    reasons: dict[str, KeyedReason] = field(default_factory=dict)
 
 
 class SharedRanking:
@@ -128,24 +116,17 @@ class SharedRanking:
         self._resolved, self._state = resolved, state
         # Ranked as at the end of this hour, so that "Selling now" stays true until then.
         self._now = now - now % HOUR + HOUR
-        self._start = state.snapshot.kept_list((self._now, _shared_key(resolved)), RankingStart())
 
     def candidates(self, depth: int) -> Iterator[Candidate]:
-        (asked, kept), wanted = self._start.top, min(max(depth, 1), KEPT_DEPTH)
-        if asked < wanted:
-            best = islice(self._whole.candidates(wanted), wanted)
-            asked, kept = self._start.top = wanted, [(one.key, one.score) for one in best]
-        yield from starmap(Candidate, kept)
-        if len(kept) == asked:
-            yield from islice(self._whole.candidates(max(depth, 8 * asked)), asked, None)
+        count = KEPT_SHORT if depth <= KEPT_SHORT else KEPT_LONG
+        key = self._now, count, _shared_key(self._resolved)
+        start = self._state.snapshot.kept_list(key, partial(self._start, count))
+        yield from starmap(Candidate, start)
+        if len(start) == count:
+            yield from islice(self._whole.candidates(max(depth, 4 * count)), count, None)
 
-    def reasons(self, keys: Sequence[str]) -> list[KeyedReason]:
-        known = self._start.reasons
-        lacking = [key for key in keys if key not in known]
-        if lacking:
-            known = known if len(known) + len(lacking) <= KEPT_DEPTH else dict(known)
-            known.update(zip(lacking, self._whole.reasons(lacking), strict=True))
-        return [known[key] for key in keys]
+    def give_reasons(self, candidates: Sequence[Candidate]) -> None:
+        self._whole.give_reasons(candidates)
 
     def explain(self, key: str) -> tuple[dict[str, float], list[tuple[str, float]]]:
         return self._whole.explain(key)
@@ -153,6 +134,11 @@ class SharedRanking:
     @cached_property
     def _whole(self) -> KeyedRanking:
         return _rank([self._resolved], self._state, self._now)[0]
+
+    def _start(self, count: int) -> list[tuple[str, float, KeyedReason | None]]:
+        best = list(islice(self._whole.candidates(count), count))
+        self._whole.give_reasons(best)
+        return [(one.key, one.score, one.reason) for one in best]
 
 
 def _is_shared(resolved: ResolvedRequest) -> bool:

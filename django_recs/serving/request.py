@@ -9,9 +9,10 @@ from django.utils.translation import gettext_lazy as _
 from django_recs.conf import MAX_LIMIT, MAX_OFFSET
 from django_recs.engine.labels import PERSONAL
 from django_recs.http.caching import output_is_shared
+from django_recs.http.caller import OnBehalf
 from django_recs.lists import LISTS, ListType
-from django_recs.shop import title_of
-from django_recs.shop.arguments import BadArgument, Listed
+from django_recs.shop import get_shop, title_of
+from django_recs.shop.arguments import BadArgument, Listed, customer_key
 
 REASONS = {
     "customers_like_you": _("Bought by customers like you"),
@@ -73,6 +74,15 @@ class ListRequest:
     def is_personal(self) -> bool:
         is_asked = self.personal or self.customer is not None
         return self.list_type.is_personal or (is_asked and self.list_type.completes_cart)
+
+    @property
+    def customer_key(self) -> str | None:
+        return customer_key(get_shop().schema, self.customer) if self.is_personal else None
+
+    @property
+    def own_request(self) -> HttpRequest | None:
+        """The request, if its cart and visit count for the list."""
+        return self.request if self.is_personal and not isinstance(self.request, OnBehalf) else None
 
 
 def is_given(argument: Any) -> bool:

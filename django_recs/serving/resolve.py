@@ -77,7 +77,6 @@ class ResolvedRequest:
 def resolve(
     schema: Schema,
     asked: ListRequest,
-    customer: str | None,
     activity: "Activity",
     cart: list[str],
     narrowing: Narrowing,
@@ -94,7 +93,7 @@ def resolve(
         activity = activity.without_views_of(page_products[0])
     return ResolvedRequest(
         list_type=asked.list_type,
-        customer=customer,
+        customer=asked.customer_key,
         activity=activity,
         page_products=page_products,
         cart=cart,

@@ -12,8 +12,6 @@ from django_recs.shop import clock, get_shop
 
 # As a cap's category: each category.
 EACH = ""
-# Boosts, and the pins of categories, reorder this many of a list's best candidates.
-LIFT_DEPTH = 200
 
 
 @dataclass
@@ -41,11 +39,6 @@ class RuleEffects:
     @property
     def has_limits(self) -> bool:
         return bool(self.caps or self.blocked_categories)
-
-    @property
-    def depth(self) -> int:
-        """How many of the best candidates the rules may reorder."""
-        return LIFT_DEPTH if self.boosts or self.category_boosts or self.pinned_categories else 0
 
     def add_for_item(self, rule: Rule, key: str) -> None:
         if rule.action == Rule.Action.PIN:

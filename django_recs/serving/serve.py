@@ -1,11 +1,15 @@
 """Serving's entrance, and the steps of every list. No fault gets past it to a page."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from django.core.exceptions import SynchronousOnlyOperation
 from django.db import DatabaseError
+from django.http import HttpRequest
 
 from django_recs.db.guard import savepoint
 from django_recs.http import caller
@@ -15,7 +19,7 @@ from django_recs.http.visitor import Visit
 from django_recs.lists import LISTS
 from django_recs.serving.apply_rules import apply_rules
 from django_recs.serving.kinds import KINDS
-from django_recs.serving.load import KeptItems, ServedList, load
+from django_recs.serving.load import Filling, ServedList, load
 from django_recs.serving.new_products import knowing
 from django_recs.serving.read_state import (
     ServingState,
@@ -27,25 +31,47 @@ from django_recs.serving.request import ListRequest
 from django_recs.serving.resolve import narrowing_of, resolve
 from django_recs.serving.rulebook import Rulebook
 from django_recs.shop import get_shop
-from django_recs.shop.arguments import BadArgument, customer_key
+from django_recs.shop.arguments import BadArgument, as_list, item_keys
 from django_recs.signals import list_served
-from django_recs.storage.live import Activity
 
 logger = logging.getLogger("django_recs")
+
+# What the lists of a page, or the batches of a mailing, read once between them, by request.
+Shared = dict[HttpRequest | None, dict[Hashable, Any]]
+# A list that is ranked already. Given the items to skip, it loads its products and is served.
+Draft = Callable[[Sequence[Any]], ServedList]
+# The same for lists that go through the steps together.
+LastStep = Callable[..., list[ServedList]]
 
 
 def serve(asked: ListRequest) -> ServedList:
     """One list, for someone who is about to see it."""
-    (served,) = serve_many([asked])
-    # Outside a request, as for an e-mail, nobody is known to see the list.
-    is_seen = served.recommendations and asked.list_type.name in LISTS and memory_of(asked.request)
-    if served.ranked and is_seen:
-        customer = served.ranked.resolved.customer
-        list_served.send_robust(asked.list_type, customer=customer, request=asked.request)
-    return served
+    return _seen(asked, serve_many([asked], {})[0])
 
 
-def serve_many(requests: Sequence[ListRequest], kept: KeptItems | None = None) -> list[ServedList]:
+def draft_page(requests: Sequence[ListRequest]) -> list[Draft]:
+    """Ranks a page's lists, so that the first to be served loads the products of them all.
+
+    After any error there are no drafts. Each list is then to be served alone, which reports it.
+    """
+
+    def finish(asked: ListRequest, last_step: LastStep, skipped: Sequence[Any]) -> ServedList:
+        with suppress(Exception), savepoint(alias):
+            return _seen(asked, last_step(skipped)[0])
+        return serve(replace(asked, exclude=[*as_list(asked.exclude), *skipped]))
+
+    shared: Shared = {}
+    with suppress(Exception), savepoint(alias := choose_alias(memory_of(requests[0].request))):
+        # The request remembers this read, which holds all that the other lists need.
+        _read_state([max(requests, key=lambda one: one.is_personal)], alias)
+        return [
+            partial(finish, one, _run_steps([one], _read_state([one], alias), shared))
+            for one in requests
+        ]
+    return []
+
+
+def serve_many(requests: Sequence[ListRequest], shared: Shared) -> list[ServedList]:
     """Lists that differ only in ``customer`` and ``exclude``, in the queries of one.
 
     Raises only for the caller's own mistake. After any other error they get the best lists left.
@@ -54,7 +80,7 @@ def serve_many(requests: Sequence[ListRequest], kept: KeptItems | None = None) -
         request = requests[0].request and caller.OnBehalf(requests[0].request)
         requests = [replace(asked, customer=None, request=request) for asked in requests]
     try:
-        return make_lists(requests, kept)
+        return make_lists(requests, shared)
     except (BadArgument, SynchronousOnlyOperation):
         raise
     except Exception:
@@ -66,44 +92,41 @@ def serve_many(requests: Sequence[ListRequest], kept: KeptItems | None = None) -
 
 
 def make_lists(
-    requests: Sequence[ListRequest], kept: KeptItems | None = None, rules: Rulebook | None = None
+    requests: Sequence[ListRequest], shared: Shared | None = None, rules: Rulebook | None = None
 ) -> list[ServedList]:
     """Reads our tables, and runs the steps. The console sees its errors, and tries ``rules``."""
-    first, memory = requests[0], memory_of(requests[0].request)
-    schema, alias = get_shop().schema, choose_alias(memory)
-    customers = [
-        customer_key(schema, one.customer) if one.is_personal else None for one in requests
-    ]
+    alias = choose_alias(memory_of(requests[0].request))
     try:
         with savepoint(alias):
-            state = read_state(alias, memory, list(filter(None, customers)), _visit(first))
+            state = _read_state(requests, alias)
             if rules:
                 state = replace(state, revision=replace(state.revision, rules=rules))
-            return _run_steps(requests, customers, state, kept)
+            return _run_steps(requests, state, {} if shared is None else shared)(skipped=())
     except DatabaseError:
-        logger.exception("The list %s is served without the build.", first.list_type.name)
+        logger.exception("The list %s is served without the build.", requests[0].list_type.name)
     with savepoint(alias):
-        return _run_steps(requests, customers, state_without_our_tables(alias), None)
+        return _run_steps(requests, state_without_our_tables(alias), {})(skipped=())
 
 
-def _run_steps(
-    requests: Sequence[ListRequest],
-    customers: Sequence[str | None],
-    state: ServingState,
-    kept: KeptItems | None,
-) -> list[ServedList]:
+def _read_state(requests: Sequence[ListRequest], alias: str) -> ServingState:
+    customers = [key for one in requests if (key := one.customer_key)]
+    return read_state(alias, memory_of(requests[0].request), customers, _visit(requests[0]))
+
+
+def _run_steps(requests: Sequence[ListRequest], state: ServingState, shared: Shared) -> LastStep:
     """Takes all the lists through each step together, so that a step is one query for them all."""
     shop, first, known = get_shop(), requests[0], state.snapshot.keys.product_positions
-    request = caller.watched(first.request)
+    reads = shared.setdefault(first.request, {})
+    request = reads.setdefault("request", caller.watched(first.request))
 
     # 1. Resolve: the arguments become keys, beside the caller's history and cart.
     narrowing = narrowing_of(shop, first, request, known)
-    cart = caller.cart_of(first.request, known) if first.request and _is_own(first) else []
+    if first.own_request and "cart" not in reads:
+        reads["cart"] = caller.cart_of(first.own_request, known)
+    cart = reads["cart"] if first.own_request else []
     lists = [
-        resolve(
-            shop.schema, asked, key, state.activities.get(key, Activity()), cart, narrowing, known
-        )
-        for asked, key in zip(requests, customers, strict=True)
+        resolve(shop.schema, one, state.activity_of(one.customer_key), cart, narrowing, known)
+        for one in requests
     ]
     if cart or any(one.customer or one.activity.products for one in lists):
         keep_private(first.request)
@@ -111,33 +134,43 @@ def _run_steps(
     effects = state.revision.rules.effects(first.list_type, lists[0].page_products)
     snapshot = state.snapshot.allowing(effects.allowed)
     state = replace(state, snapshot=knowing(asked_about, shop, snapshot, state.alias))
-
     kind = KINDS[first.list_type.ranks](shop, state, first, narrowing)
-    visible = kind.visible_items(request, effects)
-    visible = kept.or_else(visible, effects) if kept else visible
 
     # 2. Rank.
-    ranked = kind.rank(lists, effects.depth)
+    ranked = kind.rank(lists)
 
     # 3. Apply the merchant's rules.
     ranked = [apply_rules(one, effects, state.snapshot) for one in ranked]
 
-    # 4. Load the products, and keep those that the shop shows.
-    served = load(ranked, effects, visible, kind.count)
-    for one in served:
-        kind.finish(one, visible, request)
-        del one.recommendations[: first.offset], one.candidates[: first.offset]
-        one.reads_caller = caller.was_read(request)
+    # 4. Load the products, and keep those that the shop shows. Lists share a like queryset.
+    within = id(first.within) if narrowing.in_selection else None
+    needs = first.list_type.holds_categories, effects.has_limits, str(narrowing.categories), within
+    visible = reads.setdefault(needs, kind.visible_items(request, effects))
+    contested = set(visible.wanted)
+    fillings = [Filling(one, effects, visible, kind.count, contested) for one in ranked]
+
+    def last_step(skipped: Sequence[Any]) -> list[ServedList]:
+        served = load(fillings, visible, set(item_keys(shop.schema, first.list_type, skipped)))
+        for one in served:
+            kind.finish(one, visible, request)
+            del one.recommendations[: first.offset], one.candidates[: first.offset]
+            one.reads_caller = caller.was_read(request)
+        return served
+
+    return last_step
+
+
+def _seen(asked: ListRequest, served: ServedList) -> ServedList:
+    # Outside a request, as for an e-mail, nobody is known to see the list.
+    is_seen = served.recommendations and asked.list_type.name in LISTS and memory_of(asked.request)
+    if served.ranked and is_seen:
+        customer = served.ranked.resolved.customer
+        list_served.send_robust(asked.list_type, customer=customer, request=asked.request)
     return served
 
 
-def _is_own(asked: ListRequest) -> bool:
-    """Whether the request's own cart and visit count for the list."""
-    return asked.is_personal and not isinstance(asked.request, caller.OnBehalf)
-
-
 def _visit(asked: ListRequest) -> Visit | None:
-    if asked.request is None or not _is_own(asked):
+    if (request := asked.own_request) is None:
         return None
-    visit = visit_of(asked.request)
-    return visit if visit.id and caller.may_track(asked.request) else None
+    visit = visit_of(request)
+    return visit if visit.id and caller.may_track(request) else None

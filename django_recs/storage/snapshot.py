@@ -1,7 +1,7 @@
 """A build as a process keeps it. It grows with the catalogue, never with customers."""
 
 import threading
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, TypeVar
@@ -17,9 +17,9 @@ from django_recs.storage.manifest import Manifest
 
 T = TypeVar("T")
 
-# A product's row takes up to 1.5 kB, and the start of a list about 3 kB.
+# A product's row takes up to 1.5 kB, and the start of a list about 5 kB.
 MAX_KEPT_ROWS = 10_000
-MAX_KEPT_LISTS = 5000
+MAX_KEPT_LISTS = 3000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,23 +46,23 @@ class Snapshot:
         rows.products.update(kept)
         return rows
 
-    def kept_list(self, key: Hashable, new: T) -> T:
-        """What is kept under the key; the first time, ``new``."""
-        if len(self.kept_lists) >= MAX_KEPT_LISTS and key not in self.kept_lists:
-            self.kept_lists.clear()
-        return self.kept_lists.setdefault(key, new)  # type: ignore[no-any-return]
+    def kept_list(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What is kept under the key. The first time, it is made."""
+        kept: T | None = self.kept_lists.get(key)
+        if kept is None:
+            if len(self.kept_lists) >= MAX_KEPT_LISTS:
+                self.kept_lists.clear()
+            kept = self.kept_lists[key] = make()
+        return kept
 
     def allowing(self, products: frozenset[str]) -> "Snapshot":
         """The same build, in which these products are not taken for gifts or charges."""
-        if not products:
-            return self
-        kept: Snapshot | None = self.kept_lists.get(products)
-        if kept is None:
-            ranker = self.ranker.allowing(
-                [self.keys.product_positions.get(p, -1) for p in products]
-            )
-            kept = self.kept_list(products, replace(self, ranker=ranker, kept_lists={}))
-        return kept
+
+        def make() -> Snapshot:
+            positions = [self.keys.product_positions.get(key, -1) for key in products]
+            return replace(self, ranker=self.ranker.allowing(positions), kept_lists={})
+
+        return self.kept_list(products, make) if products else self
 
     def categories_of(self, products: Sequence[str]) -> dict[str, tuple[str, ...]]:
         """Each product's categories; none for a product that is newer than the build."""

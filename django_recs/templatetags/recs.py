@@ -4,8 +4,9 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, ParamSpec, TypeVar
 
 from django import template
@@ -20,6 +21,7 @@ from django_recs.conf import MAX_RANKED
 from django_recs.db.bulk import batched
 from django_recs.db.threads import for_another_thread
 from django_recs.http.caching import PersonalList, output_is_shared
+from django_recs.internals import ResolvesArguments, next_block_tag
 from django_recs.lists import RANK
 from django_recs.pages.markup import (
     beacon_url,
@@ -117,6 +119,49 @@ def get_recs(context: Context, name: str, **arguments: Any) -> Sequence[Recommen
     if is_personal:
         return PersonalList(found, lambda: fetch(personal=False).recommendations)
     return found
+
+
+class ListTag(ResolvesArguments):
+    """Lists with no other tag between them are sure to be shown together, so they share reads."""
+
+    def __init__(self, compile_tag: Callable[..., Any], parser: Any, token: Any) -> None:
+        super().__init__(compile_tag(parser, token))
+        expected, group = parser.extra_data.get(__name__, (None, []))
+        needs_earlier = any(tag.target_var and tag.target_var in token.contents for tag in group)
+        self.group: list[ListTag] = group if token is expected and not needs_earlier else []
+        self.group.append(self)
+        parser.extra_data[__name__] = next_block_tag(parser), self.group
+
+    def get_resolved_arguments(self, context: Context) -> Any:
+        """The first tag of a group reads the arguments of all, and drafts their lists."""
+        if self is self.group[0]:
+            for tag in self.group:
+                context.render_context[tag] = super(ListTag, tag).get_resolved_arguments(context)
+            if len(self.group) > 1 and _request(context) and not output_is_shared():
+                self._draft(context)
+        return context.render_context[self]
+
+    @off_the_event_loop
+    def _draft(self, context: Context) -> None:
+        from django_recs.serving.serve import draft_page  # It loads NumPy.
+
+        requests, drafted = [], []
+        for tag in self.group:
+            args, kwargs = context.render_context[tag]
+            # A tag with defer= is left out, and so is a mistaken one, which fails in its turn.
+            with suppress(BadArgument, TypeError):
+                options = TagOptions.parse(*args[1:], **kwargs)
+                earlier = PageLists.of(context).before(options.asked, draws=tag.func is recs)
+                options = options.leaving_out(items_of(earlier))
+                requests.append(options.for_caller(_request(context), personal=True))
+                drafted.append(kwargs)
+        for kwargs, draft in zip(drafted, draft_page(requests), strict=False):
+            kwargs["_draft"] = draft
+
+
+for _name in ("recs", "get_recs"):
+    _compile = register.tags[_name]
+    register.tag(_name, wraps(_compile)(partial(ListTag, _compile)))
 
 
 @register.simple_tag(takes_context=True)

@@ -102,7 +102,7 @@ def test_a_wrong_name_or_option_is_refused_at_once():
 @pytest.mark.parametrize(("max_age", "is_shown"), [(3600, True), (0, False)])
 def test_batches_share_their_products_for_a_while(monkeypatch, max_age, is_shown):
     monkeypatch.setattr(beyond_lists, "BATCH", 1)
-    monkeypatch.setattr(beyond_lists.KeptItems, "MAX_AGE", max_age)
+    monkeypatch.setattr(beyond_lists, "MAX_AGE", max_age)
     lists = recommend.for_customers([customer("cook0")] * 2)
     assert "pan0" in titles(next(lists)[1])
     Product.objects.filter(title="pan0").update(is_active=False)

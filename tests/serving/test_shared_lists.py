@@ -91,16 +91,20 @@ def test_nothing_of_a_caller_is_kept(rf):
     assert recommend.customers_like_you(None) == before
 
 
-def test_what_is_kept_is_bounded(monkeypatch):
-    monkeypatch.setattr("django_recs.storage.snapshot.MAX_KEPT_ROWS", 3)
-    monkeypatch.setattr("django_recs.storage.snapshot.MAX_KEPT_LISTS", 3)
-    first, *others = Product.objects.all()[:8]
+def test_a_process_does_not_keep_a_large_catalogue_whole():
+    wares = Product.objects.bulk_create(Product(title=f"ware{n}") for n in range(10_100))
+    rebuild()
+    pan = product("pan1")
 
     def reads_rows():
         with CaptureQueriesContext(connection) as queries:
-            assert recommend.also_bought(first)
+            assert recommend.also_bought(pan)
         return any("django_recs_similarity" in query["sql"] for query in queries)
 
     assert (reads_rows(), reads_rows()) == (True, False)
-    assert all(map(recommend.also_bought, others))
+    for start in range(0, len(wares), 25):
+        recommend.also_bought(wares[start : start + 25], limit=1)
+    assert not reads_rows()  # Its row has made way, but its list is still kept.
+    for unknown_category in range(10_000, 13_000):
+        recommend.trending(category=unknown_category)
     assert reads_rows()

@@ -144,6 +144,14 @@ def test_a_list_with_no_parent_reads_no_variants():
     assert len([sql for sql in statements if re.search(r"parent_id. IN", sql)]) == 1
 
 
+def test_two_lists_load_their_stock_records_together(client):
+    html, statements = render(client, '{% recs "trending" limit=2 %}' * 2)
+    _, alone = render(client, '{% recs "trending" limit=12 %}')
+    assert html.count('class="product_pod"') == 4
+    assert sum("partner_stockrecord" in sql for sql in statements) == 2
+    assert sum("partner_stockrecord" in sql for sql in alone) == 2
+
+
 def test_a_cached_fragment_holds_no_callers_form(client):
     html, _ = render(client, '{% cache 60 list %}{% recs "trending" %}{% endcache %}')
     assert "csrfmiddlewaretoken" not in html
