@@ -64,15 +64,16 @@ def hook_page_cache(*, on_lookup: Callable[[Any], None], may_store: Callable[[An
     _wrap(UpdateCacheMiddleware, "_should_update_cache", should_store)
 
 
-def hook_cache_tag(around: Callable[[], AbstractContextManager[None]]) -> None:
-    """Renders each ``{% cache %}`` block inside ``around()``.
+def hook_cache_tag(around: Callable[[], AbstractContextManager[None]], finish: Any) -> None:
+    """Renders each ``{% cache %}`` block inside ``around()``, and passes it through ``finish``.
 
     The tag leaves no trace in the template's context, so an included template cannot tell.
     """
 
     def render(original: Any, node: Any, context: Any) -> Any:
         with around():
-            return original(node, context)
+            html = original(node, context)
+        return finish(html, context)
 
     _wrap(CacheNode, "render", render)
     # Other packages' tags replace render() in a subclass, but templates enter them through this.

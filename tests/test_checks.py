@@ -66,6 +66,8 @@ def test_a_wrong_setting_is_named_with_a_hint(settings, given, code, words):
         ("guest_field", "order__user", "End it at a CharField"),
         ("parent_field", "sku", "End it at a foreign key"),
         ("category_field", "department", "store.Product has no field"),
+        ("image_field", "category", "End it at a FileField"),
+        ("added_field", "title", "End it at a DateField"),
         ("text_fields", "title", "not a list"),
         ("text_fields", ["category"], "End it at a CharField"),
         ("customer_field", "order", "Override get_customer"),

@@ -103,7 +103,7 @@ class RecsRanking(Serializer):
 
 
 class RecsResult(Serializer):
-    """Beside these, whatever the shop's serialize() adds: by default title and url."""
+    """Beside these, whatever the shop's serialize() adds, such as title, url, price and image."""
 
     id = JSONKeyField()
     score = serializers.FloatField()

@@ -42,6 +42,7 @@ class _ResultsView(RecsView):
         return {"customer": customer, "request": OnBehalf(self.shop_request, customer)}
 
     def _response(self, recommendations: list[Recommendation], request: HttpRequest) -> Response:
+        get_shop().schema.prefetch_for_cards([found.item for found in recommendations])
         return Response({"results": [self._result(found, request) for found in recommendations]})
 
     def _result(self, recommendation: Recommendation, request: HttpRequest) -> dict[str, Any]:

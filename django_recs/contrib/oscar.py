@@ -32,6 +32,8 @@ class OscarShop(Shop):
     category_field = "categories"
     text_fields = ["title"]
     price_field = "stockrecords__price"
+    image_field = "images__original"
+    added_field = "date_created"
 
     card_template = "django_recs/oscar/card.html"
     css_classes = {"list": "row list-unstyled mx-0", "item": "col-sm-6 col-md-4 col-lg-3"}
@@ -78,10 +80,17 @@ class OscarShop(Shop):
         return [] if basket is None else [line.product for line in basket.all_lines()]
 
     def is_available(self, product: Any, request: HttpRequest | None) -> bool:
+        offer = self._offer(product, request)
+        return bool(offer.availability.is_available_to_buy and offer.price.exists)
+
+    def get_price(self, product: Any, request: HttpRequest | None) -> Any:
+        price = self._offer(product, request).price
+        return price.incl_tax if price.is_tax_known else price.excl_tax
+
+    def _offer(self, product: Any, request: HttpRequest | None) -> Any:
         strategy = self.get_strategy(request)
         fetch = strategy.fetch_for_parent if product.is_parent else strategy.fetch_for_product
-        offer = fetch(product)
-        return bool(offer.availability.is_available_to_buy and offer.price.exists)
+        return fetch(product)
 
     def get_strategy(self, request: HttpRequest | None) -> Any:
         """Oscar's prices and stock, for this caller."""

@@ -18,7 +18,10 @@ from typing import Any, TypeVar
 from weakref import WeakSet
 
 from django.http import HttpRequest, HttpResponseBase
+from django.template import Context
 from django.utils.cache import add_never_cache_headers, patch_cache_control
+from django.utils.crypto import salted_hmac
+from django.utils.html import escape
 
 from django_recs import internals
 
@@ -49,7 +52,7 @@ _in_public_stream = ContextVar("django_recs_in_public_stream", default=False)
 def install() -> None:
     """Runs once, although a test that changes ``INSTALLED_APPS`` makes the app ready again."""
     internals.hook_page_cache(on_lookup=watch, may_store=lambda r: not _page_of(r).is_personal)
-    internals.hook_cache_tag(partial(_turned_on, _in_cache_tag))
+    internals.hook_cache_tag(partial(_turned_on, _in_cache_tag), _with_this_nonce)
 
 
 def watch(request: HttpRequest) -> None:
@@ -84,6 +87,26 @@ def in_public_stream() -> bool:
 def output_is_shared() -> bool:
     """Whether what a template draws now may be stored and shown to other callers."""
     return _in_cache_tag.get() or _in_public_stream.get()
+
+
+def nonce_for(context: Context) -> str:
+    """The page's CSP nonce. It is good for one response, so shared output never holds it."""
+    if output_is_shared():
+        return _stored_nonce() if _in_cache_tag.get() else ""
+    request = getattr(context, "request", None) or context.get("request")
+    nonce = context.get("csp_nonce", getattr(request, "csp_nonce", ""))
+    return "" if nonce is None else str(nonce)
+
+
+def _stored_nonce() -> str:
+    """Stands for the nonce in a cached fragment. It is secret, so injected markup cannot ask."""
+    return salted_hmac("django_recs.nonce", "", algorithm="sha256").hexdigest()
+
+
+def _with_this_nonce(html: Any, context: Context) -> Any:
+    if isinstance(html, str) and ' nonce="' in html and _stored_nonce() in html:
+        return html.replace(_stored_nonce(), escape(nonce_for(context)))
+    return html
 
 
 class PersonalList(Sequence[T]):

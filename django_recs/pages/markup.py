@@ -4,21 +4,31 @@ A script reports the clicks, so that links stay as the shop wrote them.
 """
 
 import json
+import logging
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
+from django.db import router
+from django.template.loader import get_template
+from django.templatetags.static import static
 from django.urls import NoReverseMatch, reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext, gettext_noop
 
 from django_recs.conf import conf
+from django_recs.db.guard import errors_logged, savepoint
 from django_recs.engine import labels
+from django_recs.http.caching import output_is_shared
 from django_recs.lists import ALSO_BOUGHT, SIMILAR_PRODUCTS, TRENDING
 from django_recs.pages.tag_lists import TagOptions
 from django_recs.serving.request import ListRequest, Recommendation
 from django_recs.shop import get_shop
 from django_recs.shop.arguments import as_list
+from django_recs.shop.base import describe
+
+logger = logging.getLogger("django_recs")
 
 # Each heading with the reasons that bear it out, the strongest claim first.
 HEADINGS: list[tuple[str, Iterable[str]]] = [
@@ -32,18 +42,51 @@ HEADINGS: list[tuple[str, Iterable[str]]] = [
 
 
 def list_context(
-    options: TagOptions, recommendations: list[Recommendation], *, is_shared: bool = False
+    options: TagOptions, found: list[Recommendation], request: Any, *, is_shared: bool = False
 ) -> dict[str, Any]:
     """The shop's own cards may hold the caller's prices, so shared output has plain links."""
     shop, list_type, title = get_shop(), options.asked.list_type, options.title
+    row = row_of(options)
     return {
+        "recs_row": row,
+        "recs_cards": row and _cards(found, request),
+        "recs_request": request,
         "recs_card": None if is_shared else shop.card_template,
         "recs_classes": shop.css_classes,
         "recs_holds_categories": list_type.holds_categories,
-        "recommendations": recommendations,
+        "recommendations": found,
         "list_name": list_type.name,
-        "title": heading_of(options.asked, recommendations) if title is None else title,
+        "title": heading_of(options.asked, found) if title is None else title,
     }
+
+
+def row_of(options: TagOptions) -> dict[str, Any] | None:
+    """What the default row and its placeholder need. None if the shop has a look of its own."""
+    with errors_logged("The row of cards cannot be drawn, so the list has plain links."):
+        shop, of_categories = get_shop(), options.asked.list_type.holds_categories
+        if options.template != TagOptions.template or shop.card_template or shop.css_classes:
+            return None
+        card = "django_recs/category_card.html" if of_categories else "django_recs/card.html"
+        templates: list[Any] = [get_template(name) for name in (options.template, card)]
+        ours = Path(__file__).parents[1] / "templates"
+        if all(Path(one.origin.name).is_relative_to(ours) for one in templates):
+            has_pictures = shop.schema.image and not of_categories
+            return {"stylesheet": static("django_recs/cards.css"), "has_pictures": has_pictures}
+    return None
+
+
+def _cards(found: list[Recommendation], request: Any) -> list[dict[str, Any]]:
+    """Not through ``serialize``, which a shop may have given any shape. Empty after an error."""
+    shop = get_shop()
+    try:
+        with savepoint(router.db_for_read(shop.schema.product_model)):
+            shop.schema.prefetch_for_cards([one.item for one in found])
+            return [describe(shop, one.item, request) | {"found": one} for one in found]
+    except Exception:
+        # Shared output has a stand-in for the request, which may lack what the shop reads.
+        level = logging.WARNING if output_is_shared() else logging.ERROR
+        logger.log(level, "The cards could not be made.", exc_info=True)
+        return []
 
 
 def has_own_cards() -> bool:
@@ -84,13 +127,13 @@ def heading_of(asked: ListRequest, recommendations: Iterable[Recommendation]) ->
     return gettext("You may also like")
 
 
-def click_marker(list_name: str, recommendations: Iterable[Recommendation]) -> SafeString:
+def click_marker(list_name: str, found: Iterable[Recommendation], request: Any) -> SafeString:
     """Follows a list's HTML, and tells the script which link stands for which item."""
     url = beacon_url()
     if not url:
         return SafeString()
-    items = (recommendation.item for recommendation in recommendations)
-    links = {str(link): str(item.pk) for item in items if (link := _link(item))}
+    urls = ((url_of(one.item, request), getattr(one.item, "pk", one.item)) for one in found)
+    links = {str(link): str(key) for link, key in urls if link}
     return format_html(
         '<template data-recs-clicks="{}" data-list="{}" data-links="{}"></template>',
         url,
@@ -100,18 +143,17 @@ def click_marker(list_name: str, recommendations: Iterable[Recommendation]) -> S
 
 
 def with_click_marker(
-    html: str, list_name: str, recommendations: Iterable[Recommendation]
+    html: str, name: str, found: list[Recommendation], request: Any
 ) -> SafeString:
     """Marks where a rendered list begins and ends, if clicks are counted."""
-    end = click_marker(list_name, recommendations)
+    end = click_marker(name, found, request)
     return SafeString(f"<!--recs-->{html}{end}" if end else html)
 
 
-def _link(item: Any) -> Any:
-    try:
-        return item.get_absolute_url() if hasattr(item, "get_absolute_url") else None
-    except NoReverseMatch:
-        return None
+def url_of(item: Any, request: Any) -> str | None:
+    with errors_logged("The shop could not tell an item's URL."):
+        return get_shop().get_url(item, request)
+    return None
 
 
 def beacon_url() -> str | None:

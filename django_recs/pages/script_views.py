@@ -24,14 +24,14 @@ def fragment(request: HttpRequest) -> HttpResponse:
     try:
         options = TagOptions.from_signed(request.GET.get("list", ""))
         options = options.leaving_out(from_query(options.asked, request.GET))
-        recommendations = options.serve(request, personal=True).recommendations
+        served = options.serve(request, personal=True)
     except BadArgument as error:
         return HttpResponseBadRequest(str(error), content_type="text/plain")
-    if not recommendations:
+    if not (found := served.recommendations):
         return HttpResponse()
-    html = render_to_string(options.template, list_context(options, recommendations), request)
-    html = with_click_marker(html, options.name, recommendations)
-    shown = as_query(options.asked.list_type, recommendations)
+    html = render_to_string(options.template, list_context(options, found, served.request), request)
+    html = with_click_marker(html, options.name, found, served.request)
+    shown = as_query(options.asked.list_type, found)
     return HttpResponse(html, headers={"X-Recs-List": options.name, "X-Recs-Shown": shown})
 
 

@@ -1,146 +1,145 @@
-"""Writes a guess as the source of a Shop class, which leaves out the orders that are not sales."""
+"""Writes a guess as the source of a Shop class, which keeps to sales and to what is for sale."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterator
+from inspect import isfunction
 from textwrap import indent
 from typing import Any
 
 from django.apps import apps
 from django.db import models
-from django.db.models import Count, EmailField, QuerySet
 
+from django_recs.db.bulk import primary
 from django_recs.scaffold.field_names import best, fields_of, flag, foreign_keys, mentions
-from django_recs.scaffold.guessing import CUSTOMERS, Guess
-from django_recs.shop.paths import TEXTS, is_user_model
+from django_recs.scaffold.guessing import CUSTOMERS, STOCK, Guess, count_by, find_parent
+from django_recs.shop.paths import TEXTS, ModelClass, is_user_model
 
 CLASS_NAME = "Store"
 
-_VISIBLE = ("active", "public", "published", "available", "visible", "enabled", "listed", "live")
-_HIDDEN = ("hidden", "deleted", "archived", "discontinued")
-
+# The call that a boolean field gets. Of each row's names, the first that the model has is used.
+_ORDER_FLAGS = (
+    ("exclude", ["cancelled", "canceled", "deleted"]),
+    ("exclude", ["refunded", "refund_granted"]),
+    # In some shops an order begins life as the cart, or is saved before it is paid for.
+    ("filter", ["paid", "payment_status", "billing_status", "ordered", "placed", "complete"]),
+)
+_PRODUCT_FLAGS = (
+    ("filter", ["active", "enabled", "live"]),
+    ("filter", ["public", "published", "visible", "listed"]),
+    ("filter", ["available", "in_stock"]),
+    ("exclude", ["hidden", "deleted", "archived", "discontinued", "draft", "sold_out"]),
+)
+# How the statuses that are left out begin.
 _NOT_SOLD = (
     *("cancel", "refunded", "returned", "failed", "declined", "rejected", "void", "expired"),
-    *("draft", "abandoned", "cart", "basket"),
+    *("draft", "abandoned", "cart", "basket", "unpaid", "awaiting payment", "pending payment"),
 )
+_NOT_SHOWN = ("draft", "hidden", "inactive", "disabled", "deleted", "archived", "unpub", "out of")
 
 
-@dataclass(frozen=True, kw_only=True)
-class StatusField:
-    """Where an order's status is kept. ``lookup`` is its path from the line."""
-
-    lookup: str
-    # What each value is called. A status may be stored as a code or as a row of its own.
-    labels: dict[Any, str]
-
-    def count_lines(self, lines: QuerySet[Any]) -> dict[Any, int]:
-        """The number of lines with each status, commonest first."""
-        counts = lines.order_by().values_list(self.lookup).annotate(recs_lines=Count("pk"))
-        return dict(sorted(counts, key=lambda row: (-row[1], str(row[0]))))
-
-    def not_sold(self, seen: dict[Any, int]) -> list[Any]:
-        labels = {value: str(value) for value in seen} | self.labels
-        return [
-            value
-            for value, label in labels.items()
-            if label.lower().startswith(_NOT_SOLD) or str(value).lower().startswith(_NOT_SOLD)
-        ]
+def is_oscar(guess: Guess) -> bool:
+    return guess.line_model._meta.label == "order.Line" and apps.is_installed("oscar")
 
 
-def write_class(guess: Guess, status: StatusField | None, seen: dict[Any, int]) -> str:
-    """Returns the class's source. ``seen`` holds the statuses that the shop's orders have."""
-    is_oscar = guess.line_model._meta.label == "order.Line" and apps.is_installed("oscar")
-    module, base = ("contrib.oscar", "OscarShop") if is_oscar else ("shop", "Shop")
-    blocks = [write_attributes(guess)]
+def write_class(guess: Guess) -> str:
+    module, base = ("contrib.oscar", "OscarShop") if is_oscar(guess) else ("shop", "Shop")
+    source = write_attributes(guess)
     # OscarShop knows Oscar's statuses, stock and basket better than a guess does.
-    if not is_oscar:
-        blocks += [_get_lines(guess, status, seen), _get_products(guess), _get_customer(guess)]
+    for signature, body in {} if is_oscar(guess) else _methods(guess).items():
+        source += body and f"\ndef {signature}:\n{indent(body, '    ')}\n"
     head = f"from django_recs.{module} import {base}\n\n\nclass {CLASS_NAME}({base}):\n"
-    return head + indent("\n".join(filter(None, blocks)), "    ")
+    return head + indent(source, "    ")
 
 
 def write_attributes(guess: Guess) -> str:
     return "".join(f"{name} = {_literal(value)}\n" for name, value in guess.attributes.items())
 
 
-def _get_lines(guess: Guess, status: StatusField | None, seen: dict[Any, int]) -> str:
-    not_sold = status.not_sold(seen) if status else []
-    calls = f".exclude({status.lookup}__in={_literal(not_sold)})" if status and not_sold else ""
-    if cancelled := flag(guess.order_model, ["cancelled", "canceled", "deleted"]):
-        calls += f".exclude({guess.from_order(cancelled)}=True)"
-    if refunded := flag(guess.order_model, ["refunded", "refund_granted"]):
-        calls += f".exclude({guess.from_order(refunded)}=True)"
-    # In some shops an order begins life as the cart, or is saved before it is paid for.
-    if placed := flag(guess.order_model, ["ordered", "placed", "paid", "complete"]):
-        calls += f".filter({guess.from_order(placed)}=True)"
-    return calls and f"def get_lines(self):\n    return super().get_lines(){calls}\n"
+def _methods(guess: Guess) -> dict[str, str]:
+    """The body of each method, which is empty if the default will do."""
+    lines = "".join(_filters(guess.order_model, guess.to_order, _ORDER_FLAGS, _NOT_SOLD))
+    shown = "".join(_product_calls(guess.product_model))
+    url = _url_method(guess.product_model)
+    get_url = f'return item.{url}() if hasattr(item, "{url}") else super().get_url(item, request)'
+    return {
+        "get_lines(self)": lines and f"return super().get_lines(){lines}",
+        "get_products(self, request)": shown and f"return super().get_products(request){shown}",
+        "get_url(self, item, request)": "" if url in ("", "get_absolute_url") else get_url,
+        "get_customer(self, request)": _get_customer(guess.customer),
+    }
 
 
-def _get_products(guess: Guess) -> str:
-    if guess.product_model is None:
+def find_statuses(model: ModelClass) -> Iterator[tuple[str, dict[Any, str]]]:
+    """The path to each status, and what its values are called. It may be a row of its own."""
+    fields = fields_of(model, *TEXTS, models.IntegerField, models.ForeignKey)
+    named = [field for field in fields if mentions(field.name, ["status"])]
+    # Beside another word, or beside a city, "state" is part of an address.
+    states = [] if best(fields, ["city"]) else [field for field in fields if field.name == "state"]
+    for field in named or states:
+        row = field.related_model
+        name = row and best(fields_of(row, *TEXTS), ["code", "slug", "name", "title"])
+        lookup = f"{field.name}__{name.name}" if name else field.name
+        seen = {value: str(value) for (value,) in count_by(primary(model), lookup)}
+        # By its value, as an enum's member would not print as a literal.
+        yield lookup, seen | {getattr(v, "value", v): str(label) for v, label in field.flatchoices}
+
+
+def _filters(model: ModelClass, prefix: str, flags: Any, unwanted: Any) -> Iterator[str]:
+    for lookup, labels in find_statuses(model):
+        starts = (*unwanted, "pending") if mentions(lookup, ["payment"]) else unwanted
+        values = [
+            value
+            for value, label in labels.items()
+            if label.lower().startswith(starts) or str(value).lower().startswith(starts)
+        ]
+        if values:
+            yield f".exclude({prefix}{lookup}__in={_literal(values)})"
+    for call, names in flags:
+        if name := flag(model, names):
+            yield f".{call}({prefix}{name}=True)"
+
+
+def _product_calls(model: ModelClass) -> Iterator[str]:
+    yield from _filters(model, "", _PRODUCT_FLAGS, _NOT_SHOWN)
+    # Where variants share the table, a parent's own count says nothing.
+    if not find_parent(model) and (stock := STOCK.path_from(model)):
+        # A product's own stock may be null, which mostly means that nobody counts it.
+        yield f".filter({stock}__gt=0).distinct()" if "__" in stock else f".exclude({stock}__lte=0)"
+    # Whatever a product's URL or title reads of another row would cost a query for each card.
+    methods = (getattr(model, name, None) for name in (_url_method(model), "__str__"))
+    read = {name for one in methods if isfunction(one) for name in one.__code__.co_names}
+    yield from (f'.select_related("{key.name}")' for key in foreign_keys(model) if key.name in read)
+
+
+def _url_method(model: ModelClass) -> str:
+    names = ("get_absolute_url", "get_url", "get_product_url", "get_detail_url", "url")
+    return next((name for name in names if isfunction(getattr(model, name, None))), "")
+
+
+def _get_customer(field: Any) -> str:
+    if is_user_model(field.related_model):
         return ""
-    calls = ""
-    if visible := flag(guess.product_model, _VISIBLE):
-        calls += f".filter({visible}=True)"
-    if hidden := flag(guess.product_model, _HIDDEN):
-        calls += f".exclude({hidden}=True)"
-    head = "def get_products(self, request):\n"
-    return calls and f"{head}    return super().get_products(request){calls}\n"
-
-
-def _get_customer(guess: Guess) -> str:
-    model = guess.customer.related_model
-    if is_user_model(model):
-        return ""
-    body = _find_profile(model) if model else _find_value(guess.customer)
-    return "def get_customer(self, request):\n" + "".join(f"    {line}\n" for line in body)
-
-
-def _find_profile(model: Any) -> list[str]:
-    to_users = [key for key in foreign_keys(model) if is_user_model(key.related_model)]
+    keys = foreign_keys(field.related_model) if field.related_model else []
+    to_users = [key for key in keys if is_user_model(key.related_model)]
     one_to_one = next((key for key in to_users if key.one_to_one), None)
-    link = one_to_one or best(to_users, CUSTOMERS[:3], avoid=["by", "manager", "agent"])
-    if link:
-        return [
-            "user = super().get_customer(request)",
-            "customers = self.schema.customer_model._default_manager",
-            f"return user and customers.filter({link.name}=user).first()",
-        ]
-    return [
-        f"# Return the caller's {model.__name__}, or None for a visitor.",
-        'return getattr(request, "customer", None)',
-    ]
-
-
-def _find_value(field: Any) -> list[str]:
+    if link := one_to_one or best(to_users, CUSTOMERS[:3], avoid=["by", "manager", "agent"]):
+        return (
+            "user = super().get_customer(request)\n"
+            "customers = self.schema.customer_model._default_manager\n"
+            f"return user and customers.filter({link.name}=user).first()"
+        )
     if field.name == "user_id" and apps.is_installed("django.contrib.auth"):
-        return ["user = super().get_customer(request)", "return user and user.pk"]
-    if isinstance(field, EmailField) or mentions(field.name, ["email"]):
-        return [
-            "# Return an address that the caller has proved to be theirs, or None for a visitor.",
-            "# An account's or an order's address is no proof: anyone can type another's.",
-            'return getattr(request, "session", {}).get("verified_email")',
-        ]
-    return [
-        f"# Return the caller's {field.name}, or None for a visitor.",
-        f'return getattr(request, "{field.name}", None)',
-    ]
+        return "user = super().get_customer(request)\nreturn user and user.pk"
+    if isinstance(field, models.EmailField) or mentions(field.name, ["email"]):
+        return (
+            "# Return an address that the caller has proved to be theirs, or None for a visitor.\n"
+            "# An account's or an order's address is no proof: anyone can type another's.\n"
+            'return getattr(request, "session", {}).get("verified_email")'
+        )
+    advice = f"# Return the caller's {field.name}, or None for a visitor."
+    return f'{advice}\nreturn getattr(request, "{field.name}", None)'
 
 
 def _literal(value: Any) -> str:
     # JSON's strings, numbers and lists are Python's too, in the quotes that formatters prefer.
     return json.dumps(value, ensure_ascii=False)
-
-
-def find_status_field(guess: Guess) -> StatusField | None:
-    candidates = fields_of(guess.order_model, *TEXTS, models.IntegerField, models.ForeignKey)
-    # Alone, "state" is a status; beside another word it is mostly part of an address.
-    field = best(candidates, ["status"]) or next((f for f in candidates if f.name == "state"), None)
-    if field is None:
-        return None
-    lookup = guess.from_order(field.name)
-    if field.related_model:
-        name = best(fields_of(field.related_model, *TEXTS), ["code", "slug", "name", "title"])
-        return StatusField(lookup=f"{lookup}__{name.name}", labels={}) if name else None
-    # By its value, as an enum's member would not print as a literal.
-    labels = {getattr(value, "value", value): str(label) for value, label in field.flatchoices}
-    return StatusField(lookup=lookup, labels=labels)

@@ -1,12 +1,12 @@
 """Picks fields by what shops usually call them."""
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
 
 from django.db import models
 
-from django_recs.shop.paths import ModelClass
+from django_recs.shop.paths import ModelClass, is_one_of
 
 
 def words(name: str) -> set[str]:
@@ -28,13 +28,14 @@ def foreign_keys(model: ModelClass) -> list[Any]:
 
 def fields_of(model: ModelClass, *kinds: type) -> list[Any]:
     fields = [*model._meta.concrete_fields, *model._meta.many_to_many]
-    return [field for field in fields if isinstance(field, kinds)]
+    return [field for field in fields if is_one_of(field, kinds)]
 
 
 def flag(model: ModelClass, names: Iterable[str]) -> str | None:
-    """A boolean field with one of these names, with or without "is_"."""
-    present = {f.name.removeprefix("is_"): f.name for f in fields_of(model, models.BooleanField)}
-    return next((present[name] for name in names if name in present), None)
+    """The boolean field with the earliest of these names: "paid" finds is_paid and isPaid too."""
+    flags = fields_of(model, models.BooleanField)
+    found = (f.name for name in names for f in flags if words(f.name) - {"is"} == words(name))
+    return next(found, None)
 
 
 def best(fields: Iterable[Any], wanted: Sequence[str], *, avoid: Iterable[str] = ()) -> Any:
@@ -50,3 +51,32 @@ def best(fields: Iterable[Any], wanted: Sequence[str], *, avoid: Iterable[str] =
         if found:
             return min(found, key=lambda field: len(field.name))
     return None
+
+
+class Role(NamedTuple):
+    """A job that a field may have, and what shops call the field that has it."""
+
+    kinds: tuple[type, ...]
+    names: Sequence[str]
+    avoid: Sequence[str] = ()
+    # Failing those names, any field of this kind will do.
+    otherwise: tuple[type, ...] = ()
+    # Failing that, the field may be in a related model whose name has one of these words.
+    via: Collection[str] = ()
+
+    def field_in(self, model: ModelClass) -> Any:
+        fields = [f for f in fields_of(model, *self.kinds) if not getattr(f, "auto_now", False)]
+        usable = [field for field in fields if not mentions(field.name, self.avoid)]
+        unnamed = (field for field in usable if isinstance(field, self.otherwise))
+        return best(usable, self.names) or next(unnamed, None)
+
+    def path_from(self, model: Any) -> str:
+        if field := self.field_in(model):
+            return str(field.name)
+        for relation in model._meta.get_fields():
+            name = words(getattr(relation.related_model, "__name__", ""))
+            if name.intersection(self.via) and name.isdisjoint(["cart", "history", "log", "alert"]):
+                further = self._replace(via=set(self.via) - name)
+                if path := further.path_from(relation.related_model):
+                    return f"{relation.name}__{path}"
+        return ""

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.apps import apps
-from django.db import DatabaseError, models, router
-from django.db.models import Count
+from django.db import DatabaseError, models
+from django.db.models import Count, EmailField, FileField, ImageField, QuerySet
 
 from django_recs.db.bulk import primary
 from django_recs.db.guard import savepoint
-from django_recs.scaffold.field_names import best, fields_of, foreign_keys, mentions, words
+from django_recs.scaffold.field_names import Role, best, fields_of, foreign_keys, mentions, words
 from django_recs.shop.paths import (
     DATES,
     NUMBERS,
@@ -47,6 +47,27 @@ _HOLDERS = ("order", "ordered", "cart", "basket", "invoice", "checkout", "wishli
 _PAPERWORK = ("order", "invoice", "payment", "address", "customer")
 # What a model's name may say beside "product" while it is not one.
 _ABOUT_PRODUCTS = ("image", "review", "category", "type", "option", "translation", "historical")
+_NOT_PRICES = ("cost", "purchase", "wholesale", "old", "compare", "discount", "sale", "cents")
+_PICTURES = ("image", "images", "photo", "picture", "img", "cover", "thumbnail", "gallery")
+_GALLERIES = (*_PICTURES, *VARIANTS, "media")
+_NOT_STOCK = ("min", "minimum", "max", "low", "threshold", "sold", "reserved", "order", "status")
+_STOCKISTS = (*VARIANTS, "stock", "inventory")
+_PRICE_LISTS = (*_STOCKISTS, "price", "listing")
+
+_DATE = Role(DATES, _PLACED, _LATER, otherwise=DATES)
+_EMAIL = Role(TEXTS, ["email"], _NOT_BUYERS[:-2], (EmailField,), via=["address", "guest"])
+_ORDER_NUMBER = Role(PLAIN_KEYS, ORDERS, ["status", "state", "total", "type", "note", "notes"])
+_TITLE = Role(TEXTS, ["title", "name", "description"], ["meta", "seo"], via=["translation"])
+STOCK = Role(NUMBERS, ["stock", "inventory", "quantity", "qty"], _NOT_STOCK, via=_STOCKISTS)
+_OF_PRODUCTS = {
+    "category_field": Role((models.Field,), CATEGORIES),
+    "price_field": Role(NUMBERS, ["final", "price"], _NOT_PRICES, via=_PRICE_LISTS),
+    "image_field": Role((FileField, *TEXTS), _PICTURES, ["alt"], (ImageField,), _GALLERIES),
+    "added_field": Role(DATES, ["created", "added", "create", "publish", "published"]),
+}
+
+# The line's field that names a product, the product's model, and its field that is matched.
+Sold = tuple[Any, Any, str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,37 +77,20 @@ class Guess:
     line_model: ModelClass
     # The line's own model, in a shop whose orders hold one product each.
     order_model: ModelClass
+    # What begins a path from the line to a field of its order.
+    to_order: str
     # None if it was not found.
-    product_model: ModelClass | None
+    product_model: Any
     # A foreign key or a plain value; None if it was not found.
     customer: Any
     # The Shop class's attributes, in the order in which they are printed.
     attributes: dict[str, Any]
-    # What else the lines sell, through a generic key.
-    other_products: tuple[ModelClass, ...]
     score: int
 
     @property
     def missing(self) -> list[str]:
         """The attributes that a class needs, and that were not found."""
         return [name for name in _REQUIRED if name not in self.attributes]
-
-    def from_order(self, name: str) -> str:
-        """The path from the line to a field of its order."""
-        is_flat = self.order_model is self.line_model
-        return name if is_flat else f"{self.attributes['order_field']}__{name}"
-
-
-@dataclass(frozen=True, kw_only=True)
-class ProductGuess:
-    """What a line sells, and the attributes of the Shop class that say so."""
-
-    model: ModelClass
-    attributes: dict[str, Any]
-    # Whether a field's name says so too.
-    is_named: bool = True
-    # Further models that a generic key points at.
-    others: tuple[ModelClass, ...] = ()
 
 
 def guess_all() -> list[Guess]:
@@ -128,32 +132,33 @@ def _guess_with_order(line: ModelClass, to_order: Any) -> Guess:
                     return start + field.name, field
         return "", None
 
-    customer_path, customer = on_order_or_line(_customer, _customer_id, _email)
-    date_path, _ = on_order_or_line(_date)
-    email = _email(order)
-    has_guests = customer and (customer.null or customer.blank) and email not in (None, customer)
-    product = find_product(line, order, customer and customer.related_model)
-    product_model = product.model if product else None
-    parent = find_parent(product_model) if product_model else None
-    if parent:
-        product_model = parent.related_model
+    customer_path, customer = on_order_or_line(_customer, _customer_id, _EMAIL.field_in)
+    email = customer and (customer.null or customer.blank) and _EMAIL.path_from(order)
+    product = _find_product(line, order, customer and customer.related_model)
+    key, sold, lookup = product or (None, None, "pk")
+    parent = sold and find_parent(sold)
+    product_model = parent.related_model if parent else sold
+    title = sold and _TITLE.path_from(product_model)
     quantity = best(fields_of(line, *NUMBERS), QUANTITIES)
-    category = best(fields_of(product_model, models.Field), CATEGORIES) if product_model else None
-    title = product_model and find_title_path(product_model)
+    # In a shop that has no model of orders, a number may group the lines.
+    number = _ORDER_NUMBER.field_in(line)
+    grouping = to_order or (number if number and not number.null else None)
     attributes = {
         "line_model": line._meta.label,
-        **(product.attributes if product else {}),
+        "product_field": key and key.name,
+        "product_model": key and sold and not key.related_model and sold._meta.label,
+        "product_lookup": lookup != "pk" and lookup,
         "customer_field": customer_path,
-        "order_field": to_order.name if to_order else _order_number(line),
-        "date_field": date_path,
+        "order_field": grouping.name if grouping else "pk",
+        "date_field": on_order_or_line(_DATE.field_in)[0],
         "quantity_field": quantity and quantity.name,
-        "guest_field": has_guests and prefix + email.name,
+        "guest_field": email and prefix + email != customer_path and prefix + email,
         "parent_field": parent and parent.name,
-        "category_field": category and category.name,
         "text_fields": title and [title],
+        **{name: sold and role.path_from(product_model) for name, role in _OF_PRODUCTS.items()},
     }
     is_named_so = bool(to_order and mentions(line.__name__, LINES))
-    names_product = bool(product and product.is_named)
+    names_product = bool(key and (not key.related_model or best([key], (*VARIANTS, *_WARES))))
     score = (
         4 * mentions(order.__name__, ORDERS)
         + 2 * is_named_so
@@ -168,10 +173,10 @@ def _guess_with_order(line: ModelClass, to_order: Any) -> Guess:
     return Guess(
         line_model=line,
         order_model=order,
+        to_order=prefix,
         product_model=product_model,
         customer=customer,
         attributes={name: value for name, value in attributes.items() if value},
-        other_products=product.others if product else (),
         score=score,
     )
 
@@ -191,25 +196,6 @@ def _customer_id(model: ModelClass) -> Any:
         and len(words(field.name)) == 2
     ]
     return best(ids, CUSTOMERS)
-
-
-def _date(model: ModelClass) -> Any:
-    dates = [field for field in fields_of(model, *DATES) if not field.auto_now]
-    others = (field for field in dates if not mentions(field.name, _LATER))
-    return best(dates, _PLACED, avoid=_LATER) or next(others, None)
-
-
-def _email(order: ModelClass) -> Any:
-    return best(fields_of(order, *TEXTS), ["email"], avoid=_NOT_BUYERS[:-2]) or next(
-        iter(fields_of(order, models.EmailField)), None
-    )
-
-
-def _order_number(line: ModelClass) -> str:
-    """Finds the field that groups lines, in a shop that has no model of orders."""
-    plain = fields_of(line, *PLAIN_KEYS)
-    number = best(plain, ORDERS, avoid=["status", "state", "total", "type", "note", "notes"])
-    return str(number.name) if number and not number.null else "pk"
 
 
 def what_else_it_is(
@@ -232,9 +218,7 @@ def what_else_it_is(
     return None
 
 
-def find_product(
-    line: ModelClass, order: ModelClass, customer: ModelClass | None
-) -> ProductGuess | None:
+def _find_product(line: ModelClass, order: ModelClass, customer: ModelClass | None) -> Sold | None:
     def may_be_sold(model: ModelClass) -> bool:
         return what_else_it_is(model, line, order, customer) is None
 
@@ -244,33 +228,13 @@ def find_product(
         if may_be_sold(key.related_model) and not mentions(key.name, _NOT_PRODUCTS)
     ]
     if key := best(keys, (*VARIANTS, *_WARES)):
-        return ProductGuess(model=key.related_model, attributes={"product_field": key.name})
+        return key, key.related_model, "pk"
     catalogue = [model for model in _named_like_products(line) if may_be_sold(model)]
     if generic := next(filter(is_generic_key, line._meta.private_fields), None):
-        sold = [*filter(may_be_sold, _pointed_at(line, generic))] or catalogue[:1]
-        return _plain(generic.name, sold[0], "pk", others=tuple(sold[1:])) if sold else None
-    if found := next(_by_value(line, catalogue), None):
-        return found
-    if key := next((key for key in keys if find_title_path(key.related_model)), None):
-        attributes = {"product_field": key.name}
-        return ProductGuess(model=key.related_model, attributes=attributes, is_named=False)
-    return None
-
-
-def find_title(model: ModelClass) -> Any:
-    return best(fields_of(model, *TEXTS), ["title", "name", "description"], avoid=["meta", "seo"])
-
-
-def find_title_path(model: ModelClass) -> str | None:
-    """Finds the path to a title, which may be in a table of translations, as django-parler's."""
-    if title := find_title(model):
-        return str(title.name)
-    for relation in model._meta.related_objects:
-        related: Any = relation.related_model
-        title = mentions(related.__name__, ["translation"]) and find_title(related)
-        if title:
-            return f"{relation.name}__{title.name}"
-    return None
+        sold = [*filter(may_be_sold, _pointed_at(line, generic)), *catalogue]
+        return (generic, sold[0], "pk") if sold else None
+    titled = ((key, key.related_model, "pk") for key in keys if _TITLE.path_from(key.related_model))
+    return next(_by_value(line, catalogue), None) or next(titled, None)
 
 
 def find_parent(product: ModelClass) -> Any:
@@ -303,21 +267,24 @@ def _named_like_products(line: ModelClass) -> list[ModelClass]:
     return sorted(found, key=lambda model: model._meta.app_label != line._meta.app_label)
 
 
-def _pointed_at(line: ModelClass, generic: Any) -> list[ModelClass]:
+def _pointed_at(line: ModelClass, generic: Any) -> Iterator[ModelClass]:
     """The models that the shop's lines sell, best-selling first. A subclass counts as its base."""
     names = (f"{generic.ct_field}__app_label", f"{generic.ct_field}__model")
-    counts = primary(line).values_list(*names).annotate(recs_lines=Count("pk"))
-    found = []
-    with suppress(DatabaseError), savepoint(router.db_for_write(line)):
-        for app_label, name, _ in counts.order_by("-recs_lines", *names):
-            with suppress(LookupError):
-                model = apps.get_model(app_label or "", name or "")
-                bases = [model, *model._meta.get_parent_list()]
-                found.append([base for base in bases if base is model or find_title(base)][-1])
-    return list(dict.fromkeys(found))
+    for app_label, name in count_by(primary(line), *names):
+        with suppress(LookupError):
+            model = apps.get_model(app_label or "", name or "")
+            yield [model, *filter(_TITLE.field_in, model._meta.get_parent_list())][-1]
 
 
-def _by_value(line: ModelClass, catalogue: list[ModelClass]) -> Iterator[ProductGuess]:
+def count_by(rows: QuerySet[Any], *lookups: str) -> dict[Any, int]:
+    """The number of rows with each tuple of values, commonest first. Empty if there is no table."""
+    counts = rows.values_list(*lookups).annotate(recs_rows=Count("pk"))
+    with suppress(DatabaseError), savepoint(rows.db):
+        return {row[:-1]: row[-1] for row in counts.order_by("-recs_rows", *lookups)}
+    return {}
+
+
+def _by_value(line: ModelClass, catalogue: list[ModelClass]) -> Iterator[Sold]:
     """Finds a code that a line and a product share, or a product's id with no foreign key."""
     values = fields_of(line, *PLAIN_KEYS)
     for code in _CODES:
@@ -328,19 +295,10 @@ def _by_value(line: ModelClass, catalogue: list[ModelClass]) -> Iterator[Product
             # Where a product and its variants both have one, what is sold is the variant.
             variants = (pair for pair in holders if _is_variant(pair[0], of=holders[0][0]))
             model, held = next(variants, holders[0])
-            yield _plain(value.name, model, held.name)
+            yield value, model, held.name
     for value in values:
         for model in catalogue:
             own = {field.name for field in fields_of(model, *PLAIN_KEYS)}
             for name in sorted(own & {"id", "uuid", "code", "slug", "ref", "number"}):
                 if value.name in (f"{word}_{name}" for word in words(model.__name__)):
-                    yield _plain(value.name, model, "pk" if name == model._meta.pk.name else name)
-
-
-def _plain(field: str, model: ModelClass, lookup: str, **more: Any) -> ProductGuess:
-    attributes = {
-        "product_field": field,
-        "product_model": model._meta.label,
-        "product_lookup": None if lookup == "pk" else lookup,
-    }
-    return ProductGuess(model=model, attributes=attributes, **more)
+                    yield value, model, "pk" if name == model._meta.pk.name else name

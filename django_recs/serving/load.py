@@ -37,6 +37,8 @@ class ServedList:
     loaded: dict[str, Any] = field(default_factory=dict)
     # Whether a method of the shop read who is calling, so that another caller may get another.
     reads_caller: bool = False
+    # The request as the shop's methods got it, which cards must pass to them too.
+    request: Any = None
 
 
 class VisibleItems:

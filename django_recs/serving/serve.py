@@ -154,7 +154,7 @@ def _run_steps(requests: Sequence[ListRequest], state: ServingState, shared: Sha
         for one in served:
             kind.finish(one, visible, request)
             del one.recommendations[: first.offset], one.candidates[: first.offset]
-            one.reads_caller = caller.was_read(request)
+            one.request, one.reads_caller = request, caller.was_read(request)
         return served
 
     return last_step

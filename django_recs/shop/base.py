@@ -1,15 +1,20 @@
 """The one class that a shop writes."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from functools import cache, cached_property
 from typing import Any
+from urllib.parse import urljoin
 
+from django.conf import settings
 from django.db.models import Exists, Model, OuterRef, QuerySet
 from django.http import HttpRequest
+from django.urls import NoReverseMatch
+from django.utils.formats import number_format
 from django.utils.module_loading import import_string
 
 from django_recs.conf import conf
-from django_recs.shop.paths import ShopError
+from django_recs.shop.paths import ShopError, is_kind_of
 from django_recs.shop.schema import Schema, resolve
 
 
@@ -39,6 +44,8 @@ class Shop:
     category_field: str | None = None
     text_fields: Sequence[str] = ()
     price_field: str | None = None
+    image_field: str | None = None
+    added_field: str | None = None
 
     # For a Shop class that ships with cards; a project can simply override the templates.
     # Such a card may hold the caller's prices and forms, so {% cache %} never stores it.
@@ -98,10 +105,46 @@ class Shop:
         """For stock that only Python can decide."""
         return True
 
+    def get_url(self, item: Any, request: HttpRequest | None) -> str | None:
+        """The page of a product or a category, or None if it has none."""
+        try:
+            return item.get_absolute_url() if hasattr(item, "get_absolute_url") else None
+        except NoReverseMatch:
+            return None
+
+    def get_price(self, product: Any, request: HttpRequest | None) -> Decimal | float | None:
+        """What the caller would pay. Of several prices, as of variants, the lowest above zero."""
+        values = self.schema.price.values_in(product) if self.schema.price else []
+        # A field of django-money holds the number in its amount.
+        prices: list[Decimal] = [getattr(value, "amount", value) for value in values]
+        return min(filter(None, prices), default=prices[0] if prices else None)
+
+    def format_price(self, amount: Decimal, request: HttpRequest | None) -> str:
+        """A price as shoppers read it. The app knows no currency, so this is only the number."""
+        has_spare_zeros = amount == round(amount, 2) and "." in str(amount)
+        return number_format(amount, 2 if has_spare_zeros else None, force_grouping=True)
+
     def serialize(self, item: Any, request: HttpRequest | None) -> dict[str, Any]:
         """What REST says of a product or a category beside its id."""
-        get_url = getattr(item, "get_absolute_url", None)
-        return {"title": title_of(item), "url": get_url() if get_url else None}
+        return describe(self, item, request)
+
+
+def describe(shop: Shop, item: Any, request: HttpRequest | None) -> dict[str, Any]:
+    """A product or a category, as both REST and the default card show it."""
+    fields = {"title": title_of(item), "url": shop.get_url(item, request)}
+    if not is_kind_of(type(item), shop.schema.product_model):
+        return fields
+    if (price := shop.get_price(item, request)) is not None:
+        amount = Decimal(f"{price:.2f}" if isinstance(price, float) else price)
+        fields |= {"price": f"{amount:f}", "price_text": shop.format_price(amount, request)}
+    elif shop.schema.price:
+        fields |= {"price": None, "price_text": None}
+    if shop.schema.image:
+        image = next(filter(None, shop.schema.image.values_in(item)), None)
+        # Text that is neither a URL nor a path from the root names a file in the media folder.
+        url = urljoin(settings.MEDIA_URL, image) if isinstance(image, str) else image and image.url
+        fields["image"] = request.build_absolute_uri(url) if request and url else url
+    return fields
 
 
 def title_of(item: Any) -> str:

@@ -65,6 +65,25 @@ class FieldPath:
             key = getattr(getattr(instance, last.name, None), "pk", None)
         return None if key is None else self.key_field.to_python(key)
 
+    @property
+    def accessors(self) -> list[str]:
+        """The attribute that holds each step. A reverse relation has another name in queries."""
+        return [getattr(step, "accessor_name", step.name) for step in self.steps]
+
+    def values_in(self, instance: Any) -> list[Any]:
+        """The values at the path's end, read through whatever the instance has prefetched."""
+        found = [instance]
+        for name in self.accessors:
+            found = [value for one in found for value in _as_rows(getattr(one, name, None))]
+        return found
+
+
+def _as_rows(value: Any) -> list[Any]:
+    if not isinstance(value, models.Manager):
+        return [] if value is None else [value]
+    rows = value.all()
+    return list(rows) if rows.ordered else sorted(rows, key=lambda row: row.pk)
+
 
 def key_field(model: ModelClass) -> AnyField:
     field: Any = model._meta.pk
@@ -87,6 +106,11 @@ def is_user_model(model: ModelClass | None) -> bool:
         return model is not None and same_table(model, apps.get_model(settings.AUTH_USER_MODEL))
     except LookupError:  # The project does not use contrib.auth.
         return False
+
+
+def is_one_of(field: Any, kinds: tuple[type, ...]) -> bool:
+    """Also if it is only stored as one of them, as a ``CloudinaryField`` is as a ``CharField``."""
+    return isinstance(field, kinds) or field.get_internal_type() in [k.__name__ for k in kinds]
 
 
 def is_generic_key(field: Any) -> bool:
@@ -136,7 +160,7 @@ def follow(
         steps.append(step)
         model = step.related_model
     end = _value_field(steps[-1])
-    if (types or relation) and not (relation if end.is_relation else isinstance(end, types)):
+    if (types or relation) and not (relation if end.is_relation else is_one_of(end, types)):
         wanted = " or ".join([*["foreign key"] * relation, *(kind.__name__ for kind in types)])
         raise ShopError(f"{where} ends at a {type(end).__name__}.", f"End it at a {wanted}.")
     if model is not None:

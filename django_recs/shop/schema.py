@@ -16,6 +16,7 @@ from django_recs.shop.paths import (
     ModelClass,
     ShopError,
     follow,
+    is_kind_of,
     key_field,
     model_named,
     too_many,
@@ -41,6 +42,8 @@ class Schema:
     category: FieldPath | None
     texts: tuple[FieldPath, ...]
     price: FieldPath | None
+    image: FieldPath | None
+    added: FieldPath | None
 
     @property
     def customer_model(self) -> ModelClass | None:
@@ -60,6 +63,13 @@ class Schema:
         if self.parent and self.variants_share_table:
             return products.filter(**{f"{self.parent.lookup}__isnull": True})
         return products
+
+    def prefetch_for_cards(self, items: list[Any]) -> None:
+        """Loads the related rows that hold prices and pictures, in one query for each relation."""
+        products = [item for item in items if is_kind_of(type(item), self.product_model)]
+        for path in (self.price, self.image):
+            if path and len(path.steps) > 1:
+                models.prefetch_related_objects(products, "__".join(path.accessors[:-1]))
 
     @cached_property
     def takes_variant_keys(self) -> bool:
@@ -84,16 +94,15 @@ def resolve(shop: Any) -> Schema:
             return None
         return follow(line_model, lookup, name, types=types, many=order.steps)
 
+    def of_product(name: str, types: tuple[type, ...] = ()) -> FieldPath | None:
+        if (lookup := getattr(shop, name)) is None:
+            return None
+        return follow(product_model, lookup, name, types=types, many=True)
+
     if not isinstance(shop.text_fields, list | tuple):
         raise ShopError("text_fields is not a list.", 'Write text_fields = ["title"].')
-    category = None
-    if shop.category_field is not None:
-        category = follow(product_model, shop.category_field, "category_field", many=True)
     ends: dict[str, Any] = {"relation": True, "types": PLAIN_KEYS}
     customer = follow(line_model, shop.customer_field, "customer_field", many=order.steps, **ends)
-    price = None
-    if shop.price_field is not None:
-        price = follow(product_model, shop.price_field, "price_field", types=NUMBERS, many=True)
     return Schema(
         line_model=line_model,
         product_model=product_model,
@@ -106,8 +115,10 @@ def resolve(shop: Any) -> Schema:
         guest=optional("guest_field", TEXTS),
         amount=optional("amount_field", NUMBERS),
         currency=optional("currency_field", TEXTS),
-        category=category,
-        price=price,
+        category=of_product("category_field"),
+        price=of_product("price_field", NUMBERS),
+        image=of_product("image_field", (models.FileField, *TEXTS)),
+        added=of_product("added_field", DATES),
         texts=tuple(
             follow(product_model, lookup, "text_fields", types=TEXTS, many=True)
             for lookup in shop.text_fields

@@ -20,7 +20,8 @@ from django.utils.safestring import SafeString
 from django_recs.conf import MAX_RANKED
 from django_recs.db.bulk import batched
 from django_recs.db.threads import for_another_thread
-from django_recs.http.caching import PersonalList, output_is_shared
+from django_recs.http.caching import PersonalList, nonce_for, output_is_shared
+from django_recs.http.caller import OnBehalf, was_read, watched
 from django_recs.internals import ResolvesArguments, next_block_tag
 from django_recs.lists import RANK
 from django_recs.pages.markup import (
@@ -28,7 +29,9 @@ from django_recs.pages.markup import (
     click_marker,
     has_own_cards,
     list_context,
+    row_of,
     url_if_included,
+    url_of,
     with_click_marker,
 )
 from django_recs.pages.tag_lists import (
@@ -84,17 +87,18 @@ def recs(context: Context, name: str, *, defer: bool = False, **arguments: Any) 
     if must_defer and (placeholder := _placeholder(context, skipping)) is not None:
         return placeholder
     served = skipping.serve(_request(context), personal=not is_shared)
-    # Only now is it known whether the shop shows each caller other products.
-    may_defer = is_shared and served.reads_caller and not must_defer
+    found = served.recommendations
+    values = list_context(options, found, served.request, is_shared=is_shared) if found else {}
+    # Only now is it known whether the shop shows each caller other products or prices.
+    may_defer = is_shared and (served.reads_caller or was_read(served.request)) and not must_defer
     if may_defer and (placeholder := _placeholder(context, skipping)) is not None:
         return placeholder
-    found = served.recommendations
     if not found:
         return SafeString()
     is_personal = _is_personal(options, served.reads_caller, earlier, is_shared=is_shared)
     page.shown.append(ShownList(options.asked, found, is_personal, is_drawn=True))
-    html = _render(context, options.template, list_context(options, found, is_shared=is_shared))
-    html = with_click_marker(html, name, found) + _click_script(context)
+    html = _render(context, options.template, values | {"recs_nonce": nonce_for(context)})
+    html = with_click_marker(html, name, found, served.request) + _click_script(context)
     if page.has_deferred:  # Its address is written already, so the browser tells it of this list.
         shown = as_query(options.asked.list_type, found)
         html += format_html('<template data-recs-shown="{}"></template>', shown)
@@ -189,7 +193,22 @@ def rank_for_customer(context: Context, products: Any, **whom: Any) -> Sequence[
 @off_the_event_loop
 def recs_clicks(context: Context, name: str, items: Sequence[Recommendation]) -> SafeString:
     """Counts clicks in a list from ``get_recs``. Goes last in the element around its links."""
-    return click_marker(_options(name, {}).name, items) + _click_script(context)
+    marker = click_marker(_options(name, {}).name, items, _shop_request(context))
+    return marker + _click_script(context)
+
+
+@register.simple_tag(takes_context=True)
+def recs_url(context: Context, item: Any) -> str:
+    """The page of a product or a category, as ``Shop.get_url`` tells it."""
+    return url_of(item, _shop_request(context)) or ""
+
+
+def _shop_request(context: Context) -> Any:
+    """The request for a method of the shop: a visitor's if the output is shared."""
+    request = _request(context)
+    if request and output_is_shared():
+        return OnBehalf(request)
+    return context.get("recs_request") or watched(request)
 
 
 def _is_personal(
@@ -214,24 +233,20 @@ def _placeholder(context: Context, options: TagOptions) -> SafeString | None:
         logger.warning("The list %s cannot be deferred, so it is a visitor's.", options.name)
         return None
     PageLists.of(context).has_deferred = True
-    values = {"url": url, "list": signed, "nonce": _nonce(context)}
+    # Room is kept only for a list that is hardly ever empty.
+    is_full = options.asked.fill and options.asked.list_type.ranks in ("products", "categories")
+    row = {"recs_row": row_of(options), "keeps_room": is_full, "has_title": options.title != ""}
+    values = {"url": url, "list": signed, "nonce": nonce_for(context), **row}
     return _render(context, "django_recs/deferred.html", values) + _click_script(context)
 
 
 def _click_script(context: Context) -> SafeString:
     if not beacon_url():
         return SafeString()
-    nonce = _nonce(context)
+    nonce = nonce_for(context)
     allowed = format_html(' nonce="{}"', nonce) if nonce else ""
     source = static("django_recs/clicks.js")
     return format_html('<script src="{}"{} defer></script>', source, allowed)
-
-
-def _nonce(context: Context) -> str:
-    if output_is_shared():
-        return ""  # A nonce is good for one response, so none may be stored.
-    nonce = context.get("csp_nonce", getattr(_request(context), "csp_nonce", ""))
-    return "" if nonce is None else str(nonce)
 
 
 def _options(name: str, arguments: dict[str, Any]) -> TagOptions:

@@ -30,7 +30,7 @@ def sign_in(request, name):
 def strict(request):
     response = page(request)
     response["Content-Security-Policy"] = (
-        "default-src 'none'; script-src 'self'; connect-src 'self';"
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self';"
         " require-trusted-types-for 'script'"
     )
     return response

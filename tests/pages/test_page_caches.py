@@ -68,7 +68,7 @@ def test_inside_a_cached_fragment_the_list_defers_itself(body, settings, tmp_pat
     for name, own in (("cook0", "pan"), ("gardener0", "seed")):
         client = client_of(name)
         response = client.get("/page/", {"template": in_fragment(body)})
-        assert b"<li" not in response.content
+        assert b"<li " not in response.content
         (url,) = re.findall('data-recs-url="([^"]+)"', response.content.decode())
         fragment = client.get(url)
         assert wares(fragment) == {own}

@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.django_db, pytest.mark.urls("tests.pages.pages")]
 
 
 def shown(response):
-    return re.findall(r"(?:<a href=[^>]+>|recs-item\">)([^<\n]+)", response.content.decode())
+    return re.findall(r"(?:<a href=[^>]+>|recs-name\">)([^<\n]+)", response.content.decode())
 
 
 def get(client, template, **parameters):
@@ -104,7 +104,7 @@ def test_an_empty_list_renders_nothing(client):
 
 def test_a_template_needs_no_request(built):
     html = Template('{% load recs %}{% recs "customers_like_you" %}').render(Context())
-    assert html.count("<li") == 10
+    assert html.count("<li ") == 10
 
 
 def test_cards_can_be_overridden_and_see_the_pages_context(cook, settings, tmp_path):

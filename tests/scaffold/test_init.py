@@ -3,14 +3,17 @@
 import os
 import subprocess
 import sys
+from unittest.mock import patch
 
 import pytest
+from django.apps import apps
 from django.contrib.auth.models import User
 from django.core.management import CommandError
 from django.db import models
 from django.test.utils import isolate_apps
 
-from django_recs.scaffold.class_source import find_status_field, write_class
+from django_recs.scaffold.class_source import find_statuses, write_class
+from django_recs.scaffold.commentary import write_module
 from django_recs.scaffold.guessing import guess, what_else_it_is
 from tests import shopping
 from tests.real_shops import paths, printed_shop, run, synced
@@ -120,7 +123,7 @@ def test_a_line_may_be_its_own_order():
 
 
 @isolate_apps("tests.store")
-def test_carts_among_the_orders_and_statuses_in_a_table_are_left_out():
+def test_carts_among_the_orders_and_statuses_in_a_table_are_left_out(monkeypatch):
     order = model(
         "Order",
         client=key(model("Client")),
@@ -133,7 +136,8 @@ def test_carts_among_the_orders_and_statuses_in_a_table_are_left_out():
     found = guess(
         model("OrderItem", order=key(order), wine=key(model("Wine", name=models.TextField())))
     )
-    source = write_class(found, find_status_field(found), {"sent": 9, "VOID": 1})
+    monkeypatch.setattr(f"{write_class.__module__}.count_by", lambda *_: [("sent",), ("VOID",)])
+    source = write_class(found)
     assert found.attributes["date_field"] == "order__date_ordered"
     assert '.exclude(order__status__code__in=["VOID"]).filter(order__ordered=True)' in source
     assert "def get_customer(self, request):" in source
@@ -147,7 +151,7 @@ def test_a_title_may_be_translated_and_an_order_unpaid():
         "Order", email=models.EmailField(), paid=models.BooleanField(), created=models.DateField()
     )
     found = guess(model("OrderItem", order=key(order), tea=key(tea)))
-    source = write_class(found, None, {})
+    source = write_class(found)
     assert found.attributes["text_fields"] == ["translations__name"]
     assert found.attributes["customer_field"] == "order__email"
     assert ".filter(order__paid=True)" in source
@@ -181,3 +185,126 @@ def test_products_with_a_suspicious_name_or_a_stock_are_products():
         assert what_else_it_is(product, line, order, User) is None
     in_cart = model("CartItem", maker=key(maker), quantity=models.IntegerField())
     assert what_else_it_is(in_cart, line, order, User) == "the items of an order or a cart"
+
+
+def printed(product, **of_order):
+    """The class and the report for a shop that sells this. Its models have no tables."""
+    order = model("Sale", user=key(User, null=True), created=models.DateField(), **of_order)
+    line = model("SaleItem", order=key(order), product=key(product))
+    with patch.object(apps, "get_model", {"store.SaleItem": line, "auth.User": User}.get):
+        return write_module(guess(line), [])
+
+
+class HostedPicture(models.Field):
+    def get_internal_type(self):
+        return "CharField"
+
+
+def choices(*labels):
+    return models.IntegerField(choices=list(enumerate(labels)))
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"countInStock": models.IntegerField()}, ".exclude(countInStock__lte=0)"),
+        (
+            {"low_stock": models.IntegerField(), "stock_level": models.IntegerField()},
+            ".exclude(stock_level__lte=0)",
+        ),
+        (
+            {"isActive": models.BooleanField(), "in_stock": models.BooleanField()},
+            ".filter(isActive=True).filter(in_stock=True)",
+        ),
+        ({"status": choices("Draft", "Published", "Archived")}, ".exclude(status__in=[0, 2])"),
+        (
+            {"cost_price": models.FloatField(), "retail_price": models.FloatField()},
+            'price_field = "retail_price"',
+        ),
+        (
+            {"image_alt": models.TextField(), "main_photo_url": models.URLField()},
+            'image_field = "main_photo_url"',
+        ),
+        (
+            {"added": models.DateField(auto_now=True), "publishedAt": models.DateField()},
+            'added_field = "publishedAt"',
+        ),
+        ({"image": HostedPicture()}, 'image_field = "image"'),
+        ({"sale_price": models.FloatField(), "price": models.FloatField()}, "Ware.sale_price: "),
+        ({"expiry_date": models.DateField()}, "Ware.expiry_date: Does it tell what is for sale?"),
+        ({"status": models.BooleanField()}, "Ware.status: Does it tell what is for sale?"),
+        ({"price_cents": models.IntegerField()}, "price_field: Which path"),
+        ({}, "get_url: Where is a product's page?"),
+    ],
+)
+@isolate_apps("tests.store")
+def test_a_products_field_is_used_or_asked_about(db, fields, expected):
+    assert expected in printed(model("Ware", name=models.TextField(), **fields))
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"isPaid": models.BooleanField()}, ".filter(order__isPaid=True)"),
+        (
+            {"status": choices("Pending", "Cancelled"), "payment_status": choices("Pending", "OK")},
+            ".exclude(order__status__in=[1]).exclude(order__payment_status__in=[0])",
+        ),
+        ({"paid_at": models.DateField()}, "Sale.paid_at: Does it tell which orders are sales?"),
+        ({"status": choices("New", "Sent")}, "Sale.status: Does it tell which orders are sales?"),
+        ({"contact": models.EmailField()}, 'guest_field = "order__contact"'),
+    ],
+)
+@isolate_apps("tests.store")
+def test_an_orders_field_is_used_or_asked_about(db, fields, expected):
+    assert expected in printed(model("Ware"), **fields)
+
+
+@isolate_apps("tests.store")
+def test_price_stock_picture_and_address_may_be_on_related_models(db):
+    product = model("Ware")
+    model("CartItem", product=key(product), price=models.FloatField())
+    sizes = key(product, related_name="sizes")
+    model("Variant", product=sizes, price=models.FloatField(), stock=models.IntegerField())
+    model("WarePhoto", product=key(product), photo=models.FileField())
+    source = printed(product, billing=key(model("Address", email=models.EmailField())))
+    assert 'price_field = "sizes__price"' in source
+    assert 'image_field = "warephoto__photo"' in source
+    assert 'guest_field = "order__billing__email"' in source
+    assert ".filter(sizes__stock__gt=0).distinct()" in source
+
+
+@isolate_apps("tests.store")
+def test_a_url_method_of_another_name_is_called_and_what_it_reads_is_joined(db):
+    def get_url(self):
+        return f"/{self.shelf.pk}/{self.pk}/"
+
+    shelf = model("Shelf")
+    product = model("Ware", shelf=key(shelf), maker=key(model("Maker")), get_url=get_url)
+    source, namespace = printed(product), {}
+    exec(source, namespace)
+    shop = namespace["Store"]()
+    assert shop.get_url(product(pk=7, shelf=shelf(pk=2)), None) == "/2/7/"
+    assert shop.get_url("a category with no model", None) is None
+    assert 'get_products(request).select_related("shelf")\n' in source
+    assert "get_url:" not in source
+
+
+@isolate_apps("tests.store")
+def test_the_state_in_an_address_is_no_status():
+    assert [*find_statuses(model("Sale", state=choices("Cartago"), city=models.TextField()))] == []
+
+
+@isolate_apps("tests.store")
+def test_it_asks_about_a_field_whose_namesake_it_uses(db):
+    product = model("Ware", status=models.BooleanField())
+    source = printed(product, status=choices("New", "Cancelled"))
+    assert "Ware.status: " in source
+    assert "Sale.status: " not in source
+
+
+@isolate_apps("tests.store")
+def test_it_asks_about_stock_where_variants_share_the_table(db):
+    source = printed(model("Ware", parent=key("self"), stock=models.IntegerField()))
+    assert "Ware.stock: " in source
+    assert "stock__" not in source

@@ -6,14 +6,8 @@ from django.apps import apps
 from django.core.management.base import BaseCommand, CommandError
 
 from django_recs.scaffold.class_source import write_attributes
-from django_recs.scaffold.commentary import write_module
+from django_recs.scaffold.commentary import QUESTIONS, write_module
 from django_recs.scaffold.guessing import Guess, guess, guess_all
-
-_PARTS = {
-    "product_field": "the path to the product; to a SKU or a generic key, with product_model",
-    "customer_field": "the path to the customer, or to their e-mail address or id",
-    "date_field": "the path to the date of the order",
-}
 
 
 class Command(BaseCommand):
@@ -57,7 +51,7 @@ def _what_is_missing(found: Guess) -> str:
     return "\n".join(
         [
             f"{problem} Subclass django_recs.shop.Shop, and set these yourself:",
-            *(f"    {name}: {_PARTS[name]}" for name in found.missing),
+            *(f"    {name}: {QUESTIONS[name]}" for name in found.missing),
             "What was found:",
             indent(write_attributes(found), "    ").rstrip(),
         ]

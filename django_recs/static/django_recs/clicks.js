@@ -16,6 +16,7 @@ if (!window.recsClicks) {
     const url = new URL(address, document.baseURI);
     return (
       url.pathname === link.pathname &&
+      (!url.hash || url.hash === link.hash) &&
       [...url.searchParams].every(([name, value]) => new URL(link.href).searchParams.get(name) === value)
     );
   };

@@ -12,17 +12,22 @@
 
   const load = ([list, ...later], shown) => {
     if (!list) return;
+    const next = (...more) => {
+      // Whether the list came or not, no more room is kept for it.
+      list.placeholder.classList.remove("recs-waiting");
+      load(later, [...shown, ...more]);
+    };
     // A parsed response needs no innerHTML, which a Trusted Types policy would refuse.
     request = new XMLHttpRequest();
     request.responseType = "document";
     request.onload = () => {
       // A redirect leads to a sign-in page, not to the list.
       const isList = request.status === 200 && request.getResponseHeader("X-Recs-List");
-      if (!isList || !request.response) return load(later, shown);
+      if (!isList || !request.response) return next();
       list.placeholder.replaceChildren(...request.response.body.childNodes);
-      load(later, [...shown, request.getResponseHeader("X-Recs-Shown")]);
+      next(request.getResponseHeader("X-Recs-Shown"));
     };
-    request.onerror = () => load(later, shown);
+    request.onerror = () => next();
     const append = (url, more) => (`${url}&${more}`.length > MAX_ADDRESS ? url : `${url}&${more}`);
     request.open("GET", shown.reduce(append, list.url));
     request.send();

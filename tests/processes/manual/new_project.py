@@ -14,6 +14,12 @@ from django.db import models
 
 class Product(models.Model):
     title = models.CharField(max_length=100)
+    price = models.DecimalField(max_digits=8, decimal_places=2, default=5)
+    photo = models.FileField(default="photo.jpg")
+    category = models.CharField(max_length=100, default="All")
+
+    def get_absolute_url(self):
+        return f"/{self.pk}/"
 
 class Order(models.Model):
     user = models.ForeignKey("auth.User", models.SET_NULL, null=True)

@@ -9,8 +9,7 @@ def test_init_prints_the_demos_own_class(mug, tea, customer):
     tea.is_active = False
     tea.save()
     source, shop = printed_shop()
-    # recs_init guesses no field that holds money.
-    assert paths(shop) == paths(DemoShop()) | {"price_field": None}
+    assert paths(shop) == paths(DemoShop())
     assert list(shop.get_lines()) == list(DemoShop().get_lines())
     assert list(shop.get_products(None)) == [mug]
     assert "1 of 2 lines" in source

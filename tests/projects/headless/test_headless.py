@@ -186,7 +186,7 @@ def test_a_checkout_by_bulk_create_is_mirrored_at_once_and_cheaply(transactional
 def test_init_finds_the_paths_and_not_the_checkouts_lines(built):
     order(None, "pan0", status="draft")
     source, shop = printed_shop()
-    assert paths(shop) == paths(Storefronts())
+    assert paths(shop) == paths(Storefronts()) | {"price_field": "variants__listings__price"}
     assert shop.get_lines().count() == 52
     assert "52 of 53 lines" in source
     assert "'draft': 1 line, not counted" in source

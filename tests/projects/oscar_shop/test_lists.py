@@ -113,6 +113,17 @@ def test_rest_takes_a_child_and_gives_titles_and_urls(client):
     assert client.get(found["url"]).status_code == 200
 
 
+def test_rest_gives_the_strategys_price_and_the_first_picture(client, monkeypatch):
+    shoe = product("shoe3")
+    for order, name in ((1, "side.jpg"), (0, "front.jpg")):
+        shoe.images.create(original=name, display_order=order)
+    monkeypatch.setattr("oscar.apps.partner.prices.FixedPrice.incl_tax", 1234.5)
+    response = client.get("/recs/also-bought/", {"product": variant("shoe0").pk, "limit": 1})
+    (found,) = response.json()["results"]
+    assert (found["price"], found["price_text"]) == ("1234.50", "1,234.50")
+    assert found["image"].endswith("/front.jpg")
+
+
 def test_a_product_page_shows_oscars_own_cards(client):
     client.force_login(customer("cook0"))
     response = client.get(product("pan0").get_absolute_url())

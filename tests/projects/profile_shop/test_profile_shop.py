@@ -55,7 +55,7 @@ def test_a_deferred_list_carries_an_awkward_key(built, client, rf):
     tag = Template('{% load recs %}{% recs "similar_products" product=isbn limit=5 defer=True %}')
     placeholder = tag.render(RequestContext(rf.get("/"), {"isbn": BOOKS["poem"][1]}))
     fragment = client.get(html.unescape(re.search('data-recs-url="(.*?)"', placeholder)[1])).text
-    shown = re.findall(r'recs-item">\s*(\w+)', fragment)
+    shown = re.findall(r'recs-name">\s*(\w+)', fragment)
     assert sorted(shown) == ["poem0", "poem2", "poem3", "poem4", "poem5"]
 
 

@@ -29,11 +29,12 @@ def test_the_checks_pass_and_recs_init_prints_the_same_class(filled, till):
     assert paths(printed) == paths(get_shop())
     assert [getattr(printed, name) for name in names] == [getattr(get_shop(), n) for n in names]
     assert source.startswith("# This class counts 49 of 49 lines")
-    products, order, line = source.strip().splitlines()[-3:]
-    assert products.startswith(f"# Products are {get_shop().schema.product_model._meta.label}, ")
-    assert sum(f"'{title}'" in products for taste in TASTES.values() for title in taste) == 3
-    assert "by a customer" in order
-    assert line == "#   1 x 'pan'"
+    products, *samples, line = source.strip().splitlines()[-5:]
+    label = get_shop().schema.product_model._meta.label
+    assert products == f"# Products are {label}, and 8 of 8 may be shown."
+    assert {one.strip("# '") for one in samples} < {*TASTES["cook"], *TASTES["gardener"]}
+    assert line.startswith("# The latest line is 1 x 'pan', ordered on ")
+    assert "by a customer" in line
     assert "ann" not in source.replace("cannot", "")
 
 

@@ -53,7 +53,7 @@ def test_another_models_row_with_the_same_id_does_not_count(till, changed, commi
         order.items.create()
     assert set(titles(recommend.buy_again("cus_ann"))) == {"pan", "pot"}
     assert synced() == "Synced 0 orders; 2 lines count."
-    assert "Lines also sell tickets.Donation" in printed_shop("tickets.OrderLine")[0]
+    assert "Do lines sell anything else?" in printed_shop("tickets.OrderLine")[0]
 
 
 @pytest.mark.parametrize("shape", ["generic"])
@@ -105,7 +105,7 @@ def test_a_wrong_attribute_is_named(changed, attributes, words):
 )
 def test_what_is_plainly_no_product_is_refused(changed, shape, attributes, words):
     plain = {
-        "category_field": None,
+        **dict.fromkeys(("category_field", "price_field", "image_field", "added_field")),
         "text_fields": [],
         "parent_field": None,
         "quantity_field": None,

@@ -9,11 +9,18 @@ from tests.projects.shapes.common import Titled
 
 class Product(Titled):
     sku = models.CharField(max_length=50, blank=True)
+    created = models.DateTimeField(default=timezone.now)
+
+
+class ProductImage(models.Model):
+    product = models.ForeignKey(Product, models.CASCADE)
+    image = models.FileField(blank=True)
 
 
 class ProductVariation(models.Model):
     product = models.ForeignKey(Product, models.CASCADE, related_name="variations")
     sku = models.CharField(max_length=50, unique=True)
+    price = models.DecimalField(max_digits=10, decimal_places=3, null=True)
 
 
 class Order(models.Model):

@@ -16,6 +16,9 @@ class Store(Shop):
     parent_field = "product"
     category_field = "category"
     text_fields = ["title"]
+    price_field = "variations__price"
+    image_field = "productimage__image"
+    added_field = "created"
 
     def get_customer(self, request):
         user = super().get_customer(request)
