@@ -203,7 +203,7 @@ def test_titles_and_prices_stay_text(client, changed):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_on_a_phone_the_row_keeps_its_room_and_takes_the_keyboard(live_server, page, till):  # noqa: F811
+def test_on_a_phone_the_row_keeps_its_room_and_takes_the_keyboard(live_server, page):  # noqa: F811
     page.set_viewport_size({"width": 320, "height": 640})
     tops = set()
 
@@ -226,4 +226,5 @@ def test_on_a_phone_the_row_keeps_its_room_and_takes_the_keyboard(live_server, p
     last = page.locator(".recs-item").last
     assert last.bounding_box()["x"] < 320
     page.keyboard.press("Enter")
-    assert page.evaluate("clicked") == str(till.product(last.locator("a").inner_text()).pk)
+    listed = page.request.get(f"{live_server}/recs/trending/").json()["results"]
+    assert page.evaluate("clicked") == str(listed[-1]["id"])
