@@ -1,26 +1,28 @@
 """Reads the catalogue, and translates the shop's keys to the engine's positions."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 from math import nan
 from typing import Any
+from zlib import crc32
 
 import numpy as np
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, F, QuerySet
+from django.db.models.functions import Coalesce
 
-from django_recs.db.bulk import primary
+from django_recs.db.bulk import KEYS_PER_QUERY, primary
 from django_recs.db.columns import in_chunks
 from django_recs.engine.data import Arrays, Dataset, Floats, LineKind, Lines, Positions
-from django_recs.engine.data.arrays import distinct_pairs, run_starts
-from django_recs.mirror.key_codes import NOBODY, Codes, KeyEncoder, mix, positions_of, text_hash
+from django_recs.engine.data.arrays import distinct_pairs
+from django_recs.mirror.key_codes import NOBODY, Codes, KeyEncoder, distinct, mix, positions_of
 from django_recs.mirror.lines import counted_lines
 from django_recs.mirror.purchase_arrays import PurchaseArrays, read_interests
 from django_recs.privacy.buyers import tell_buyers_apart
 from django_recs.shop import Shop, clock
 from django_recs.shop.keys import natural_order
+from django_recs.shop.paths import FieldPath
 from django_recs.shop.schema import Schema
 from django_recs.storage.parts import ItemKeys
 
@@ -63,59 +65,59 @@ def read_catalogue(
     """
     chunks = in_chunks(primary(schema.product_model)) if only is None else only
     products = [schema.without_variants(chunk.order_by()) for chunk in chunks]
-    texts: dict[str, str] = {str(key): "" for (key,) in _rows(products)}
-    for path in schema.texts:
-        pieces = defaultdict(list)
-        for key, text in _rows(products, path.lookup):
-            if text:
-                pieces[str(key)].append(text[:MAX_TEXT_LENGTH])
-        for key, found in pieces.items():
-            if key in texts:
-                texts[key] = "\n".join([texts[key], *sorted(found)]).lstrip()
-    rows = _rows(products, schema.category.key_lookup) if schema.category else ()
-    pairs = [(str(key), str(value)) for key, value in rows if value not in (None, "")]
+    paths = [schema.category, schema.price, *schema.texts]
+    keys, (in_categories, priced, *described) = _read_paths(products, paths)
     if kept is None:
-        keys = natural_order(texts)
+        keys = natural_order(keys)
         is_sold = np.isin(KeyEncoder().encode(keys), () if sold is None else sold)
         kept = ItemKeys(list(compress(keys, is_sold)), [])
-    prices: dict[str, float] = {}
-    for key, price in _rows(products, schema.price.lookup) if schema.price else ():
-        if price is not None:
-            # The lowest, except that one free variant does not make the product free.
-            known = (float(price), prices.get(str(key), 0.0))
-            prices[str(key)] = min(filter(None, known), default=0.0)
-    return _positioned(texts, prices, [pair for pair in pairs if pair[0] in texts], kept)
-
-
-def _positioned(
-    texts: dict[str, str], prices: dict[str, float], pairs: list[tuple[str, str]], kept: ItemKeys
-) -> ShopProducts:
-    keys = ItemKeys(
-        _extended(kept.products, texts), _extended(kept.categories, {pair[1] for pair in pairs})
-    )
-    product_at, category_at = keys.product_positions, keys.category_positions
-    placed = [product_at[p] for p, _ in pairs], [category_at[c] for _, c in pairs]
+    names = [str(category) for _, category in in_categories]
+    items = ItemKeys(_extended(kept.products, keys), _extended(kept.categories, names))
+    product_at, category_at = items.product_positions, items.category_positions
+    placed = [product_at[key] for key, _ in in_categories], [category_at[name] for name in names]
     categories = distinct_pairs(np.array(placed, np.int32).T)
-    ordered = [texts.get(key, "") for key in keys.products]
-    fingerprints = np.fromiter(map(text_hash, ordered), np.int64, len(ordered))
+    texts = [""] * len(items.products)
+    for key, text in chain.from_iterable(described):
+        texts[product_at[key]] += "\n" + text[:MAX_TEXT_LENGTH]
+    texts = list(map(str.lstrip, texts))
+    fingerprints = np.fromiter(map(crc32, map(str.encode, texts)), np.int64, len(texts))
     np.add.at(fingerprints, categories[:, 0], mix(categories[:, 1] + 1))
+    # The lowest comes last and stays, except that one free variant does not make the product free.
+    falling = sorted(((key, float(price)) for key, price in priced), reverse=True)
+    prices = dict(falling) | {key: price for key, price in falling if price}
     return ShopProducts(
-        keys=keys,
-        codes=KeyEncoder().encode(keys.products),
-        texts=ordered,
-        prices=np.array([prices.get(key, nan) for key in keys.products], np.float32),
+        keys=items,
+        codes=KeyEncoder().encode(items.products),
+        texts=texts,
+        prices=np.array([prices.get(key, nan) for key in items.products], np.float32),
         categories=categories,
         fingerprints=fingerprints,
     )
 
 
+def _read_paths(
+    chunks: list[QuerySet[Any]], paths: list[FieldPath | None]
+) -> tuple[list[str], list[list[tuple[str, Any]]]]:
+    """The products' keys, and for each path the pairs of a key and a value that is not empty."""
+    # Only a path to many rows takes a query of its own.
+    single = list({path.key_lookup for path in paths if path and not path.is_many})
+    rows = [row for chunk in chunks for row in chunk.values_list("pk", *single)]
+    by_key = {str(row[0]): row for row in rows}
+    found = []
+    for path in paths:
+        pairs: Iterable[tuple[str, Any]] = ()
+        if path and path.is_many:
+            many = chain.from_iterable(chunk.values_list("pk", path.key_lookup) for chunk in chunks)
+            pairs = sorted(((str(key), value) for key, value in many), key=repr)
+        elif path:
+            at = single.index(path.key_lookup) + 1
+            pairs = ((key, row[at]) for key, row in by_key.items())
+        found.append([pair for pair in pairs if pair[1] not in (None, "") and pair[0] in by_key])
+    return list(by_key), found
+
+
 def _extended(kept: list[str], present: Iterable[str]) -> list[str]:
     return kept + natural_order(set(present).difference(kept))
-
-
-def _rows(chunks: list[QuerySet[Any]], *lookups: str) -> Iterator[tuple[Any, ...]]:
-    for chunk in chunks:
-        yield from chunk.values_list("pk", *lookups)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -167,20 +169,18 @@ def read_sources(shop: Shop, purchases: PurchaseArrays, encoder: KeyEncoder) -> 
 def given_away(shop: Shop, lines: QuerySet[Any]) -> list[str]:
     """The keys of the products for which nearly none of these lines charges anything."""
     schema = shop.schema
-    if schema.amount is None:
+    if schema.amount is None or not lines.filter(**{f"{schema.amount.lookup}__gt": 0}).exists():
         return []
-    by_product = lines.order_by().values_list(schema.product.expression())
-    is_free = Q(**{f"{schema.amount.lookup}__lte": 0})
-    counts = list(by_product.annotate(recs_all=Count("pk"), recs_free=Count("pk", filter=is_free)))
-    free = [
-        value
-        for value, every, unpaid in counts
-        if unpaid >= max(NEARLY_ALL * every, MIN_FREE_LINES)
-    ]
-    if (
-        sum(unpaid == every for _, every, unpaid in counts) > len(counts) / 2
-    ):  # The shop does not fill that field in.
-        return []
+    sold = schema.product.expression()
+    lines = lines.order_by().alias(recs_product=sold, recs_amount=F(schema.amount.lookup))
+    # Grouped by the plain column, SQLite would fetch every line through the index of products.
+    counts = lines.values_list(Coalesce(sold, sold)).annotate(Count("pk"))
+    unpaid = dict(counts.filter(recs_amount__lte=0))
+    often = [value for value, count in unpaid.items() if count >= MIN_FREE_LINES]
+    every = dict(counts.filter(recs_product__in=often) if len(often) < KEYS_PER_QUERY else counts)
+    free = [value for value in often if unpaid[value] >= NEARLY_ALL * every.get(value, 0)]
+    if free and sum(unpaid.get(value) == count for value, count in counts) > len(counts) / 2:
+        return []  # The shop seldom fills that field in.
     return list(map(schema.product.translator(free) or str, free))
 
 
@@ -189,14 +189,14 @@ def assemble(
 ) -> Sources:
     """``free`` are the keys of the products that are given away."""
     product = positions_of(purchases.product, products.codes)
-    if (product < 0).any():  # Imported lines may outlive their product.
-        purchases, product = purchases[product >= 0], product[product >= 0]
+    # Imported lines may outlive their product.
+    purchases, product = purchases[product >= 0], product[product >= 0]
     customers, customer, guests = _buyers(purchases)
     is_bought = purchases.kind == LineKind.PURCHASE
     lines = Lines(
         customer=customer,
         product=product,
-        order=np.where(is_bought, _distinct(purchases.order)[1], np.int32(-1)),
+        order=np.where(is_bought, distinct(purchases.order)[1], np.int32(-1)),
         time=purchases.timestamp,
         quantity=np.divide(purchases.thousandths.clip(1), 1000, dtype=np.float32),
         kind=purchases.kind,
@@ -221,18 +221,10 @@ def assemble(
 def _buyers(purchases: PurchaseArrays) -> tuple[Codes, Positions, int]:
     """The customers' codes, each line's buyer, and the number of guests."""
     buyer = np.empty(len(purchases), np.int32)
-    customers, buyer[purchases.is_customer] = _distinct(purchases.buyer[purchases.is_customer])
+    customers, buyer[purchases.is_customer] = distinct(purchases.buyer[purchases.is_customer])
     by_guest = ~purchases.is_customer
     known_by = purchases.buyer[by_guest]
-    guests, position = _distinct(
-        np.where(known_by == NOBODY, mix(purchases.order[by_guest]), known_by)
-    )
+    known_by = np.where(known_by == NOBODY, mix(purchases.order[by_guest]), known_by)
+    guests, position = distinct(known_by)
     buyer[by_guest] = position + len(customers)
     return customers, buyer, len(guests)
-
-
-def _distinct(codes: Codes) -> tuple[Codes, Positions]:
-    """The distinct codes in order, and the place of each line's. An order's lines run together."""
-    starts = run_starts(codes)
-    distinct, places = np.unique(codes[starts], return_inverse=True)
-    return distinct, np.repeat(places.astype(np.int32), np.diff(starts, append=len(codes)))

@@ -3,13 +3,16 @@
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from itertools import chain
 from typing import Any, TypeVar
 
 from django.db import IntegrityError, connections, router, transaction
 from django.db.models import Model, QuerySet
 from django.db.models.constants import OnConflict
+
+from django_recs.db.guard import savepoint
+from django_recs.internals import sql_of
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Model)
@@ -53,10 +56,33 @@ def delete_in_batches(
             deleted += sum(some.delete()[0] for some in filter_in(primary(rows.model), "pk", found))
         if len(found) < size:
             break
-        if connections[rows.db].vendor == "sqlite":
-            # SQLite has no queue of writers: without a pause, a waiting checkout would starve.
-            time.sleep((time.monotonic() - started) / 2)
+        _let_writers_in(rows.db, started)
     return deleted
+
+
+def insert_selected(model: type[Model], columns: Sequence[str], rows: QuerySet[Any, Any]) -> None:
+    """Inserts a query's values unless they are present. For PostgreSQL and SQLite."""
+    started, connection = time.monotonic(), connections[rows.db]
+    sql, params = sql_of(rows)
+    insert = f"INSERT INTO {_target(connection, model, columns)} {sql}"
+    with connection.cursor() as cursor, ExitStack() as stack:
+        if connection.vendor == "sqlite":
+            # With the usual 2 MB, each page of an index would be written many times over.
+            (usual,) = cursor.execute("PRAGMA cache_size").fetchone()
+            stack.callback(cursor.execute, f"PRAGMA cache_size = {usual}")
+            cursor.execute("PRAGMA cache_size = -64000")
+        try:
+            with savepoint(rows.db):
+                cursor.execute(insert, params)
+        except IntegrityError:  # Looking for conflicts takes PostgreSQL a third as long again.
+            cursor.execute(f"{insert} ON CONFLICT DO NOTHING", params)
+    _let_writers_in(rows.db, started)
+
+
+def _let_writers_in(alias: str, started: float) -> None:
+    """SQLite has no queue: a waiting checkout tries every 0.1 s at least, and needs a pause."""
+    if connections[alias].vendor == "sqlite":
+        time.sleep(min((time.monotonic() - started) / 2, 0.1))
 
 
 def refresh_statistics(model: type[Model]) -> None:
@@ -78,8 +104,7 @@ def bulk_insert(
     if not rows:
         return
     connection: Any = connections[router.db_for_write(model)]
-    quote = connection.ops.quote_name
-    target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
+    target = _target(connection, model, columns)
     with connection.cursor() as cursor:
         if len(rows) >= _MANY_ROWS and hasattr(cursor.cursor, "copy"):
             try:
@@ -105,6 +130,11 @@ def bulk_insert(
                     f"{insert} {target} VALUES {','.join([placeholders] * len(batch))} {suffix}",
                     list(chain.from_iterable(batch)),
                 )
+
+
+def _target(connection: Any, model: type[Model], columns: Sequence[str]) -> str:
+    quote = connection.ops.quote_name
+    return f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
 
 
 def _copy(connection: Any, cursor: Any, target: str, rows: Sequence[Sequence[Any]]) -> None:

@@ -12,13 +12,13 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import EmptyResultSet
 from django.db import connections
-from django.db.models import BigIntegerField, DateTimeField, FloatField, Func, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import BigIntegerField, DateTimeField, Func, QuerySet, TextField
 
 from django_recs.internals import sql_of
 
 # A shop's value may hold any fixed text, but not one that each process draws at random.
-SEPARATOR = "\x1f" + "".join(secrets.choice(ascii_letters) for _ in range(5))
+# It ends in the 1 with which the code of a numeric key begins, so those parse with no copying.
+SEPARATOR = "\x1f" + "".join(secrets.choice(ascii_letters) for _ in range(5)) + "1"
 # Short statements keep memory flat, and let SQLite's writers in between them.
 ROWS_PER_READ = 100_000
 # Larger quantities are cut to this, so that their thousandths fit a 64-bit integer.
@@ -58,11 +58,11 @@ def read_columns(rows: QuerySet[Any], **expressions: Any) -> tuple[int, dict[str
     return count, {name: text or "" for name, text in zip(expressions, texts, strict=True)}
 
 
-def in_chunks(rows: QuerySet[Any]) -> Iterator[QuerySet[Any]]:
+def in_chunks(rows: QuerySet[Any], size: int | None = None) -> Iterator[QuerySet[Any]]:
     """``rows`` cut into ranges of the primary key."""
     table_keys = rows.model._base_manager.using(rows.db).order_by("pk").values_list("pk", flat=True)
     # PostgreSQL blocks no writer, and may scan each joined table again for every statement.
-    size = ROWS_PER_READ * (5 if connections[rows.db].vendor == "postgresql" else 1)
+    size = (size or ROWS_PER_READ) * (5 if connections[rows.db].vendor == "postgresql" else 1)
     after: dict[str, Any] = {}
     while last := table_keys.filter(**after)[size - 1 : size]:
         yield rows.filter(**after, pk__lte=last[0])
@@ -108,19 +108,6 @@ class Timestamp(Func):
         return self.as_sql(compiler, connection, template=template)
 
 
-class Thousandths(Func):
-    """A quantity times 1,000: databases print integers much faster than floats."""
-
-    output_field = BigIntegerField()
-
-    def __init__(self, quantity: Any) -> None:
-        super().__init__(Cast(quantity, FloatField()))
-
-    def as_sql(self, compiler: Any, connection: Any, *args: Any, **extra: Any) -> Any:
-        template = thousandths_sql(connection.vendor, "%(expressions)s")
-        return super().as_sql(compiler, connection, template=template)
-
-
 class Joined(Func):
     """All of a subquery's values as one text. Not an ``Aggregate``, which would add a GROUP BY."""
 
@@ -135,6 +122,7 @@ class Joined(Func):
 
 
 def thousandths_sql(vendor: str, quantity: str) -> str:
+    """A float times 1,000: databases print integers much faster than floats."""
     if vendor == "sqlite":
         return f"CAST(ROUND(MAX(MIN({quantity}, {MAX_QUANTITY}), -{MAX_QUANTITY}) * 1000) AS INT)"
     integer = "SIGNED" if vendor == "mysql" else "BIGINT"

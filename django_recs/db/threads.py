@@ -33,10 +33,14 @@ def start_beside(work: Callable[[], R], alias: str) -> Future[R]:
         return work()
 
     pool = ThreadPoolExecutor(1)
-    try:
-        return pool.submit(in_thread)
-    finally:
-        pool.shutdown(wait=False)
+    started = pool.submit(in_thread)
+    pool.shutdown(wait=False)
+    return started
+
+
+def ahead(work: Callable[[], R], alias: str) -> Callable[[], R]:
+    """Returns a function that gives the work's result. It starts at once, if a thread can do it."""
+    return start_beside(work, alias).result if is_shared(alias) else work
 
 
 def for_another_thread(work: Callable[[], R]) -> Callable[[], R]:

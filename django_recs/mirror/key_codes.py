@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.db.columns import SEPARATOR
+from django_recs.engine.data.arrays import run_starts
 
 Codes: TypeAlias = NDArray[np.int64]
 
 # The code of the empty key.
 NOBODY = 1
-_MAX_DIGITS = 17
+_DIGITS, _MAX_DIGITS = b"0123456789", 17
 
 
 def numbers(joined: str) -> Codes:
@@ -38,9 +39,21 @@ def positions_of(codes: Codes, known: Codes) -> NDArray[np.int32]:
     """Where each code stands in ``known``, or -1."""
     if not len(known):
         return np.full(len(codes), -1, np.int32)
+    if known.min() > 0 and known.max() < 10 * len(codes):
+        # Serial keys index a table, which is ten times as quick as a search.
+        table = np.full(known.max() + 2, -1, np.int32)
+        table[known] = np.arange(len(known))
+        return table.take(codes, mode="clip")
     by_code: NDArray[np.int32] = np.argsort(known).astype(np.int32)
     found = by_code[np.searchsorted(known[by_code], codes).clip(max=len(known) - 1)]
     return np.where(known[found] == codes, found, np.int32(-1))
+
+
+def distinct(codes: Codes) -> tuple[Codes, NDArray[np.int32]]:
+    """The distinct codes in order, and the place of each line's. An order's lines run together."""
+    starts = run_starts(codes)
+    found, places = np.unique(codes[starts], return_inverse=True)
+    return found, np.repeat(places.astype(np.int32), np.diff(starts, append=len(codes)))
 
 
 def look_up(wanted: Codes, keys: Codes, values: Codes, default: Codes) -> Codes:
@@ -61,18 +74,19 @@ class KeyEncoder:
         self._hashed: dict[int, str] = {}
 
     def encode(self, keys: Iterable[str]) -> Codes:
-        return np.fromiter(map(self._code, keys), np.int64)
+        listed = list(keys)
+        return self.encode_joined(SEPARATOR.join(listed), len(listed))
 
     def encode_joined(
         self, joined: str, count: int, tidy: Callable[[str], str] | None = None
     ) -> Codes:
         """``tidy`` turns a value as the database prints it into our key."""
-        if len(joined) == (count - 1) * len(SEPARATOR):
+        if len(joined) <= max(count - 1, 0) * len(SEPARATOR):
             return np.full(count, NOBODY)
-        listed = "1" + joined.replace(SEPARATOR, ",1")
-        # All keys are digits if nothing is left without those but the commas between them.
-        if tidy is None and len(listed.encode().translate(None, b"0123456789")) == count - 1:
-            codes = np.fromstring(listed, np.int64, sep=",")
+        # All keys are digits if nothing is left without those but what stands between them.
+        between = SEPARATOR.removesuffix("1")
+        if not tidy and len(joined.encode().translate(None, _DIGITS)) == (count - 1) * len(between):
+            codes = np.fromstring("1" + joined, np.int64, sep=between)
             if codes.max() < 2 * 10**_MAX_DIGITS:
                 return codes
         values = joined.split(SEPARATOR)

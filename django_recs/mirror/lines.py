@@ -1,10 +1,11 @@
 """The shop's order lines, as one query that every reader shares, and the customers on them."""
 
-from collections.abc import Collection, Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache, partial
 from typing import Any, NamedTuple
+from uuid import UUID
 
-from django.db import router
+from django.db import connections, models, router
 from django.db.models import Case, Exists, F, FloatField, Min, OuterRef, Q, QuerySet, Value, When
 from django.db.models.functions import Cast, Coalesce, Length
 from django.db.models.lookups import Range
@@ -15,8 +16,11 @@ from django_recs.internals import may_repeat_rows
 from django_recs.models import Purchase
 from django_recs.shop import Shop, keys
 from django_recs.shop.line_paths import HASHED
-from django_recs.shop.paths import TEXTS, key_field
+from django_recs.shop.paths import TEXTS, AnyField, key_field
 from django_recs.shop.schema import Schema
+
+# Turns a value as the database prints it into our key. None if it is that already.
+Tidy = Callable[[str], str] | None
 
 
 class Line(NamedTuple):
@@ -58,20 +62,12 @@ def read_lines(schema: Schema, lines: QuerySet[Any], *extra: Any) -> list[Line]:
     rows = list(lines.values_list("pk", *line_values(schema).values(), *extra))
     product_key = schema.product.translator({row[4] for row in rows}) or str
     customer_key, guest_key = cache(schema.customer.key_of), cache(keys.guest_key)
-    return [
-        Line(
-            str(pk),
-            str(order),
-            customer_key(customer),
-            guest_key(email) if email else "",
-            key,
-            timestamp,
-            float(quantity),
-            others,
-        )
-        for pk, order, customer, email, product, timestamp, quantity, *others in rows
-        if (key := product_key(product))
-    ]
+    found = []
+    for pk, order, customer, email, product, timestamp, quantity, *others in rows:
+        if key := product_key(product):
+            buyer = customer_key(customer), guest_key(email) if email else ""
+            found.append(Line(str(pk), str(order), *buyer, key, timestamp, float(quantity), others))
+    return found
 
 
 def _keys_fit(schema: Schema) -> Iterator[Any]:
@@ -101,6 +97,26 @@ def line_values(schema: Schema) -> dict[str, Any]:
         "timestamp": Timestamp(schema.date.lookup, schema.date.key_field),
         "quantity": Cast(schema.quantity.lookup, FloatField()) if schema.quantity else Value(1.0),
     }
+
+
+def tidiers(schema: Schema, products: Iterable[Any] | None) -> dict[str, Tidy]:
+    """For each key of a line. ``products`` are the values that may have to be matched, or all."""
+    customer, alias = schema.customer, router.db_for_write(schema.line_model)
+    tidier = partial(_tidier, alias=alias)
+    return {
+        "line": tidier(key_field(schema.line_model)),
+        "order": tidier(schema.order.key_field),
+        "customer": customer.key_of if customer.holds_addresses else tidier(customer.key_field),
+        "product": schema.product.translator(products) or tidier(schema.product.value_field),
+    }
+
+
+def _tidier(field: AnyField, alias: str) -> Tidy:
+    if isinstance(field, models.UUIDField):
+        has_dashes = connections[alias].vendor == "postgresql"
+        return None if has_dashes else lambda text: str(UUID(text))
+    is_plain = isinstance(field, (models.IntegerField, *TEXTS))
+    return None if is_plain and not hasattr(field, "from_db_value") else str
 
 
 def find_customers(schema: Schema, wanted: Collection[str]) -> dict[str, Any]:

@@ -1,27 +1,24 @@
 """Purchases and order lines, read into arrays of codes."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cache
 from typing import Any, Self
-from uuid import UUID
 
 import numpy as np
 from django.db import connections
-from django.db.models import F, QuerySet, UUIDField, Value
+from django.db.models import F, Func, QuerySet, Value
 from numpy.typing import NDArray
 
 from django_recs.conf import INTEREST_LIFETIME
 from django_recs.db.bulk import primary
-from django_recs.db.columns import MAX_QUANTITY, Thousandths, Timestamp, in_chunks, read_columns
+from django_recs.db.columns import Timestamp, in_chunks, read_columns, thousandths_sql
 from django_recs.engine.data.arrays import net_quantities
 from django_recs.mirror.key_codes import NOBODY, Codes, KeyEncoder, mix, numbers
-from django_recs.mirror.lines import Line, counted_lines, line_values
+from django_recs.mirror.lines import Tidy, counted_lines, line_values, tidiers
 from django_recs.models import Import, Interest, Purchase, Removal
 from django_recs.shop import Shop, clock, keys
-from django_recs.shop.paths import AnyField
 
-# Turns a value as the database prints it into our key.
-Tidy = Callable[[str], str] | None
 _TYPES: dict[str, Any] = {"is_customer": np.bool_, "is_named": np.bool_, "kind": np.int8}
 _PURCHASE_VALUES = {
     name: F(name) for name in ("order", "customer", "guest", "product", "timestamp", "quantity")
@@ -51,7 +48,9 @@ class PurchaseArrays:
     def __len__(self) -> int:
         return len(self.order)
 
-    def __getitem__(self, chosen: NDArray[np.bool_]) -> Self:
+    def __getitem__(self, chosen: NDArray[Any]) -> Self:
+        if chosen.dtype == np.bool_ and chosen.all():
+            return self
         return type(self)(**{f.name: getattr(self, f.name)[chosen] for f in fields(self)})
 
     def after_returns(self) -> Self:
@@ -67,22 +66,6 @@ class PurchaseArrays:
         return mix(*(getattr(self, name) for name in compared))
 
     @classmethod
-    def of_lines(cls, lines: Sequence[Line], encoder: KeyEncoder) -> Self:
-        buyer = encoder.encode(line.customer or line.guest for line in lines)
-        quantity = np.clip([line.quantity for line in lines], -MAX_QUANTITY, MAX_QUANTITY)
-        return cls(
-            id=np.zeros(len(lines), np.int64),
-            order=encoder.encode(line.order for line in lines),
-            buyer=buyer,
-            is_customer=np.array([bool(line.customer) for line in lines], np.bool_),
-            is_named=buyer != NOBODY,
-            product=encoder.encode(line.product for line in lines),
-            timestamp=np.array([line.timestamp for line in lines], np.int64),
-            thousandths=np.rint(quantity * 1000).astype(np.int64),
-            kind=np.zeros(len(lines), np.int8),
-        )
-
-    @classmethod
     def joined(cls, pieces: Iterable[Self]) -> Self:
         if len(parts := list(pieces)) == 1:
             return parts[0]
@@ -94,25 +77,17 @@ class PurchaseArrays:
 
 
 def read_shop(
-    shop: Shop, encoder: KeyEncoder, chunks: Iterable[QuerySet[Any]] | None = None
+    shop: Shop, encoder: KeyEncoder, chunks: Sequence[QuerySet[Any]] | None = None
 ) -> Iterator[PurchaseArrays]:
     """The shop's lines that count: all of them, or these parts of ``counted_lines``."""
-    schema = shop.schema
-    customer, translator = schema.customer, schema.product.translator()
-    tidy: dict[str, Tidy] = {
-        "order": _tidier(schema.order.key_field),
-        "customer": customer.key_of if customer.holds_addresses else _tidier(customer.key_field),
-        "guest": keys.guest_key,
-        "product": translator or _tidier(schema.product.value_field),
-    }
-    values = line_values(schema)
+    schema, values = shop.schema, line_values(shop.schema)
+    # Read only if products must be matched, so that a few lines need not the whole catalogue.
+    sold = (one for rows in chunks or () for one in rows.values_list(values["product"], flat=True))
+    tidy = {**tidiers(schema, sold if chunks else None), "guest": keys.guest_key}
     if schema.guest is None:
         del values["guest"]
-    if chunks is None:
-        chunks = in_chunks(counted_lines(shop, returns=True))
-    parts = _read(chunks, values, encoder, tidy)
-    if translator is None:
-        return parts
+    every_line = in_chunks(counted_lines(shop, returns=True))
+    parts = _read(every_line if chunks is None else chunks, values, encoder, tidy)
     return filter(len, (part[part.product != NOBODY] for part in parts))
 
 
@@ -133,9 +108,8 @@ def read_purchases(
     for rows in chunks:
         key = F("purchase" if rows.model is Removal else "pk")
         values = {**_PURCHASE_VALUES, "id": key, "source": F("source")}
-        yield from _read(
-            [rows.exclude(source__in=unfinished)], values, encoder, {}, nameless=nameless
-        )
+        counted = rows.exclude(source__in=unfinished)
+        yield from _read([counted], values, encoder, {}, nameless=nameless)
 
 
 def read_other_sources(encoder: KeyEncoder) -> Iterator[PurchaseArrays]:
@@ -164,11 +138,15 @@ def _read(
 ) -> Iterator[PurchaseArrays]:
     """The guests of the ``nameless`` sources are not told apart by their hashes."""
     for rows in chunks:
-        count, texts = read_columns(rows, **{**values, "quantity": Thousandths(values["quantity"])})
+        template = thousandths_sql(connections[rows.db].vendor, "%(expressions)s")
+        quantity = Func(values["quantity"], template=template)
+        count, texts = read_columns(rows, **{**values, "quantity": quantity})
         if not count:
             continue
-        seconds = _true_times(numbers(texts.pop("timestamp")), values["timestamp"], rows)
-        thousandths = numbers(texts.pop("quantity"))
+        seconds, thousandths = numbers(texts.pop("timestamp")), numbers(texts.pop("quantity"))
+        date = values["timestamp"]
+        if isinstance(date, Timestamp) and (correct := date.correction(connections[rows.db])):
+            seconds = np.fromiter(map(cache(correct), seconds.tolist()), np.int64)
         kind = numbers(texts.pop("kind")) if "kind" in texts else np.zeros(count)
         ids = numbers(texts.pop("id")) if "id" in texts else np.zeros(count, np.int64)
         codes = {name: encoder.encode_joined(texts[name], count, tidy.get(name)) for name in texts}
@@ -191,17 +169,3 @@ def _read(
             thousandths=thousandths,
             kind=kind.astype(np.int8),
         )
-
-
-def _true_times(seconds: Codes, expression: Any, rows: QuerySet[Any]) -> Codes:
-    """Corrects a column for the database's time zone, as Django's converters do for a row."""
-    correct = isinstance(expression, Timestamp) and expression.correction(connections[rows.db])
-    if not correct:
-        return seconds
-    distinct, places = np.unique(seconds, return_inverse=True)
-    return np.fromiter(map(correct, distinct.tolist()), np.int64)[places]
-
-
-def _tidier(field: AnyField) -> Tidy:
-    """Some databases print a UUID without its dashes."""
-    return (lambda text: str(UUID(text))) if isinstance(field, UUIDField) else None

@@ -3,10 +3,8 @@
 ``bulk_create`` and ``update()`` send no signal and leave no timestamp, so lines must be compared.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,9 +14,8 @@ from numpy.typing import NDArray
 
 from django_recs.db.bulk import batched, primary, refresh_statistics, rows_in
 from django_recs.db.columns import in_chunks
-from django_recs.db.threads import is_shared, start_beside
-from django_recs.engine.data.arrays import run_starts
-from django_recs.mirror.key_codes import Codes, KeyEncoder, look_up
+from django_recs.db.threads import ahead
+from django_recs.mirror.key_codes import Codes, KeyEncoder, distinct, look_up
 from django_recs.mirror.lines import counted_lines
 from django_recs.mirror.purchase_arrays import (
     PurchaseArrays,
@@ -27,7 +24,7 @@ from django_recs.mirror.purchase_arrays import (
     read_purchases,
     read_shop,
 )
-from django_recs.mirror.sync import ORDERS_PER_SYNC, sync_orders
+from django_recs.mirror.sync import ORDERS_PER_SYNC, copy_history, sync_orders
 from django_recs.models import ForgottenOrder, Purchase, Removal, State
 from django_recs.shop import Shop, clock
 from django_recs.shop.keys import natural_order
@@ -68,14 +65,13 @@ class SeenIds:
 
 
 class Reconciler:
-    """Compares the shop's lines with their copy for one rebuild, and no line twice."""
+    """Compares the shop's lines with their copy for one rebuild."""
 
     def __init__(self, shop: Shop, progress: Callable[[str], None]) -> None:
         self.shop, self.encoder, self._progress = shop, KeyEncoder(), progress
         self.orders_synced = 0
-        self.has_compared_all = False
+        self.has_copied = self.has_compared_all = False
         self._put_back: set[tuple[int, str]] = set()
-        self._recent_since: int | None = None
 
     def compare_recent(self, seen_lines: SeenIds) -> None:
         """Compares the lines of the last days, and those of any date whose integer key is new."""
@@ -86,7 +82,7 @@ class Reconciler:
         times = primary(Purchase).filter(timestamp__lte=clock.now()).order_by("-timestamp")
         newest = times.values_list("timestamp", flat=True).first() or 0
         # From midnight, so that a shop which keeps only dates draws the line at the same moment.
-        since = self._recent_since = (newest // clock.DAY - RECENT_DAYS) * clock.DAY
+        since = (newest // clock.DAY - RECENT_DAYS) * clock.DAY
         ours = read_mirror(encoder, [Purchase.from_shop().filter(timestamp__gte=since)])
         theirs = shop_purchases(self.shop, encoder, [self._lines_dated("gte", since)])
         orders = encoder.decode(_differing_orders(_order_hashes(ours), _order_hashes(theirs)))
@@ -94,23 +90,21 @@ class Reconciler:
         self._sync([*orders, *map(str, rows_in(older, "pk", new.tolist()))])
 
     def compare_all(self) -> None:
-        """Compares every line that ``compare_recent`` has not."""
+        if copy_history(self.shop, self._progress):
+            refresh_statistics(Purchase)
+            self.has_copied = True
+            self.orders_synced += Purchase.from_shop().values("order").distinct().count()
         self._progress("Comparing purchases with the shop's lines")
-        line_model, encoder, since = self.shop.schema.line_model, self.encoder, self._recent_since
-        if since is None:
-            settled = SeenIds.settled(line_model)
-            self.seen_lines = settled.including(settled.find_unseen(line_model))
+        line_model, encoder = self.shop.schema.line_model, self.encoder
         self._settled = SeenIds.settled(Purchase)
         # Most of the time goes in the database, so the sides are read at once where they can be.
-        alias, mirror = router.db_for_write(Purchase), in_chunks(Purchase.from_shop())
-        read_ours: Callable[[], list[PurchaseArrays]] = partial(list, read_mirror(encoder, mirror))
-        if is_shared(alias):
-            read_ours = start_beside(read_ours, alias).result
-        lines = None if since is None else in_chunks(self._lines_dated("lt", since))
-        theirs = _order_hashes(shop_purchases(self.shop, encoder, lines))
+        mirror = read_mirror(encoder, in_chunks(Purchase.from_shop()))
+        read_ours = ahead(lambda: list(mirror), router.db_for_write(Purchase))
+        settled = SeenIds.settled(line_model)
+        self.seen_lines = settled.including(settled.find_unseen(line_model))
+        theirs = _order_hashes(shop_purchases(self.shop, encoder))
         self._mirrored = read_ours()
-        ours = (part if since is None else part[part.timestamp < since] for part in self._mirrored)
-        self._sync(encoder.decode(_differing_orders(_order_hashes(ours), theirs)))
+        self._sync(encoder.decode(_differing_orders(_order_hashes(self._mirrored), theirs)))
         self.has_compared_all = True
 
     def find_removals(self) -> list[Removal]:
@@ -128,10 +122,7 @@ class Reconciler:
         parts.extend(read_other_sources(self.encoder))
         removals = self.find_removals()
         removed = np.array([removal.purchase for removal in removals], np.int64)
-        for index, part in enumerate(parts):
-            is_current = settled.holds(part.id) & ~np.isin(part.id, removed)
-            if not is_current.all():
-                parts[index] = part[is_current]
+        parts[:] = [part[settled.holds(part.id) & ~np.isin(part.id, removed)] for part in parts]
         unsettled = in_chunks(primary(Purchase).filter(pk__gt=int(settled.ids[0])))
         newest = list(read_purchases(self.encoder, unsettled))
         seen = settled.including(np.concatenate([removed[:0], *(part.id for part in newest)]))
@@ -139,19 +130,16 @@ class Reconciler:
         return PurchaseArrays.joined(parts + newest), seen, removals
 
     def _lines_dated(self, comparison: str, timestamp: int) -> QuerySet[Any]:
-        path = self.shop.schema.date
-        moment: date = clock.to_datetime(timestamp)
-        if not isinstance(path.key_field, DateTimeField):
-            moment = clock.to_datetime(timestamp).date()
+        path, moment = self.shop.schema.date, clock.to_datetime(timestamp)
+        bound = moment if isinstance(path.key_field, DateTimeField) else moment.date()
         lines = counted_lines(self.shop, returns=True)
-        return lines.filter(**{f"{path.lookup}__{comparison}": moment})
+        return lines.filter(**{f"{path.lookup}__{comparison}": bound})
 
     def _sync(self, differing: Collection[str]) -> None:
         """Also puts back the orders that an erasure has removed, under their pseudonyms."""
-        erased = primary(Removal).filter(
-            source=Purchase.SHOP, guest__startswith=ForgottenOrder.UNKNOWN
-        )
-        removals = set(erased.values_list("pk", "order")) - self._put_back
+        erased = primary(Removal).filter(guest__startswith=ForgottenOrder.UNKNOWN)
+        removals = set(erased.filter(source=Purchase.SHOP).values_list("pk", "order"))
+        removals -= self._put_back
         self._put_back |= removals
         orders = natural_order({*differing, *(order for _, order in removals)})
         self.orders_synced += len(differing)
@@ -171,7 +159,7 @@ def last_id(model: type[Model]) -> int:
 
 
 def shop_purchases(
-    shop: Shop, encoder: KeyEncoder, chunks: Iterable[QuerySet[Any]] | None = None
+    shop: Shop, encoder: KeyEncoder, chunks: Sequence[QuerySet[Any]] | None = None
 ) -> Iterator[PurchaseArrays]:
     """What the purchases should be: the shop's lines, with forgotten orders under pseudonyms."""
     markers = primary(ForgottenOrder).filter(source=Purchase.SHOP)
@@ -193,22 +181,20 @@ def _ids(model: type[Model], above: int | None = None) -> QuerySet[Any, int]:
     return ids if above is None else ids.filter(pk__gt=above)
 
 
-def _order_hashes(parts: Iterable[PurchaseArrays]) -> list[tuple[Codes, Codes]]:
-    """For each part: its orders, and the sums of their lines' hashes."""
-    return [_run_totals(part.order, part.hashes()) for part in parts]
+def _order_hashes(parts: Iterable[PurchaseArrays]) -> Codes:
+    """Two rows: orders, and sums of their lines' hashes. An order may stand more than once."""
+    totals = [_totals(part.order, part.hashes()) for part in parts]
+    return np.hstack([np.empty((2, 0), np.int64), *totals])
 
 
-def _differing_orders(ours: list[tuple[Codes, Codes]], theirs: list[tuple[Codes, Codes]]) -> Codes:
+def _differing_orders(ours: Codes, theirs: Codes) -> Codes:
     """An order's hashes, added on one side and subtracted on the other, cancel if it is equal."""
-    totals = [*ours, *((orders, -sums) for orders, sums in theirs)]
-    if not totals:
-        return np.empty(0, np.int64)
-    orders, sums = map(np.concatenate, zip(*totals, strict=True))
-    by_order = np.argsort(orders, kind="stable")
-    orders, sums = _run_totals(orders[by_order], sums[by_order])
-    return orders[sums != 0]  # type: ignore[no-any-return]
+    totals = _totals(np.append(ours[0], theirs[0]), np.append(ours[1], -theirs[1]))
+    return totals[0, totals[1] != 0]  # type: ignore[no-any-return]
 
 
-def _run_totals(orders: Codes, values: Codes) -> tuple[Codes, NDArray[np.int64]]:
-    starts = run_starts(orders)
-    return orders[starts], np.add.reduceat(values, starts)
+def _totals(orders: Codes, values: Codes) -> Codes:
+    found, places = distinct(orders)
+    sums = np.zeros_like(found)
+    np.add.at(sums, places, values)
+    return np.stack([found, sums])

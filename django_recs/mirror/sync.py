@@ -1,20 +1,23 @@
 """Makes the purchases of some orders, or of some of their lines, equal to the shop's."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any
 
-from django.db import transaction
-from django.db.models import BigIntegerField, FloatField, QuerySet, Value
-from django.db.models.functions import Cast
+from django.db import connections, models, transaction
+from django.db.models import BigIntegerField, Exists, F, FloatField, OuterRef, QuerySet, Value
+from django.db.models.functions import Cast, Coalesce
 from django.dispatch import Signal
 
-from django_recs.db.bulk import batched, bulk_insert, filter_in, primary
-from django_recs.mirror.lines import counted_lines, read_lines
+from django_recs.db.bulk import batched, bulk_insert, filter_in, insert_selected, primary
+from django_recs.db.columns import in_chunks
+from django_recs.db.threads import ahead
+from django_recs.mirror.lines import counted_lines, line_values, read_lines, tidiers
 from django_recs.models import ForgottenOrder, Purchase, PurchaseRow, Removal
 from django_recs.shop import Shop
 
 # Few enough that their insert holds the write lock only briefly.
-ORDERS_PER_SYNC = 2000
+ORDERS_PER_SYNC, LINES_PER_COPY = 2000, 20_000
 # Each key stands twice in the query of our own tables.
 _KEYS_PER_READ = 400
 _REMOVAL_COLUMNS = ("purchase", *(name for name in PurchaseRow._fields if name != "line"))
@@ -36,6 +39,37 @@ def sync_lines(shop: Shop, lines: Collection[tuple[Any, Any]], alias: str | None
         _sync(shop, {order for order, _ in batch}, [line for _, line in batch], alias)
 
 
+def copy_history(shop: Shop, progress: Callable[[str], None]) -> bool:
+    """Starts a first sync inside the database, if it can. Comparing then finds what is left."""
+    ours, lines = Purchase.from_shop(), counted_lines(shop, returns=True)
+    row = {**line_values(shop.schema), "source": Value(Purchase.SHOP), "line": F("pk")}
+    tidy, connection = tidiers(shop.schema, ()), connections[ours.db]
+    needs_python = any(tidy.values()) or row["timestamp"].correction(connection)
+    # On MySQL, INSERT ... SELECT may lock the shop's rows.
+    if needs_python or lines.db != ours.db or connection.vendor == "mysql":
+        return False
+    for name in (*tidy, "guest"):
+        row[name] = Coalesce(Cast(row[name], models.CharField()), Value(""))
+    columns = {f"recs_{name}": row[name] for name in PurchaseRow._fields}
+    # Left out are a guest's address, which must be hashed, and an order that has a pseudonym.
+    forgotten = primary(ForgottenOrder).filter(source=Purchase.SHOP, order=OuterRef("recs_order"))
+    lines = lines.annotate(**columns).filter(~Exists(forgotten), recs_guest="").order_by("pk")
+    # Checkouts may have synced a few orders already, but hardly the shop's first.
+    first = None if ours[LINES_PER_COPY:].exists() else lines.values_list("recs_order").first()
+    if not first or ours.filter(order__in=first).exists():
+        return False
+    chunks = list(in_chunks(lines.values_list(*columns), LINES_PER_COPY))
+    # Our indexes take most of the time, and PostgreSQL can add to them from two connections.
+    own, others = (chunks[::2], chunks[1::2]) if connection.vendor == "postgresql" else (chunks, [])
+    copy = partial(insert_selected, Purchase, PurchaseRow._fields)
+    finish = ahead(lambda: list(map(copy, others)), ours.db)
+    for number, chunk in enumerate(own):
+        progress(f"Copying past orders: {number / len(own):.0%}")
+        copy(chunk)
+    finish()
+    return True
+
+
 def remove(
     purchases: QuerySet[Purchase], pseudonym_of: Callable[[PurchaseRow], str] | None = None
 ) -> None:
@@ -46,15 +80,17 @@ def remove(
         removals = []
         for pk, *values in found:
             row = PurchaseRow(*values)
+            rest = row.product, row.timestamp, row.quantity
             buyer = ("", pseudonym_of(row)) if pseudonym_of else (row.customer, row.guest)
-            removals.append(
-                (pk, row.source, row.order, *buyer, row.product, row.timestamp, row.quantity)
-            )
+            removals.append((pk, row.source, row.order, *buyer, *rest))
         bulk_insert(Removal, _REMOVAL_COLUMNS, removals)
         purchases.delete()
 
 
 def _sync(shop: Shop, orders: Collection[Any], lines: list[Any] | None, alias: str | None) -> None:
+    counted = counted_lines(shop, alias, returns=True).order_by()
+    if lines is not None:
+        counted = counted.filter(pk__in=lines)
     # Ours are read first, deleted by id and inserted unless present. So if a fresher sync of the
     # same order comes in between, its rows stay.
     stored: dict[PurchaseRow, int] = {}
@@ -62,22 +98,21 @@ def _sync(shop: Shop, orders: Collection[Any], lines: list[Any] | None, alias: s
     for batch in batched(list(orders), _KEYS_PER_READ):
         found, pseudonyms = _read_mirror(batch, lines)
         stored |= found
-        wanted += _read_shop(shop, batch, lines, alias, pseudonyms)
+        of_orders = counted.filter(**{f"{shop.schema.order.key_lookup}__in": batch})
+        # Plain tuples, which equal a ``PurchaseRow`` and are much quicker to make.
+        for key, order, customer, guest, *rest, _ in read_lines(shop.schema, of_orders):
+            buyer = ("", pseudonyms[order]) if order in pseudonyms else (customer, guest)
+            wanted.append((Purchase.SHOP, order, key, *buyer, *rest))
     stale = stored.keys() - wanted if stored else set()
     missing = [row for row in wanted if row not in stored] if stored else wanted
-    customers = _customers_who_lost_orders(stale, missing) if stale else None
-    if customers:
+    orphaned = {order for _, order, _, customer, *_ in missing if not customer} if stale else set()
+    if customers := {row.customer for row in stale if row.customer and row.order in orphaned}:
         answers = orders_orphaned.send(shop, customers=customers)
         if any(erased for _, erased in answers):
             return _sync(shop, orders, lines, alias)
     for outdated in filter_in(primary(Purchase), "pk", map(stored.get, stale)):
         remove(outdated)
     return bulk_insert(Purchase, PurchaseRow._fields, missing, ignore_conflicts=True)
-
-
-def _customers_who_lost_orders(stale: set[PurchaseRow], missing: list[Any]) -> set[str]:
-    orphaned = {row.order for row in map(PurchaseRow._make, missing) if not row.customer}
-    return {row.customer for row in stale if row.customer and row.order in orphaned}
 
 
 def _read_mirror(
@@ -100,27 +135,3 @@ def _read_mirror(
         else:
             pseudonyms[row.order] = row.guest
     return stored, pseudonyms
-
-
-def _read_shop(
-    shop: Shop,
-    orders: Collection[Any],
-    lines: list[Any] | None,
-    alias: str | None,
-    pseudonyms: dict[str, str],
-) -> list[tuple[Any, ...]]:
-    """Plain tuples, which equal a ``PurchaseRow`` and are much quicker to make."""
-    schema = shop.schema
-    counted = counted_lines(shop, alias, returns=True).filter(
-        **{f"{schema.order.key_lookup}__in": orders}
-    )
-    if lines is not None:
-        counted = counted.filter(pk__in=lines)
-    return [
-        (Purchase.SHOP, order, key, "", pseudonyms[order], product, at, quantity)
-        if order in pseudonyms
-        else (Purchase.SHOP, order, key, customer, guest, product, at, quantity)
-        for key, order, customer, guest, product, at, quantity, _ in read_lines(
-            schema, counted.order_by()
-        )
-    ]

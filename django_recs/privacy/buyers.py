@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from django_recs.db.bulk import filter_in, primary
 from django_recs.engine.data.arrays import best
-from django_recs.mirror.key_codes import NOBODY, Codes, KeyEncoder, look_up, mix
+from django_recs.mirror.key_codes import NOBODY, Codes, KeyEncoder, distinct, look_up, mix
 from django_recs.mirror.lines import counted_lines
 from django_recs.mirror.purchase_arrays import PurchaseArrays, read_shop
 from django_recs.models import ForgottenOrder, Purchase
@@ -39,12 +39,14 @@ def tell_buyers_apart(
     if not len(lines):
         return lines
     # From here on each entry is an order. Its lines may have been read in any sequence.
-    _, starts, order = np.unique(lines.order, return_index=True, return_inverse=True)
-    buyer, day = lines.buyer[starts], lines.timestamp[starts] // DAY
-    contents = np.zeros(len(starts), np.int64)
+    keys, order = distinct(lines.order)
+    a_line, contents = np.zeros((2, len(keys)), np.int64)
+    a_line[order] = np.arange(len(lines))
     np.add.at(contents, order, mix(lines.product))
+    orders = lines[a_line]
+    buyer, day = orders.buyer, orders.timestamp // DAY
     is_trial = _are_trials(buyer, contents, day)
-    shared = _shared_names(shop, buyer, lines.is_customer[starts], contents, day, encoder)
+    shared = _shared_names(shop, orders, contents, encoder)
     is_shared = np.isin(buyer, shared)
     if not (is_trial.any() or len(shared)):
         return lines
@@ -61,35 +63,26 @@ def tell_buyers_apart(
 def _are_trials(buyer: Codes, contents: Codes, day: Codes) -> NDArray[np.bool_]:
     is_trial = buyer == NOBODY
     if is_trial.any():
-        _, kind, equal = np.unique(
-            mix(buyer, contents, day), return_inverse=True, return_counts=True
-        )
+        same = mix(buyer, contents, day)
+        _, kind, equal = np.unique(same, return_inverse=True, return_counts=True)
         _, date, on_the_day = np.unique(day, return_inverse=True, return_counts=True)
         is_trial &= (equal[kind] >= TRIAL_ORDERS) & (equal[kind] > on_the_day[date] / 2)
     return is_trial  # type: ignore[no-any-return]
 
 
-def _shared_names(
-    shop: Shop,
-    buyer: Codes,
-    is_customer: NDArray[np.bool_],
-    contents: Codes,
-    day: Codes,
-    encoder: KeyEncoder,
-) -> Codes:
+def _shared_names(shop: Shop, sold: PurchaseArrays, contents: Codes, encoder: KeyEncoder) -> Codes:
     """The buyers who stand for many people: a till, or an account for deleted customers' orders."""
+    buyer, day = sold.buyer, sold.timestamp // DAY
     names, first, orders = np.unique(buyer, return_index=True, return_counts=True)
     busiest = best(orders * (names != NOBODY), BUSIEST)
     busiest = busiest[(orders[busiest] >= BUSY_ORDERS) & (names[busiest] != NOBODY)]
-    accounts = encoder.decode(names[busiest[is_customer[first[busiest]]]])
+    accounts = encoder.decode(names[busiest[sold.is_customer[first[busiest]]]])
     shared = encoder.encode(placeholder_accounts(shop.schema, accounts)).tolist()
     for name in names[busiest[orders[busiest] >= TILL_ORDERS_A_DAY * TILL_DAYS]].tolist():
         days, baskets = day[buyer == name], set(contents[buyer == name].tolist())
         busy_days = np.count_nonzero(np.unique(days, return_counts=True)[1] >= TILL_ORDERS_A_DAY)
-        if (
-            busy_days >= max(TILL_DAYS, len(set(days.tolist())) / 2)
-            and len(baskets) >= TILL_BASKETS
-        ):
+        is_daily = busy_days >= max(TILL_DAYS, len(set(days.tolist())) / 2)
+        if is_daily and len(baskets) >= TILL_BASKETS:
             shared.append(name)
     return np.array(shared, np.int64)
 
@@ -136,7 +129,7 @@ def _as_the_shop_knows_them(
     if not orders:
         return lines.buyer
     of_orders = filter_in(counted_lines(shop), shop.schema.order.key_lookup, orders)
-    in_shop = PurchaseArrays.joined(read_shop(shop, encoder, of_orders))
+    in_shop = PurchaseArrays.joined(read_shop(shop, encoder, list(of_orders)))
     named = in_shop[in_shop.buyer != NOBODY]
     person = look_up(lines.order, named.order, named.buyer, default=lines.buyer)
     known_as = np.unique(np.stack([person[is_erased], lines.buyer[is_erased]]), axis=1)

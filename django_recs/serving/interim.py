@@ -17,9 +17,9 @@ from django_recs.engine.ranking.ranker import Ranker
 from django_recs.engine.training.prepare import prepare
 from django_recs.engine.training.row_builder import RowBuilder
 from django_recs.internals import under_test
-from django_recs.mirror.key_codes import KeyEncoder
-from django_recs.mirror.lines import Line, counted_lines, read_lines
-from django_recs.mirror.purchase_arrays import PurchaseArrays
+from django_recs.mirror.key_codes import NOBODY, KeyEncoder
+from django_recs.mirror.lines import counted_lines
+from django_recs.mirror.purchase_arrays import PurchaseArrays, read_shop
 from django_recs.models import ForgottenOrder, Purchase
 from django_recs.privacy.buyers import tell_buyers_apart
 from django_recs.shop import Shop
@@ -76,18 +76,17 @@ def interim_snapshot(shop: Shop, alias: str | None, token: str | None) -> Interi
 def _up_to_date(kept: InterimSnapshot | None, shop: Shop, alias: str | None) -> InterimSnapshot:
     """The one that is kept, unless the lines or the products have changed."""
     counted = counted_lines(shop, router.db_for_read(shop.schema.line_model), returns=True)
-    latest = _newest(counted, LATEST_LINES)
-    lines = _not_erased(read_lines(shop.schema, latest.order_by("pk")), alias)
+    latest, encoder = _newest(counted, LATEST_LINES), KeyEncoder()
+    lines = _not_erased(PurchaseArrays.joined(read_shop(shop, encoder, [latest])), encoder, alias)
     products = shop.schema.product_model._base_manager.all()
     newest = _newest(products, NEWEST_PRODUCTS)
-    sold = {line.product for line in lines} if newest is not products else ()
+    sold = encoder.decode(np.unique(lines.product)) if newest is not products else ()
     catalogue = read_catalogue(shop.schema, only=[newest, *filter_in(products, "pk", sold)])
-    source = lines, catalogue.keys, catalogue.fingerprints.tobytes(), catalogue.prices.tobytes()
+    arrays = lines.hashes(), catalogue.fingerprints, catalogue.prices
+    source = catalogue.keys, [array.tobytes() for array in arrays]
     if kept and kept.source == source:
         return kept
-    encoder = KeyEncoder()
-    purchases = PurchaseArrays.of_lines(lines, encoder).after_returns()
-    purchases = tell_buyers_apart(shop, purchases, encoder, from_mirror=False)
+    purchases = tell_buyers_apart(shop, lines.after_returns(), encoder, from_mirror=False)
     sources = assemble(purchases, catalogue, given_away(shop, latest))
     prepared = prepare(sources.dataset, OPTIONS)
     return InterimSnapshot(
@@ -105,11 +104,11 @@ def _newest(rows: QuerySet[Any], count: int) -> QuerySet[Any]:
     return rows.filter(pk__gt=last_left_out[0]) if last_left_out else rows
 
 
-def _not_erased(lines: list[Line], alias: str | None) -> list[Line]:
+def _not_erased(lines: PurchaseArrays, encoder: KeyEncoder, alias: str | None) -> PurchaseArrays:
     """Only our tables tell which orders were erased: without them, any nameless one may be."""
     if alias is None:
-        return [line for line in lines if line.customer or line.guest]
+        return lines[lines.buyer != NOBODY]
     markers = ForgottenOrder.objects.using(alias).filter(source=Purchase.SHOP)
-    orders = {line.order for line in lines}
-    erased = set(rows_in(markers.values_list("order", flat=True), "order", orders))
-    return [line for line in lines if line.order not in erased]
+    orders = encoder.decode(np.unique(lines.order))
+    erased = rows_in(markers.values_list("order", flat=True), "order", orders)
+    return lines[~np.isin(lines.order, encoder.encode(erased))]

@@ -65,7 +65,7 @@ class ProductPath:
         """What is read from a line. ``translator`` makes a product's key of it."""
         return self._recommended(f"{self.lookup}__")
 
-    def translator(self, values: Collection[Any] | None = None) -> Callable[[Any], str] | None:
+    def translator(self, values: Iterable[Any] | None = None) -> Callable[[Any], str] | None:
         """Gives the key for each of these values, or for any; empty if there is no such product.
 
         None if a line's value is the key already.
@@ -113,7 +113,7 @@ class PlainProductPath(ProductPath):
         # Not a filter, which could tempt a database to find an order's lines by their type.
         return Case(When(self.of_type, then=self.lookup)) if self.of_type else F(self.lookup)
 
-    def translator(self, values: Collection[Any] | None = None) -> Callable[[Any], str]:
+    def translator(self, values: Iterable[Any] | None = None) -> Callable[[Any], str]:
         wanted = None if values is None else set(map(self._as_matched, values)) - {None}
         found: dict[str | None, str] = {}
         for value, key in self.keys_by(self.match.key_lookup, wanted):

@@ -17,7 +17,8 @@ from django.utils import timezone
 from django_recs import history, recommend
 from django_recs.db import columns
 from django_recs.mirror import reconcile
-from django_recs.models import Purchase, State
+from django_recs.mirror import sync as syncing
+from django_recs.models import Purchase, Removal, State
 from django_recs.shop import keys
 from tests.shopping import customer, order, product, rebuild, titles, two_tastes
 from tests.store.models import Order, OrderLine, Product
@@ -159,6 +160,7 @@ def test_sync_orders_takes_what_update_changed():
 def test_reconciling_syncs_only_the_orders_that_differ():
     two_tastes()
     assert sync() == "Synced 20 orders; 160 lines count."
+    assert not copies_in(sync)
     ids = set(Purchase.objects.values_list("pk", flat=True))
     first, second = OrderLine.objects.order_by("pk")[:2]
     # Quantities swapped within an order keep every count and sum.
@@ -183,8 +185,9 @@ def test_reconciling_repairs_our_own_table_and_leaves_other_sources():
     assert Purchase.objects.filter(source="recorded").count() == 1
 
 
-def test_reconciling_does_not_undo_a_fresher_sync():
-    placed = order("c", "tea")
+@pytest.mark.parametrize("buyer", ["c", None])
+def test_reconciling_does_not_undo_a_fresher_sync(buyer):
+    placed = order(buyer, "tea", email="c@example.com")
     Purchase.objects.all().delete()
     cancelled = []
 
@@ -312,11 +315,43 @@ def test_any_sequence_of_writes_ends_with_purchases_equal_to_the_lines(seed, mon
     assert sync().startswith("Synced 0 orders")
 
 
-def test_a_first_sync_tells_postgresql_what_the_new_table_holds(monkeypatch):
+def copies_in(action):
+    """How many statements copy purchases inside the database."""
+    with CaptureQueriesContext(connection) as queries:
+        action()
+    return sum("INSERT" in query["sql"] and "store_orderline" in query["sql"] for query in queries)
+
+
+def test_a_first_sync_stores_what_checkouts_would_have_and_copies_only_once(monkeypatch):
+    monkeypatch.setattr(syncing, "LINES_PER_COPY", 3)
+    for number in range(6):
+        order(f"c{number}", "tea", "jam", milk=-1, nothing=0)
+    order(None, "tea", email="guest@example.com")
+    order(None, "tea", "jam")
+    latest = order("c0", "tea", "jam")
+    history.forget(customer("c1"))
+    rebuild()
+    by_checkouts = mirrored()
+    Purchase.objects.exclude(order=latest.pk, product=product("tea").pk).delete()
+
+    assert bool(copies_in(sync)) == (connection.vendor != "mysql")
+
+    assert mirrored() == by_checkouts
+    # Nothing had to be corrected, so the erased customer's key was never stored.
+    assert not Removal.objects.exists()
+    Purchase.objects.filter(order=Order.objects.earliest("pk").pk).delete()
+    assert not copies_in(sync)
+    assert mirrored() == by_checkouts
+
+
+@pytest.mark.parametrize("guests", [False, True])
+def test_a_first_sync_tells_postgresql_what_the_new_table_holds(monkeypatch, guests):
     if connection.vendor != "postgresql":
         pytest.skip("Only PostgreSQL misjudges a table that it has not sampled.")
     monkeypatch.setattr(reconcile, "ORDERS_PER_SYNC", 5)
     two_tastes()
+    if guests:
+        Order.objects.update(user=None, email="guest@example.com")
     sync()
     with connection.cursor() as cursor:
         cursor.execute("SELECT reltuples FROM pg_class WHERE relname = 'django_recs_purchase'")

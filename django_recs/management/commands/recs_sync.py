@@ -17,6 +17,7 @@ class Command(ProgressCommand):
         reconciler = Reconciler(get_shop(), self.progress)
         reconciler.compare_all()
         if reconciler.orders_synced:
-            request_rebuild()
+            # A build that ran beside the copy may have taken rows for seen before their commit.
+            request_rebuild(full=reconciler.has_copied)
         lines = Purchase.from_shop().count()
         self.say(f"Synced {reconciler.orders_synced:,} orders; {lines:,} lines count.")

@@ -7,7 +7,7 @@ from django.db import connection
 from django.template import Context, Template
 
 from django_recs import checks, history, recommend, results
-from django_recs.models import Build, Earning, Purchase, Similarity
+from django_recs.models import Build, Earning, Purchase, PurchaseRow, Similarity
 from django_recs.results import attribution
 from django_recs.scheduling import request_rebuild
 from django_recs.shop import get_shop
@@ -51,8 +51,11 @@ def test_orders_are_copied_as_they_come_and_go(filled, till, committed):
     assert titles(recommend.buy_again(ann)) == ["pan"]
     assert Purchase.objects.filter(customer="").count() == 1
     assert synced() == "Synced 0 orders; 50 lines count."
+    rows = Purchase.objects.values_list(*PurchaseRow._fields)
+    by_checkouts = set(rows.all())
     Purchase.objects.all().delete()
     assert synced() == "Synced 18 orders; 50 lines count."
+    assert set(rows.all()) == by_checkouts
     assert titles(recommend.buy_again(ann)) == ["pan"]
 
 
