@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from django_recs.engine.data import Floats, Indices
-from django_recs.engine.data.arrays import matmul
 from django_recs.engine.ranking.scorer import Scorer
 
-MAX_ANSWERS = 12
+# The candidates that a case keeps, and the most right answers among them.
+SLOTS, MAX_ANSWERS = 48, 12
 # With fewer cases, those that are held back could prove nothing.
 MIN_CASES = 100
 # Each network holds back one buyer in so many.
@@ -40,17 +40,17 @@ ABSENT = -1e4
 class Examples:
     """Cases to learn from, in a few large arrays that go back to the system when freed.
 
-    Each case keeps ``slots`` of its candidates: its right answers, and a sample of the wrong ones.
+    Each case keeps ``SLOTS`` of its candidates: its right answers, and a sample of the wrong ones.
     """
 
-    def __init__(self, capacity: int, slots: int, feature_count: int) -> None:
-        self.count = 0
-        self.features = np.zeros((capacity, slots, feature_count), np.float32)
-        self.targets = np.zeros((capacity, slots), np.float32)
+    def __init__(self, capacity: int, feature_count: int) -> None:
+        self.count = self.answers = 0
+        self.features = np.zeros((capacity, feature_count, SLOTS), np.float32)
+        self.targets = np.zeros((capacity, SLOTS), np.float32)
         # The logarithm of how many candidates each slot stands for.
-        self.offsets = np.zeros((capacity, slots), np.float32)
+        self.offsets = np.zeros((capacity, SLOTS), np.float32)
         # Each slot's item and cutoff, as one number.
-        self.item_windows = np.zeros((capacity, slots), np.intp)
+        self.item_windows = np.zeros((capacity, SLOTS), np.intp)
         self.buyers = np.zeros(capacity, np.intp)
         self.random = np.random.default_rng(0)
 
@@ -67,48 +67,48 @@ class Examples:
         # As in NDCG, a case with many right answers is worth little more than a case with one.
         worth = len(hits) / answers**0.5
         hits = self.random.permutation(hits)[:MAX_ANSWERS]
-        slots = np.zeros(self.targets.shape[1], np.intp)
-        sampled = self.random.permutation(misses)[: len(slots) - len(hits)]
+        slots = np.zeros(SLOTS, np.intp)
+        sampled = self.random.permutation(misses)[: SLOTS - len(hits)]
         used = len(hits) + len(sampled)
         slots[: len(hits)], slots[len(hits) : used] = hits, sampled
         targets, offsets = self.targets[self.count], self.offsets[self.count]
         targets[: len(hits)] = worth / len(hits)
         offsets[len(hits) : used], offsets[used:] = np.log(len(misses) / len(sampled)), ABSENT
-        self.features[self.count], self.item_windows[self.count] = (
-            features.T[slots],
-            item_windows[slots],
-        )
-        self.buyers[self.count] = buyer
+        self.features[self.count] = features.take(slots, axis=1)
+        self.item_windows[self.count], self.buyers[self.count] = item_windows[slots], buyer
         self.count += 1
+        self.answers += len(hits)
 
 
 def _forward(parameters: list[Floats], features: Floats) -> tuple[Floats, Floats]:
-    """What the network adds to each slot's score, and its hidden units."""
-    linear, hidden, bias, output = parameters
-    flat = features.reshape(-1, features.shape[-1])
-    units = matmul(flat, hidden)
-    units += bias
-    np.maximum(units, 0, out=units)
-    return (matmul(flat, linear) + matmul(units, output)).reshape(features.shape[:2]), units
+    """What each network adds to the scores, in shape (cases, networks, slots), and its units.
+
+    Each case is multiplied on its own, which is too little work for BLAS to wake its threads.
+    """
+    linear, hidden, output = parameters
+    units = hidden.reshape(NETWORKS * UNITS, -1) @ features
+    units = np.maximum(units, 0, out=units).reshape(len(features), NETWORKS, UNITS, -1)
+    return linear @ features + (output[:, None] @ units)[:, :, 0], units
 
 
 def gradients(
     parameters: list[Floats], features: Floats, offsets: Floats, targets: Floats
 ) -> tuple[list[Floats], Floats]:
-    """The gradients of the summed cross-entropy, and the targets that the model expected.
+    """The gradients of the summed cross-entropy, and the targets that the networks expected.
 
-    Features have shape (cases, slots, features).
+    Features have shape (cases, features, slots), and targets (cases, networks, slots).
     """
-    flat, output = features.reshape(-1, features.shape[-1]), parameters[-1]
+    _, hidden, output = parameters
     logits, units = _forward(parameters, features)
     logits += offsets
-    chances = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -50))
-    chances *= (targets.sum(axis=1) / chances.sum(axis=1))[:, None]
-    errors = (chances - targets).ravel()
-    active = np.sign(units)
-    active *= errors[:, None]
-    of_hidden, of_bias = matmul(flat.T, active) * output, active.sum(axis=0) * output
-    return [matmul(errors, flat), of_hidden, of_bias, errors @ units], chances
+    chances = np.exp(np.maximum(logits - logits.max(axis=2, keepdims=True), -50))
+    chances *= targets.sum(axis=2, keepdims=True) / chances.sum(axis=2, keepdims=True)
+    errors, by_slot = chances - targets, features.transpose(0, 2, 1)
+    active = np.multiply(units > 0, errors[:, :, None], out=units)
+    of_units = (active.reshape(len(features), NETWORKS * UNITS, -1) @ by_slot).sum(axis=0)
+    of_units = of_units.reshape(hidden.shape)
+    of_linear, of_output = (errors @ by_slot).sum(axis=0), (of_units * hidden).sum(axis=2)
+    return [of_linear, of_units * output[:, :, None], of_output], chances
 
 
 class Adam:
@@ -140,42 +140,37 @@ def fit(
         return default
     features, targets = examples.features[:count], examples.targets[:count]
     targets /= targets.sum() / count
-    # Cases with many right answers each tell more, and need less of it.
-    shrinkage *= count / np.count_nonzero(targets)
-    by_default = features @ default.linear
-    offsets = examples.offsets[:count] + by_default
+    by_default = default.linear @ features
     features, mean, scale = _standardised(features)
-    item_windows = np.unique(examples.item_windows[:count], return_inverse=True)[1].reshape(
-        targets.shape
-    )
-    random = np.random.default_rng(0)
+    item_windows = np.unique(examples.item_windows[:count], return_inverse=True)[1]
     buyers = np.unique(examples.buyers[:count], return_inverse=True)[1]
-    networks, changes = [], np.zeros_like(offsets)
-    for number in range(NETWORKS):
-        is_held_back = buyers % FOLDS == number
-        learnt_from = np.flatnonzero(~is_held_back)
-        networks.append(
-            _descend(
-                features, offsets, targets, item_windows, learnt_from, shrinkage, random, progress
-            )
-        )
-        changes[is_held_back] = _forward(networks[-1], features[is_held_back])[0]
+    # Shape (cases, networks, 1).
+    is_held_back = (buyers[:, None] % FOLDS == np.arange(NETWORKS))[:, :, None]
+    networks = _descend(
+        features,
+        examples.offsets[:count] + by_default,
+        targets[:, None] * ~is_held_back,
+        item_windows.reshape(targets.shape),
+        # Cases with many right answers each tell more, and need less of it.
+        shrinkage / np.count_nonzero(targets),
+        progress,
+    )
+    changes = (_forward(networks, features)[0] * is_held_back).sum(axis=1)
     trust = _trust(examples, by_default, changes, buyers)
     if not trust:
         return default
     # Side by side, they are one wider network.
-    linears, *layers = zip(*networks, strict=True)
-    hidden, bias, output = map(np.hstack, layers)
-    varied = scale > 0
-    linear, weights = default.linear.copy(), np.zeros((len(output), len(scale)), np.float32)
-    linear[varied] += trust * np.mean(linears, axis=0) * scale[varied]
-    weights[:, varied] = hidden.T * scale[varied]
+    linears, hidden, output = networks
+    hidden, varied = np.concatenate(hidden), scale > 0
+    linear, weights = default.linear.copy(), np.zeros((len(hidden), len(scale)), np.float32)
+    linear[varied] += trust * linears[:, :-1].mean(axis=0) * scale[varied]
+    weights[:, varied] = hidden[:, :-1] * scale[varied]
     return Scorer(
         task=default.task,
         linear=linear,
         hidden=weights,
-        bias=(bias - weights @ mean)[:, None],
-        output=output * (trust / NETWORKS),
+        bias=(hidden[:, -1] - weights @ mean)[:, None],
+        output=output.ravel() * (trust / NETWORKS),
     )
 
 
@@ -207,15 +202,18 @@ def _trust(examples: Examples, by_default: Floats, changes: Floats, buyers: Indi
 def _standardised(features: Floats) -> tuple[Floats, Floats, Floats]:
     """Those features that varied, with each feature's mean and the factor that it was scaled by.
 
-    One that never varied has a factor of zero, and keeps its default weight.
+    One that never varied has a factor of zero, and keeps its default weight. A last feature of
+    ones is added, whose weights are the units' biases.
     """
-    columns = features.reshape(-1, features.shape[-1])
-    mean = columns.mean(axis=0, dtype=np.float64).astype(np.float32)
-    columns -= mean
-    spread = np.sqrt(np.einsum("ij,ij->j", columns, columns) / len(columns))
+    count = features[:, 0].size
+    mean = (features.sum(axis=0).sum(axis=1, dtype=np.float64) / count).astype(np.float32)
+    features -= mean[:, None]
+    spread = np.sqrt(np.einsum("ijk,ijk->j", features, features) / count)
     scale = np.where(spread > 1e-3, 1 / np.maximum(spread, MIN_SPREAD), 0).astype(np.float32)
-    columns *= scale
-    return features.compress(scale > 0, axis=2), mean, scale
+    features *= scale[:, None]
+    varied = features.take([*np.flatnonzero(scale), 0], axis=1)
+    varied[:, -1] = 1
+    return varied, mean, scale
 
 
 def _descend(
@@ -223,39 +221,31 @@ def _descend(
     offsets: Floats,
     targets: Floats,
     item_windows: Indices,
-    cases: Indices,
-    shrinkage: float,
-    random: np.random.Generator,
+    decay: float,
     progress: Callable[[], None],
 ) -> list[Floats]:
-    """Fits one network to these of the cases."""
-    count, width = len(cases), features.shape[-1]
-    decay = np.float32(shrinkage / count)
-    parameters = [
-        np.zeros(width, np.float32),
-        random.standard_normal((width, UNITS), np.float32) / np.float32(width**0.5),
-        np.zeros(UNITS, np.float32),
-        np.zeros(UNITS, np.float32),
-    ]
+    """Fits all the networks at once, each to its own targets."""
+    random, (count, width, _) = np.random.default_rng(0), features.shape
+    hidden = random.standard_normal((NETWORKS, UNITS, width), np.float32) / np.float32(width**0.5)
+    parameters = [np.zeros_like(hidden[:, 0]), hidden, np.zeros_like(hidden[:, :, 0])]
     batches = max(count // BATCH, 1)
     epochs = min(max(EPOCHS, STEPS // batches), MAX_EPOCHS)
     adam = Adam(parameters, epochs * batches)
     # A promotion makes one item sell in one window, for no reason that the features show. Each
     # item gets a factor for each window to absorb that, or the weights would learn it by heart.
-    bought = np.bincount(
-        item_windows[cases].ravel(), targets[cases].ravel(), item_windows.max() + 1
-    )
-    item_window_bias, expected = np.ones(len(bought)), np.zeros_like(targets)
+    bought = np.bincount(item_windows.ravel(), targets.mean(axis=1).ravel())
+    item_window_bias, expected = np.ones(len(bought)), np.zeros_like(offsets)
     for _ in range(epochs):
         progress()
         shifted = offsets + np.log(item_window_bias, dtype=np.float32)[item_windows]
-        for batch in np.array_split(random.permutation(cases), batches):
-            found, expected[batch] = gradients(
-                parameters, features[batch], shifted[batch], targets[batch]
+        for batch in np.array_split(random.permutation(count), batches):
+            found, chances = gradients(
+                parameters, features[batch], shifted[batch, None], targets[batch]
             )
+            expected[batch] = chances.mean(axis=1)
             adam.step(
                 [
-                    gradient / np.float32(len(batch)) + decay * parameter
+                    gradient / np.float32(len(batch)) + np.float32(decay) * parameter
                     for gradient, parameter in zip(found, parameters, strict=True)
                 ]
             )
