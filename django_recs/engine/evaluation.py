@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from django_recs.engine.data import BuildOptions, Dataset, LineKind, Positions
 from django_recs.engine.data.arrays import best
 from django_recs.engine.data.shop_time import Clock
-from django_recs.engine.questions import LEARNT, Task
+from django_recs.engine.questions import SCORED, Task
 from django_recs.engine.strategies import BEST_SELLERS, BLEND, follows_strategy
 from django_recs.engine.training import learning
 from django_recs.engine.training.prepare import BuildTables
@@ -68,7 +68,7 @@ def _by_strategy(task: Task) -> bool:
 
 
 # Those in which the strategy has a say come first.
-EVALUATED = sorted(LEARNT, key=_by_strategy, reverse=True)
+EVALUATED = sorted(SCORED, key=_by_strategy, reverse=True)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

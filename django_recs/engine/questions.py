@@ -1,4 +1,4 @@
-"""The questions that the blend answers. Each has its own weights, and is scored on its own."""
+"""The questions that the blend answers. Each is scored on its own, and has its own weights."""
 
 from dataclasses import dataclass
 
@@ -26,7 +26,9 @@ def _plain(list_type: ListType) -> Task:
 PAGE = Task("page", lists.CUSTOMERS_LIKE_YOU, anchors=1)
 CART = Task("cart", lists.ALSO_BOUGHT, anchors=5)
 TASKS = {task.name: task for task in (*map(_plain, lists.LISTS.values()), PAGE, CART)}
-LEARNT = [task for task in TASKS.values() if task.list_type.learns]
+SCORED = [task for task in TASKS.values() if task.list_type.learns]
+# What is bought with a single product is what its page shows a visitor, so they share weights.
+LEARNT = [task for task in SCORED if task.name != lists.ALSO_BOUGHT.name]
 
 
 def task_of(list_type: ListType, *, has_history: bool, context: int) -> Task:
@@ -34,6 +36,6 @@ def task_of(list_type: ListType, *, has_history: bool, context: int) -> Task:
     list_type = lists.CUSTOMERS_LIKE_YOU if list_type == lists.RANK else list_type
     if list_type == PAGE.list_type and context:
         return PAGE
-    if list_type == CART.list_type and (has_history or context > 1):
-        return CART
+    if list_type == CART.list_type:
+        return CART if has_history or context > 1 else PAGE
     return TASKS[list_type.name]

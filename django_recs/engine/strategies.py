@@ -24,8 +24,6 @@ class Strategy:
     """What a strategy needs from a build, and so how the ranker scores by it."""
 
     name: str
-    # Whether customers' rows link to what their peers bought, which the blend weighs.
-    links_to_peers: bool = False
     # Whether customers' rows hold the exact nearest neighbours and the sums of their purchases.
     # One order then changes the rows of customers who did not place it.
     exact_neighbours: bool = False
@@ -44,14 +42,10 @@ class Strategy:
             return {}
         return {self.name: resolve_name(f"django_recs.engine.embeddings.{self.embedding}")()}
 
-    def reads_customer_row(self, list_type: ListType) -> bool:
-        reads = self.exact_neighbours or (self.links_to_peers and not list_type.holds_categories)
-        return reads and follows_strategy(list_type)
-
 
 # What an evaluation measures every strategy against.
 BEST_SELLERS = "best_sellers"
-BLEND = Strategy("blend", links_to_peers=True)
+BLEND = Strategy("blend")
 STRATEGIES = {
     strategy.name: strategy
     for strategy in (

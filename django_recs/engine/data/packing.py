@@ -1,7 +1,6 @@
 """The bytes of a stored row.
 
 A link is one 32-bit word: 21 bits of position, 3 of graph and 8 of strength, on a log scale.
-In ``Graph.SAME_CUSTOMERS``, an odd strength marks a link that rests on two buyers or more.
 A product's row is a run of links, so that many rows decode in one step.
 A change to these bytes, or to a stored array, needs a new ``FORMAT`` in ``storage.manifest``.
 """
@@ -18,7 +17,7 @@ from django_recs.engine.data import Floats, Indices, Positions, no_positions
 
 Links: TypeAlias = NDArray[np.uint32]
 
-HEADER = struct.Struct("<3I")
+HEADER = struct.Struct("<2I")
 LINK = np.dtype("<u4")
 POSITION_SHIFT = 11
 GRAPH_SHIFT = 8
@@ -30,26 +29,26 @@ STRENGTHS = np.exp2(-np.arange(256) / STEPS_PER_HALVING).astype(np.float32)
 
 
 class Graph(IntEnum):
-    """The kinds of link that lead to an item."""
+    """The kinds of link that lead from one item to another."""
 
-    # From a product
     SAME_CUSTOMERS = 0
     SAME_ORDER = 1
     BOUGHT_NEXT = 2
     SIMILAR_TEXT = 3
     SAME_VISIT = 4
-    # From a customer
-    NEIGHBOURS_BOUGHT = 5
 
 
 # By ``Graph``: whether its links rest on purchases.
 PURCHASE_GRAPHS = np.array([each not in (Graph.SIMILAR_TEXT, Graph.SAME_VISIT) for each in Graph])
 
 
-class SharedOrders(IntEnum):
-    """These take the place of ``Graph.SAME_ORDER`` in a link that rests on three buyers or more."""
+class Proven(IntEnum):
+    """These take the place of its graph in a link that several buyers bear out."""
 
-    AS_BY_CHANCE = 6
+    # In ``Graph.SAME_CUSTOMERS``: two buyers or more.
+    TWO_BUYERS = 5
+    # In ``Graph.SAME_ORDER``: three buyers or more, in no more orders than by chance, or in more.
+    REPEATED = 6
     OFTEN = 7
 
 
@@ -64,30 +63,20 @@ class LinkTags(NamedTuple):
 
 
 _codes, _steps = np.divmod(np.arange(TAG_MASK + 1), 1 << GRAPH_SHIFT)
-_repeated = np.isin(_codes, list(SharedOrders))
 TAGS = LinkTags(
-    np.where(_repeated, Graph.SAME_ORDER, _codes),
+    np.array([*Graph, Graph.SAME_CUSTOMERS, Graph.SAME_ORDER, Graph.SAME_ORDER])[_codes],
     STRENGTHS[_steps],
-    _repeated,
-    _codes == SharedOrders.OFTEN,
-    _repeated | (_codes == Graph.SAME_CUSTOMERS) & (_steps % 2 == 1),
+    _codes >= Proven.REPEATED,
+    _codes == Proven.OFTEN,
+    _codes >= Proven.TWO_BUYERS,
 )
 
 
-def pack_links(
-    positions: NDArray[Any], strengths: NDArray[Any], graph: Graph | SharedOrders
-) -> Links:
+def pack_links(positions: NDArray[Any], strengths: NDArray[Any], graph: Graph | Proven) -> Links:
     """Strengths are above zero and at most one."""
     steps = np.rint(np.log2(strengths) * -STEPS_PER_HALVING).clip(0, 255).astype(LINK)
     links: Links = positions.astype(LINK) << POSITION_SHIFT | graph.value << GRAPH_SHIFT | steps
     return links
-
-
-def marked(strengths: Floats, has_two_buyers: NDArray[np.bool_]) -> Floats:
-    """The nearest strengths that are packed as odd for these links, and as even for the others."""
-    steps = (np.log2(strengths) * -STEPS_PER_HALVING).clip(1, 254)
-    steps = 2 * np.rint((steps - has_two_buyers) / 2) + has_two_buyers
-    return np.asarray(STRENGTHS.take(steps.astype(np.intp)))
 
 
 def unpack_links(data: bytes) -> tuple[Indices, Indices, Floats]:
@@ -123,17 +112,15 @@ class Sums:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class CustomerData:
-    """A customer's row: three lengths, then the fields in order, in 32-bit words."""
+    """A customer's row: two lengths, then the fields in order, in 32-bit words."""
 
     similarities: Floats
-    links: bytes = b""
     products: Sums = field(default_factory=Sums)
     categories: Sums = field(default_factory=Sums)
 
     def pack(self) -> bytes:
-        lengths = [len(self.similarities), len(self.links) // 4, len(self.products.positions)]
+        lengths = [len(self.similarities), len(self.products.positions)]
         parts = [HEADER.pack(*lengths), self.similarities.astype("<f4").tobytes()]
-        parts.append(self.links)
         for sums in (self.products, self.categories):
             if len(sums.positions):
                 parts.append(sums.positions.astype("<i4").tobytes())
@@ -142,13 +129,11 @@ class CustomerData:
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
-        similarities, links, products = HEADER.unpack_from(data or bytes(HEADER.size))
-        links_start = HEADER.size + 4 * similarities
-        products_start = links_start + 4 * links
+        similarities, products = HEADER.unpack_from(data or bytes(HEADER.size))
+        products_start = HEADER.size + 4 * similarities
         categories_start = products_start + 8 * products
         return cls(
-            similarities=np.frombuffer(data[HEADER.size : links_start], "<f4"),
-            links=data[links_start:products_start],
+            similarities=np.frombuffer(data[HEADER.size : products_start], "<f4"),
             products=_unpack_sums(data[products_start:categories_start]),
             categories=_unpack_sums(data[categories_start:]),
         )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix, hstack, vstack
 
 from django_recs.engine.data import Floats
-from django_recs.engine.data.packing import Graph, SharedOrders, pack_links
+from django_recs.engine.data.packing import Graph, Proven, pack_links
 
 Matrix: TypeAlias = "csr_matrix[np.float32]"
 
@@ -125,7 +125,7 @@ def without_self(rows: Matrix, positions: NDArray[Any]) -> Matrix:
     return select(rows, rows.indices != per_entry(rows, positions))
 
 
-def packed_rows(graphs: dict[Graph | SharedOrders, Matrix]) -> list[bytes]:
+def packed_rows(graphs: dict[Graph | Proven, Matrix]) -> list[bytes]:
     """Each row's links in all the graphs."""
     columns = []
     for graph, rows in graphs.items():

@@ -87,7 +87,7 @@ class BuiltItems:
         self.by_trend: Indices = np.lexsort((turns, -self.trending))
         self.trend_rank = self.by_trend.argsort()
         # How well it sells, beside the average, with a few sales counting for little.
-        lately = np.exp(self.sales[:, SALES.names.index("buyers_64")])
+        lately = np.exp(self.sales[:, SALES.names.index("buyers_256")])
         lately += PRIOR_BUYERS + PRIOR_SHARE * lately.sum() / max(self.size, 1)
         self.popularity: Floats = lately * (self.size / (lately.sum() + 1e-9))
         self.reorder_days: Floats = trends["reorder_days"]

@@ -61,23 +61,21 @@ class Evidence:
 class Discovery:
     """The candidates for one caller, with all that their features are computed from."""
 
-    def __init__(self, caller: Caller, rows: Mapping[int, bytes], customer_links: bytes) -> None:
+    def __init__(self, caller: Caller, rows: Mapping[int, bytes]) -> None:
         self.caller, self.catalogue, self.profile = caller, caller.catalogue, caller.profile
         profile, sources = caller.profile, caller.sources
         # A page that is to be put in order needs a score for every one of its products.
         self._count = caller.items.size if caller.list_type == RANK else CANDIDATES
+        rows = self.catalogue.category_rows if caller.list_type.holds_categories else rows
         found = [rows.get(item, b"") for item in profile.items[sources].tolist()]
         self.taste = Taste(caller.products, self.catalogue.products)
         own, self._categories = self._own(), self._main_categories()
         seeds = np.concatenate([own, self._seeds(links=sum(map(len, found)) >> 2)])
-        self.evidence = Evidence([*found, customer_links], seeds, caller.items.size)
-        # The customer's own row comes last, and is history at full weight.
-        weights = np.zeros((2, len(sources) + 1), np.float32)
-        weights[:, :-1] = shares(profile.fresh[sources], profile.present[sources])
-        weights[0, -1] = bool(customer_links)
+        self.evidence = Evidence(found, seeds, caller.items.size)
         # The sources, and how much each says of the history and of the context.
-        self.sources, self.source_weights = profile.items[sources], weights[:, :-1]
-        links = self.evidence.totals(weights)
+        self.sources = profile.items[sources]
+        self.source_weights = shares(profile.fresh[sources], profile.present[sources])
+        links = self.evidence.totals(self.source_weights)
         # Drop purchase links to a product with one buyer: they would reveal that buyer's order.
         links *= caller.items.eligible[self.evidence.items] | ~PURCHASE_GRAPHS[:, None]
         if caller.list_type.finds_alternatives:
@@ -88,8 +86,7 @@ class Discovery:
         self.items = self.evidence.items[slots]
         # Shape (2, graphs, items): the links from the history, and those from the context.
         self.links = links.take(slots, axis=2)
-        # The same as rows. The last graph starts from a customer, so the context has none of it.
-        self.link_rows = self.links.reshape(2 * len(Graph), len(slots))[:-1]
+        self.link_rows = self.links.reshape(2 * GRAPHS, len(slots))
         self.sales = caller.items.sales.take(self.items, axis=0).T
 
     def _own(self) -> Indices:

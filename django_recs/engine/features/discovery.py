@@ -22,18 +22,19 @@ from django_recs.lists import ALSO_BOUGHT, CATEGORIES, CUSTOMERS_LIKE_YOU, SIMIL
 
 DISCOVERY: FeatureSet[Discovery] = FeatureSet()
 
-# The guess counts as so many lines of orders. The rest says how those are shared out: to like
-# titles, to what is viewed with the product, to its category, and to all products evenly.
-GUESS_LINES = 150
+# The guess counts as so many joint orders, and takes an order to have about so many other lines.
+GUESS_ORDERS, OTHER_LINES = 1.5, 2
+# How the guess is shared out: to like titles, to what is viewed with the product, to its category,
+# and to all products evenly.
 TEXT_WORTH, VISIT_WORTH, CATEGORY_WORTH = 0.15, 0.15, 0.2
 # Within a category, a word in common, such as a brand or a series, says much more.
 SHARED_WORDS = 16
 # One for the history, whose likeness is spread over many products, and one for the context.
 UNLIKE_WORTH = np.array([[0.25], [1]], np.float32)
 # Categories and catalogues count as no smaller than this, or each item's share would be huge.
-SMALL_CATEGORY, SMALL_CATALOGUE = 5, 300
-# A product at twice or half the price is guessed to be a quarter less likely.
-PRICE_WORTH = 0.4
+SMALL_CATEGORY, SMALL_CATALOGUE = 8, 300
+# A product at twice or half the price is guessed to be a fifth less likely.
+PRICE_WORTH = 0.3
 # By ``Graph``: how much a link by customers, by orders and by next orders says of an order.
 ORDER_WORTH = np.array([0.3, 1, 0.3], np.float32)
 # The strength of a link, and the share of a caller's interest, at which each starts to count.
@@ -53,8 +54,8 @@ OWN_SALES_COLUMNS = [SALES.names.index(name) for name in OWN_SALES]
 def expected(found: Discovery) -> Rows:
     """The share of the sources' next orders that will hold the item.
 
-    What past orders show is added to a guess from titles, categories, prices and sales. The guess
-    counts as a fixed number of lines, so it is everything at first and fades as the orders come.
+    A guess from titles, categories, prices and sales is multiplied by how far past orders exceed
+    it. A few imagined orders bear the guess out, so it is everything at first, and then fades.
     """
     if found.caller.list_type.holds_categories:
         return 0
@@ -72,7 +73,8 @@ def expected(found: Discovery) -> Rows:
     if catalogue.has_prices:
         guess *= np.exp(-PRICE_WORTH * found.price_gaps)
     seen = ORDER_WORTH @ linked[:, : len(ORDER_WORTH)]
-    expectation = seen + GUESS_LINES * _guess_share(found) * guess
+    imagined = GUESS_ORDERS * _guess_share(found) + 1e-12
+    expectation = guess * (seen + imagined) / (OTHER_LINES * guess + imagined)
     return np.log(expectation + 1e-12) * weights.any(axis=1, keepdims=True)
 
 
@@ -97,7 +99,6 @@ def price_gap(found: Discovery) -> Rows:
     Feature("bought_next", Family.BOUGHT_NEXT),
     Feature("similar_text", Family.TEXT),
     Feature("same_visit", Family.SAME_VISIT, {CATEGORIES: 0.2}),
-    Feature("neighbours_bought", Family.PEERS),
     Feature("present_same_customers", Family.SAME_CUSTOMERS, {CATEGORIES: 0.5}),
     Feature("present_same_order", Family.SAME_ORDER),
     Feature("present_bought_next", Family.BOUGHT_NEXT),
@@ -114,7 +115,6 @@ def links(found: Discovery) -> Rows:
     Feature("relative_bought_next", Family.BOUGHT_NEXT),
     Feature("relative_similar_text", Family.TEXT),
     Feature("relative_same_visit", Family.SAME_VISIT),
-    Feature("relative_neighbours_bought", Family.PEERS),
     Feature("relative_present_same_customers", Family.SAME_CUSTOMERS, {SIMILAR_PRODUCTS: 1.0}),
     Feature("relative_present_same_order", Family.SAME_ORDER),
     Feature("relative_present_bought_next", Family.BOUGHT_NEXT),

@@ -27,7 +27,7 @@ from django_recs.engine.ranking import guardrails
 from django_recs.engine.ranking.ordering import Picks, Ranking
 from django_recs.engine.ranking.reasons import Reasons
 from django_recs.engine.ranking.scorer import Scorer, features_of
-from django_recs.engine.strategies import STRATEGIES, follows_strategy
+from django_recs.engine.strategies import BLEND, STRATEGIES, follows_strategy
 
 NO_ITEMS = np.empty(0, np.intp)
 NO_PICKS = Picks(NO_ITEMS, np.empty(0, np.float32))
@@ -77,7 +77,8 @@ class Plan:
         if caller.discovers and not caller.items.eligible[caller.profile.items].any():
             # No others have bought the caller's items, so weights learnt from orders do not apply.
             self._scorer = ranker.defaults[caller.task.name]
-        self.needs_customer_row = ranker.strategy.reads_customer_row(caller.list_type)
+        follows = follows_strategy(caller.list_type)
+        self.needs_customer_row = follows and ranker.strategy.exact_neighbours
         self.rows_needed: Positions = no_positions()
         if caller.discovers and not caller.list_type.holds_categories:
             self.rows_needed = caller.profile.items[caller.sources].astype(np.int32)
@@ -92,10 +93,10 @@ class Plan:
         if scored:
             reasons = Reasons(caller, anchor_rows, liked=scored[0])
             if anchors:
-                scored = steered(*scored, self._discover(product_rows, None))
+                scored = steered(*scored, Discovery(caller, product_rows))
             family = Family.PEERS if strategy.exact_neighbours else Family.TASTE
             picks = Picks(*scored, shares=lambda item: {family: 1.0})
-        elif (found := self.candidates(product_rows, customer_row)) is not None:
+        elif (found := self.candidates(product_rows)) is not None:
             picks, reasons = blended(found, self._scorer), Reasons(caller, rows, self._liked(found))
             if isinstance(found, Reorder):
                 picks = guardrails.due_first(picks, found, fill=caller.query.fill)
@@ -113,39 +114,27 @@ class Plan:
     def _by_strategy(self, customer_row: bytes) -> tuple[Indices, Floats] | None:
         """Items in ascending order, and their scores. None leaves this caller to the blend."""
         caller, strategy = self._caller, self._strategy
-        if not follows_strategy(caller.list_type) or strategy.links_to_peers:
+        if not follows_strategy(caller.list_type) or strategy == BLEND:
             return None
         if strategy.exact_neighbours:
             return by_neighbours(caller, customer_row)
         return by_embedding(caller, strategy.name, strategy.embeddings()[strategy.name])
 
     def _liked(self, found: Discovery | Reorder) -> Indices:
-        """What similar customers bought. Categories have no customer rows to say so."""
-        if isinstance(found, Reorder):
+        """The categories that similar customers bought from. A product's reason names a source."""
+        if isinstance(found, Reorder) or not self._caller.list_type.holds_categories:
             return NO_ITEMS
-        by_category = self._caller.list_type.holds_categories
-        graph = Graph.SAME_CUSTOMERS if by_category else Graph.NEIGHBOURS_BOUGHT
-        return found.evidence.target.compress(found.evidence.graph == graph.value)
+        return found.evidence.target.compress(found.evidence.graph == Graph.SAME_CUSTOMERS.value)
 
-    def candidates(
-        self, product_rows: Mapping[int, bytes], customer_row: bytes | None
-    ) -> Discovery | Reorder | None:
+    def candidates(self, product_rows: Mapping[int, bytes]) -> Discovery | Reorder | None:
         """What the blend scores, and learns from. None when nothing is known of the caller."""
         caller = self._caller
         if caller.list_type.ranks == "own products":
             purchases = caller.history.purchases()
             return Reorder(caller, purchases) if len(purchases.item) else None
         if caller.discovers and len(caller.profile.items):
-            return self._discover(product_rows, customer_row)
+            return Discovery(caller, product_rows)
         return None
-
-    def _discover(self, product_rows: Mapping[int, bytes], customer_row: bytes | None) -> Discovery:
-        caller, links = self._caller, b""
-        if customer_row and self.needs_customer_row:
-            links = CustomerData.unpack(customer_row).links
-        if caller.list_type.holds_categories:
-            return Discovery(caller, caller.catalogue.category_rows, links)
-        return Discovery(caller, product_rows, links)
 
 
 def blended(found: Discovery | Reorder, scorer: Scorer) -> Picks:

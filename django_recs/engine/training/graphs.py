@@ -14,7 +14,7 @@ from scipy.special import betainc
 
 from django_recs.engine.data import MIN_BROWSERS, Floats, Indices, Positions, sparse
 from django_recs.engine.data.arrays import run_starts
-from django_recs.engine.data.packing import Graph, SharedOrders, marked
+from django_recs.engine.data.packing import Graph, Proven
 from django_recs.engine.data.purchases import Baskets, CustomerItems
 from django_recs.engine.data.shop_time import recency
 from django_recs.engine.data.sparse import Matrix
@@ -65,18 +65,11 @@ class Walk:
         out = sparse.scale_rows(out, 1 / (sparse.row_sums(out) + SHRINKAGE))
         return sparse.without_self(sparse.top_product(out, self.back, self.links + 1), positions)
 
-
-@dataclass(frozen=True, slots=True)
-class MarkedWalk(Walk):
-    """Also marks the links that two buyers bear out. It asks only an item's strongest few."""
-
-    def rows(self, positions: Positions) -> Matrix:
-        links = Walk.rows(self, positions)
+    def grade(self, links: Matrix, positions: Positions) -> dict[Graph | Proven, Matrix]:
+        """Sets apart the links that two of an item's strongest few buyers bear out."""
         buyers = sparse.strongest(self.out[positions], BUYERS_ASKED).sign() @ self.back.sign()
-        # For a moment, the sign tells which links two buyers share.
-        shared = links.sign().multiply(sparse.select(buyers, buyers.data > 1).sign())
-        links = csr_matrix(links - 2 * links.multiply(shared))
-        return sparse.with_data(links, marked(np.abs(links.data), links.data < 0))
+        shared = csr_matrix(links.multiply(buyers > 1))
+        return {Graph.SAME_CUSTOMERS: links - shared, Proven.TWO_BUYERS: shared}
 
 
 def same_customers(pairs: CustomerItems, buyer_factor: Any = 1) -> Walk:
@@ -90,7 +83,7 @@ def same_customers(pairs: CustomerItems, buyer_factor: Any = 1) -> Walk:
     del bought
     out = sparse.transposed(out)
     back = sparse.strongest(back, MAX_STEPS_BACK)
-    return MarkedWalk(out, back, links=100, linkable=pairs.linkable)
+    return Walk(out, back, links=100, linkable=pairs.linkable)
 
 
 def _order_weights(baskets: Baskets, pairs: CustomerItems) -> Floats:
@@ -189,7 +182,7 @@ class Companions:
         )
         self._length_ratio = (other_lines / orders.clip(1) / max(self._share.sum(), 1)).clip(1)
 
-    def grade(self, links: Matrix, positions: Positions) -> dict[Graph | SharedOrders, Matrix]:
+    def grade(self, links: Matrix, positions: Positions) -> dict[Graph | Proven, Matrix]:
         """Divides these products' links of shared orders by how much they rest on."""
         starts = run_starts(np.cumsum(self._work[positions]) // BATCH).tolist()
         batches = pairwise([*starts, len(positions)])
@@ -204,8 +197,8 @@ class Companions:
         )
         return {
             Graph.SAME_ORDER: links - repeated,
-            SharedOrders.AS_BY_CHANCE: repeated - often,
-            SharedOrders.OFTEN: often,
+            Proven.REPEATED: repeated - often,
+            Proven.OFTEN: often,
         }
 
     def _beyond_chance(self, together: Matrix, positions: Positions) -> NDArray[np.bool_]:
@@ -218,7 +211,10 @@ class Companions:
         # Chance is judged by the orders without the product, so that the pair does not raise it.
         elsewhere = (self._order_count * chance - joint).clip(0) + 0.5
         chance = (elsewhere / (self._order_count - orders + 1)).clip(max=1)
-        by_luck = betainc(joint, (orders - joint).clip(0) + 1, chance)
+        # The exact test is slow, and no pair passes it that is not a deviation above its mean.
+        tested = joint > orders * chance + np.sqrt(orders * chance * (1 - chance))
+        orders, joint, by_luck = orders[tested], joint[tested], np.ones(len(joint))
+        by_luck[tested] = betainc(joint, (orders - joint).clip(0) + 1, chance[tested])
         # Every product that sells is tried, and some pair or other will meet by luck.
         return np.asarray(by_luck * np.count_nonzero(self._share) < BY_LUCK)
 

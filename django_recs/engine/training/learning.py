@@ -29,17 +29,15 @@ from django_recs.lists import CUSTOMERS_LIKE_YOU
 WINDOWS = 5
 # Lists are served from fresh trends, so each window has this many cutoffs with their own.
 CUTOFFS = 3
-# A larger shop learns from its newest lines, in fewer windows.
+# Fewer windows do, if they hold so many lines. A very large shop learns from its newest lines.
+FEWEST_WINDOWS, ENOUGH_LINES = 3, 15_000
 MAX_LINES = 2_000_000
-FEWEST_WINDOWS = 3
-# How many cases a task learns from, shared among the cutoffs. To guess a customer's next new
-# product from their history alone is the hardest, and takes the most.
+# A task takes cases from each cutoff until they have about this many right answers.
+ANSWERS = 1200
+# And at most this many cases in all. To guess a customer's next new product from their history
+# alone is the hardest, and takes the most.
 USUAL_CASES = 3000
 CASES = {TASKS[CUSTOMERS_LIKE_YOU.name]: 7500}
-# The candidates that a case keeps. A small shop has few cases, and cannot waste what each tells.
-SLOTS = 48
-SMALL_SHOP_SLOTS = 128
-SMALL_SHOP_LINES = 10_000
 # The pull towards the default weights. Categories are few, and so are easily learnt by heart.
 SHRINKAGE = 40
 CATEGORY_SHRINKAGE = 600
@@ -63,13 +61,7 @@ def learn(dataset: Dataset, options: BuildOptions, progress: Progress) -> Arrays
 
 def _replay(dataset: Dataset, progress: Progress) -> dict[Task, Examples]:
     totals = {task: CASES.get(task, USUAL_CASES) for task in LEARNT}
-    sold = dataset.lines.product[dated_purchases(dataset)]
-    slots = SLOTS
-    if len(sold) < SMALL_SHOP_LINES:
-        slots = min(max(len(np.unique(sold)), SLOTS), SMALL_SHOP_SLOTS)
-    examples = {
-        task: Examples(totals[task], slots, len(features_of(task).names)) for task in totals
-    }
+    examples = {task: Examples(totals[task], len(features_of(task).names)) for task in totals}
     count, splits = _splits(dataset)
     replay = None
     for number, split in enumerate(splits):
@@ -78,22 +70,30 @@ def _replay(dataset: Dataset, progress: Progress) -> dict[Task, Examples]:
         if number % CUTOFFS == 0:
             replay = None
         cases = {
-            task: split.cases(task, total // count, varied=True) for task, total in totals.items()
+            task: split.cases(task, _wanted(examples[task], total // count), varied=True)
+            for task, total in totals.items()
         }
         if not any(cases.values()):
             continue
         if replay:
             replay.advance(split.past)
         else:
-            replay = Replay(split.past, BuildOptions(), None, report)
+            replay = Replay(split.past, BuildOptions(), None, report, graded=False)
         for task, listed in cases.items():
             _collect(replay, task, listed, number, examples[task])
     return examples
 
 
+def _wanted(examples: Examples, most: int) -> int:
+    """How many cases hold enough right answers, going by those so far."""
+    return (
+        min(most, ANSWERS * examples.count // examples.answers) if examples.answers else most // 2
+    )
+
+
 def _collect(replay: Replay, task: Task, cases: list[Case], number: int, into: Examples) -> None:
-    for case, (plan, customer_row) in zip(cases, replay.plans(cases), strict=True):
-        if (found := plan.candidates(replay.product_rows, customer_row)) is None:
+    for case, (plan, _) in zip(cases, replay.plans(cases), strict=True):
+        if (found := plan.candidates(replay.product_rows)) is None:
             continue
         answers = case.answers
         right = answers.take(answers.searchsorted(found.items), mode="clip") == found.items
@@ -140,8 +140,9 @@ def _splits(dataset: Dataset) -> tuple[int, Iterable[Split]]:
         hidden = dated & (np.random.default_rng(0).random(len(dated)) < HELD_OUT)
         past = replace(dataset, lines=select(lines, ~hidden))
         return 1, [Split(past, select(lines, hidden), dataset.product_categories)]
-    windows = WINDOWS if count < MAX_LINES else FEWEST_WINDOWS
     days = window_days(dataset, clock)
+    recent = np.count_nonzero(lines.time[dated] > clock.time(-FEWEST_WINDOWS * days))
+    windows = FEWEST_WINDOWS if recent >= ENOUGH_LINES else WINDOWS
     return windows * CUTOFFS, Split.windows(dataset, clock, days, windows, CUTOFFS)
 
 

@@ -34,7 +34,7 @@ from django_recs.lists import ListType
 
 CASES_PER_ORDER = 3
 # Of the varied cases, those whose customer is made a stranger, and those given a whole cart.
-UNUSUAL_SHARE = 0.15
+STRANGER_SHARE, CART_SHARE = 0.25, 0.15
 
 Progress = Callable[[str], None]
 BLOCK = 2000
@@ -140,9 +140,9 @@ class Split:
                 customer, most = int(self.future.customer[rows[0]]), task.anchors
                 history, had = self._known(customer) if task.has_history else (None, set())
                 if varied and task.has_history:
-                    if random.random() < UNUSUAL_SHARE:
+                    if random.random() < STRANGER_SHARE:
                         history, had = None, set()
-                    if random.random() < UNUSUAL_SHARE:
+                    if random.random() < CART_SHARE:
                         most = CART.anchors
                 elif task.has_history and not had:
                     continue
@@ -235,13 +235,15 @@ class Replay:
         options: BuildOptions,
         weights: Arrays | None,
         progress: Callable[[], None],
+        *,
+        graded: bool = True,
     ) -> None:
         prepared = prepare(past, options)
         self._prepared, self._weights, self._options = prepared, weights, options
         self.ranker = Ranker(prepared.model, prepared.trends, weights, options)
         self.product_rows: dict[int, bytes] = {}
         self._customer_rows: dict[int | None, bytes] = {}
-        self._builder = RowBuilder(prepared.inputs)
+        self._builder = RowBuilder(prepared.inputs, graded=graded)
         self._progress = progress
 
     def advance(self, past: Dataset) -> None:

@@ -12,7 +12,6 @@ from django_recs.engine.data import Arrays, Positions, sparse
 from django_recs.engine.data.arrays import pointers, section
 from django_recs.engine.data.packing import CustomerData, Graph, Sums
 from django_recs.engine.data.purchases import Baskets, CustomerItems
-from django_recs.engine.data.shop_time import recency
 from django_recs.engine.data.sparse import Matrix
 from django_recs.engine.strategies import STRATEGIES
 from django_recs.engine.training import graphs
@@ -20,16 +19,11 @@ from django_recs.engine.training.graphs import Companions
 from django_recs.engine.training.text import Wording
 
 SHOWN_NEIGHBOURS = 20
-PRODUCT_GRAPHS = tuple(graph for graph in Graph if graph != Graph.NEIGHBOURS_BOUGHT)
 
 # Comparing all of a best seller's buyers takes time in the square of their number. Only some
 # are compared: as many as this total of comparisons allows, and never fewer than the minimum.
 COMPARISONS = 40_000_000
 MIN_COMPARED_BUYERS = 40
-PEER_BUYERS = 150
-PEERS = 50
-PEER_PURCHASES = 60
-LINKS = 150
 
 
 class Cosines:
@@ -66,32 +60,6 @@ def _leading(rows: Matrix, count: int) -> Matrix:
     )
 
 
-class Peers:
-    """The blend's neighbours: alike in rare and recent purchases, whatever the quantities."""
-
-    def __init__(self, pairs: CustomerItems) -> None:
-        self.rarity = (sparse.column_sums(pairs.matrix(pairs.per_entry(pairs.trust))) + 1) ** -0.25
-        self.recent = pairs.matrix(recency(pairs.last_age, 30))
-        index = sparse.scale_columns(pairs.matrix(np.sqrt(self.recent.data)), self.rarity)
-        index = sparse.transposed(
-            sparse.scale_rows(index, pairs.trust / np.sqrt(pairs.lengths + 5))
-        )
-        self.buyers = sparse.strongest(index, PEER_BUYERS)
-        del index
-        bought = sparse.scale_rows(self.recent, (pairs.lengths + 1) ** -0.25)
-        self.bought = sparse.strongest(bought, PEER_PURCHASES)
-
-    def links(self, positions: Positions) -> Matrix:
-        tastes = sparse.scale_columns(self.recent[positions], self.rarity)
-        peers = sparse.without_self(sparse.top_product(tastes, self.buyers, PEERS + 1), positions)
-        votes = sparse.unit_rows(peers)
-        votes.data **= 2
-        # A heavy vote against the customer's own purchases keeps them from taking up links.
-        count = len(positions)
-        veto = sparse.matrix(np.full(count, -1e6), positions, np.arange(count + 1), peers.shape[1])
-        return sparse.top_product(votes + veto, self.bought, LINKS)
-
-
 @dataclass(frozen=True, slots=True)
 class CustomerRow:
     """What a build stores for one customer."""
@@ -104,8 +72,9 @@ class CustomerRow:
 class RowBuilder:
     """A row depends on the inputs alone, never on the block that it is asked for in."""
 
-    def __init__(self, inputs: Arrays) -> None:
-        self._inputs = inputs
+    def __init__(self, inputs: Arrays, *, graded: bool = True) -> None:
+        """Unless ``graded``, links do not tell how many buyers they rest on, as no score asks."""
+        self._inputs, self._graded = inputs, graded
         self._pairs = CustomerItems.load(section("pairs", inputs))
         self._baskets = Baskets.load(section("baskets", inputs))
         self._graphs: dict[Graph, graphs.Walk | graphs.SameVisit | Wording] = {}
@@ -113,13 +82,15 @@ class RowBuilder:
         self._summed = int(inputs["neighbours"])
 
     def product_rows(
-        self, positions: Positions, wanted: Sequence[Graph] = PRODUCT_GRAPHS
+        self, positions: Positions, wanted: Sequence[Graph] = tuple(Graph)
     ) -> list[bytes]:
         if not len(positions):
             return []
         positions = np.asarray(positions, np.int32)
         links: dict[Any, Matrix] = {name: self._graph(name).rows(positions) for name in wanted}
-        if Graph.SAME_ORDER in links:
+        if self._graded and Graph.SAME_ORDER in links:
+            walk: Any = self._graph(Graph.SAME_CUSTOMERS)
+            links |= walk.grade(links.pop(Graph.SAME_CUSTOMERS), positions)
             links |= self._companions.grade(links.pop(Graph.SAME_ORDER), positions)
         if Graph.SAME_VISIT in links and self._nameless_visits:
             by_visitors = self._nameless_visits.rows(positions)
@@ -131,11 +102,8 @@ class RowBuilder:
             return []
         positions = np.asarray(positions, np.int32)
         nearest = self._cosines.nearest(positions, max(SHOWN_NEIGHBOURS, self._summed))
-        links = [b""] * len(positions)
         products = categories = [Sums()] * len(positions)
-        if self._strategy.links_to_peers:
-            links = sparse.packed_rows({Graph.NEIGHBOURS_BOUGHT: self._peers.links(positions)})
-        elif self._strategy.exact_neighbours:
+        if self._strategy.exact_neighbours:
             products = _split(self._cosines.sums(nearest, self._summed))
             alike = self._category_cosines.nearest(positions, self._summed)
             categories = _split(self._category_cosines.sums(alike, self._summed))
@@ -144,7 +112,6 @@ class RowBuilder:
                 nearest.indices[start:end],
                 CustomerData(
                     similarities=nearest.data[start:end],
-                    links=links[row],
                     products=products[row],
                     categories=categories[row],
                 ).pack(),
@@ -189,10 +156,6 @@ class RowBuilder:
     @cached_property
     def _category_cosines(self) -> Cosines:
         return Cosines(CustomerItems.load(section("category_pairs", self._inputs)), exact=True)
-
-    @cached_property
-    def _peers(self) -> Peers:
-        return Peers(self._pairs)
 
 
 def _vectors(words: Arrays) -> Matrix:

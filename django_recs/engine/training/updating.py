@@ -22,7 +22,7 @@ from django_recs.engine.training.prepare import (
     word_inputs,
 )
 from django_recs.engine.training.ride_alongs import find_ride_alongs
-from django_recs.engine.training.row_builder import PRODUCT_GRAPHS, RowBuilder
+from django_recs.engine.training.row_builder import RowBuilder
 
 # An item is recounted from all of its purchases once it has had one change for so many buyers.
 # Each change thus pays for reading a bounded number of histories. A category has no row to write,
@@ -148,7 +148,7 @@ class Update:
     ) -> dict[int, bytes]:
         """The rows that change: each keeps its links in the graphs that are not computed again."""
         text: list[Graph] = [Graph.SIMILAR_TEXT]
-        bought: list[Graph] = [graph for graph in PRODUCT_GRAPHS if PURCHASE_GRAPHS[graph]]
+        bought: list[Graph] = [graph for graph in Graph if PURCHASE_GRAPHS[graph]]
         # Whatever is like an edited product may now link to it.
         alike = unpack_links(b"".join(builder.product_rows(edited, text)))[0]
         fresh: list[tuple[list[Graph], NDArray[Any]]] = [
