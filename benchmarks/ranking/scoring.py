@@ -56,7 +56,7 @@ def run(
 
 def _ours(split: Split, seed: int) -> Rank:
     options = BuildOptions()
-    replay = Replay(split.past, options, learn(split.past, options, lambda _: None), lambda: None)
+    replay = Replay(split.past, options, learn(split.past, lambda _: None), lambda: None)
     return lambda task, cases: {(OURS, f"seed {seed}"): replay.top(cases, LENGTH)}
 
 

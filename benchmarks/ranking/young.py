@@ -94,7 +94,7 @@ def _pages(later: Lines, orders: list[str], keys: list[str]) -> Iterator[tuple[i
 def ours(shop: YoungShop, *, learns: bool = True) -> float:
     """The mean of the two lists that a visitor gets on a product's page."""
     dataset, options = shop.dataset, BuildOptions()
-    weights = learn(dataset, options, lambda _: None) if learns else None
+    weights = learn(dataset, lambda _: None) if learns else None
     replay, scores = Replay(dataset, options, weights, lambda: None), []
     pages = np.unique([page for page, _ in shop.pages]).astype(np.int32)
     for list_type in (ALSO_BOUGHT, CUSTOMERS_LIKE_YOU):

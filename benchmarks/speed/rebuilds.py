@@ -5,11 +5,12 @@ from datetime import timedelta
 from functools import partial
 from statistics import median
 
-from django.core.management import call_command
+from django.utils import timezone
 
 from benchmarks.speed import peer
 from benchmarks.speed.harness import analyse, rebuild, rebuild_after_orders, report, seconds
 from demo_shop.models import Order
+from django_recs.models import Build
 
 ROUNDS = 5
 
@@ -31,8 +32,11 @@ def measure() -> None:
     arrivals = last_day_arriving(ROUNDS)
     analyse()
     peer.rebuild()  # Not timed: it warms the caches, and leaves rows to replace.
-    sync = seconds(lambda: call_command("recs_sync", verbosity=0))
-    first = sync + seconds(rebuild)
+    started = timezone.now()
+    first = seconds(rebuild)
+    published_at = Build.objects.get().finished_at
+    assert published_at
+    live = (published_at - started).total_seconds()
     analyse()
     theirs, routine, orders = [], [], 0
     for arrive in arrivals:
@@ -42,8 +46,8 @@ def measure() -> None:
     full = [seconds(lambda: rebuild(full=True)) for _ in range(3)]
     usual = median(theirs)
     report("peer pipeline's rebuild", f"{usual:.2f} s")
-    report("first recs_sync", f"{sync:.2f} s")
-    report("first build, with that sync", f"{first:.2f} s, {first / usual:.1f}× the peer's time")
+    report("first build live, with its sync", f"{live:.2f} s, {live / usual:.1f}× the peer's time")
+    report("learning, after that", f"{first - live:.2f} s")
     for name, times in (
         (f"routine rebuild, {orders // ROUNDS} new orders", routine),
         ("full rebuild", full),

@@ -5,8 +5,10 @@ block, so nobody waits for one. Each worker picks from its own part of the block
 two pick the same, the first to finish stores it.
 """
 
+import os
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import Any
@@ -28,7 +30,7 @@ from django_recs.building.writer import (
 from django_recs.conf import conf
 from django_recs.db.bulk import primary
 from django_recs.db.guard import errors_logged
-from django_recs.engine.data import Arrays, BuildOptions
+from django_recs.engine.data import Arrays, BuildOptions, Dataset
 from django_recs.engine.data.arrays import prefixed, section
 from django_recs.engine.training.learning import learn
 from django_recs.engine.training.prepare import prepare
@@ -44,6 +46,7 @@ from django_recs.storage.manifest import Manifest, age
 # The weights are learnt again after this long, or when the purchases have changed by this factor.
 RELEARN_AFTER = 14 * 86_400
 RELEARN_GROWTH = 1.25
+THREADS = min(os.cpu_count() or 1, 4)
 
 
 def compare_everything(reconciler: Reconciler) -> None:
@@ -53,7 +56,8 @@ def compare_everything(reconciler: Reconciler) -> None:
         reconciler.compare_all()
 
 
-def build_in_full(reconciler: Reconciler, writer: BuildWriter) -> None:
+def build_in_full(reconciler: Reconciler, writer: BuildWriter) -> Dataset:
+    """Publishes the build with the weights that there are, and returns what it was made from."""
     live, encoder = writer.live, reconciler.encoder
     options = BuildOptions(strategy=conf.strategy, neighbours=conf.neighbours)
     compare_everything(reconciler)
@@ -63,15 +67,6 @@ def build_in_full(reconciler: Reconciler, writer: BuildWriter) -> None:
     sources = read_sources(reconciler.shop, lines, encoder)
     del lines  # They are as large as the dataset.
     writer.begin(full=True)
-
-    started, purchases = time.monotonic(), sources.counts["purchases"]
-    if live and _has_fresh_weights(live, purchases):
-        learnt_at, learnt_from = live.learnt_at, live.learnt_from
-    else:
-        writer.progress("Learning from past orders")
-        writer.replace_part("weights", learn(sources.dataset, options, writer.progress))
-        learnt_at, learnt_from = time.time(), purchases
-    learning_seconds = time.monotonic() - started
 
     writer.progress("Fitting embeddings and trends")
     prepared = prepare(sources.dataset, options)
@@ -94,16 +89,26 @@ def build_in_full(reconciler: Reconciler, writer: BuildWriter) -> None:
         secret=key_mark(),
         parts=writer.parts,
         base_built_at=time.time(),
-        purchases=purchases,
+        purchases=sources.counts["purchases"],
         size=len(sources.dataset.lines.product) + len(products),
         drift=0,
-        learnt_at=learnt_at,
-        learnt_from=learnt_from,
+        learnt_at=live.learnt_at if live else 0,
+        learnt_from=live.learnt_from if live else 0,
         last_purchase=int(seen.ids[-1]),
         last_interest=last_interest,
     )
     counts = {**sources.counts, "products": len(products)}
-    writer.publish(manifest, counts, removals, cost=writer.build.seconds - learning_seconds)
+    writer.publish(manifest, counts, removals)
+    return sources.dataset
+
+
+def learn_if_stale(dataset: Dataset, writer: BuildWriter) -> None:
+    """After the build is published, so that no list waits for its weights."""
+    published = writer.published
+    smaller, larger = sorted((published.learnt_from, published.purchases))
+    if larger > RELEARN_GROWTH * smaller or age(published.learnt_at) > RELEARN_AFTER:
+        writer.progress("Learning from past orders")
+        writer.publish_weights(learn(dataset, writer.progress))
 
 
 def help_with(build: int) -> None:
@@ -118,16 +123,8 @@ def help_with(build: int) -> None:
     with suppress(parts.MissingPart):
         while left := _blocks_left(build):
             blocks = blocks or _Blocks(build, parts.load({"work": build})["work"])
-            blocks.store(left[len(left) * place // conf.workers], atomic)
-
-
-def _has_fresh_weights(live: Manifest, purchases: int) -> bool:
-    smaller, larger = sorted((live.learnt_from, purchases))
-    return (
-        live.strategy == conf.strategy
-        and larger <= RELEARN_GROWTH * smaller
-        and age(live.learnt_at) <= RELEARN_AFTER
-    )
+            block = left[len(left) * place // conf.workers]
+            blocks.store(block, blocks.compute(block), atomic)
 
 
 def _lead(work: Arrays, writer: BuildWriter) -> None:
@@ -145,9 +142,16 @@ def _lead(work: Arrays, writer: BuildWriter) -> None:
             # Twice as many as needed: this worker may prefetch some, and hold them until it ends.
             for _ in range(2 * (conf.workers - 1)):
                 celery_runner.send("compute_blocks", build)
-    while left := _blocks_left(build):
-        writer.progress(f"Finding neighbours: block {count - len(left) + 1} of {count}")
-        blocks.store(left[0], writer.lease.writing)
+    # SciPy lets other threads run, so the next blocks are computed while one is written.
+    ahead: dict[int, Future[list[SimilarityRow]]] = {}
+    with ThreadPoolExecutor(THREADS) as pool:
+        while left := _blocks_left(build):
+            writer.progress(f"Finding neighbours: block {count - len(left) + 1} of {count}")
+            ahead = {
+                block: ahead.get(block) or pool.submit(blocks.compute, block)
+                for block in left[: THREADS + 1]
+            }
+            blocks.store(left[0], ahead[left[0]].result(), writer.lease.writing)
 
 
 class _Blocks:
@@ -155,7 +159,7 @@ class _Blocks:
 
     def __init__(self, build: int, work: Arrays) -> None:
         self._build, self._builder = build, RowBuilder(section("inputs", work))
-        self._todo = {kind: work[f"{kind}.todo"] for kind in (CUSTOMER, PRODUCT)}
+        self._todo = {kind: work[f"{kind}.todo"] for kind in (PRODUCT, CUSTOMER)}
         self._keys = {
             kind: np.array(parts.unpack_texts(work[f"{kind}.keys"]), object) for kind in self._todo
         }
@@ -165,8 +169,13 @@ class _Blocks:
             for start in range(0, len(todo), SUBJECTS_PER_BLOCK)
         ]
 
-    def store(self, block: int, atomic: Callable[[], AbstractContextManager[Any]]) -> None:
-        rows, running = self._compute(*self.starts[block]), _running(self._build)
+    def store(
+        self,
+        block: int,
+        rows: list[SimilarityRow],
+        atomic: Callable[[], AbstractContextManager[Any]],
+    ) -> None:
+        running = _running(self._build)
         with atomic():
             # This ends by locking the build's row, so the blocks that are left cannot change below.
             insert_rows(self._build, rows)
@@ -176,7 +185,8 @@ class _Blocks:
             else:
                 transaction.set_rollback(True, using=running.db)
 
-    def _compute(self, kind: str, start: int) -> list[SimilarityRow]:
+    def compute(self, block: int) -> list[SimilarityRow]:
+        kind, start = self.starts[block]
         positions, keys = self._todo[kind][start : start + SUBJECTS_PER_BLOCK], self._keys[kind]
         if kind == CUSTOMER:
             return customer_rows(self._builder, positions, keys)

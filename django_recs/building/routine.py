@@ -150,7 +150,7 @@ def build_on_live(changes: Changes, writer: BuildWriter) -> None:
         last_interest=changes.last_interest,
     )
     counts["products"] = len(products.texts)
-    writer.publish(manifest, counts, changes.removals, cost=writer.build.seconds)
+    writer.publish(manifest, counts, changes.removals)
 
 
 def _read_histories(

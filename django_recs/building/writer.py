@@ -4,6 +4,7 @@ import logging
 import time
 import traceback
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -139,12 +140,10 @@ class BuildWriter:
             with self.lease.writing():
                 insert_rows(self.build.pk, batch)
 
-    def publish(
-        self, manifest: Manifest, counts: dict[str, int], removals: list[Removal], cost: float
-    ) -> None:
+    def publish(self, manifest: Manifest, counts: dict[str, int], removals: list[Removal]) -> None:
         """One transaction, after which every list reads the new build."""
         self.progress("Publishing")
-        self._published, self._cost = manifest, cost
+        self.published = manifest
         self._erasures = [removal for removal in removals if not removal.product]
         with self.lease.writing():
             primary(Build).filter(status=Build.Status.LIVE).update(status=Build.Status.REPLACED)
@@ -153,7 +152,20 @@ class BuildWriter:
             State.change(manifest=manifest.dumps())
             # Otherwise the rebuild stays due until no row holds them, in case it is killed.
             if not self._erasures:
-                schedule.record_success(self._state.requested, cost)
+                schedule.record_success(self._state.requested, self.build.seconds)
+
+    def publish_weights(self, weights: Arrays) -> None:
+        """Gives the published build new weights."""
+        self.replace_part("weights", weights)
+        manifest = replace(
+            self.published,
+            parts=self.parts,
+            learnt_at=time.time(),
+            learnt_from=self.published.purchases,
+        )
+        with self.lease.writing():
+            self._row.update(stage="")
+            State.change(manifest=manifest.dumps())
 
     def fail(self, error: BaseException) -> None:
         build = self.build
@@ -161,8 +173,9 @@ class BuildWriter:
         build.error = "".join(traceback.format_exception_only(error)).strip()[-5000:]
         logger.error("%s failed.", build, exc_info=error)
         try:
-            # The error may have come just after publishing was committed.
+            # The error may have come after publishing, as in learning. The lists stay live.
             if live_build(State.load().manifest) == build.pk:
+                self._row.update(error=build.error)
                 return
             if not isinstance(error, LeaseLost):
                 # First, as it frees the room that a full disk needs for the rest.
@@ -189,7 +202,7 @@ class BuildWriter:
 
     def clean_up(self) -> None:
         """After publishing. The replaced build stays until the next, unless someone was erased."""
-        published = self._published
+        published = self.published
         readable = [self.live, published] if self.live else [published]
         if self._erasures:
             time.sleep(READERS_GRACE)
@@ -206,7 +219,7 @@ class BuildWriter:
                     own.delete()
                 _delete(self._erasures)
                 State.revise()
-                schedule.record_success(self._state.requested, self._cost)
+                schedule.record_success(self._state.requested, self.build.seconds)
 
     def _drop_all_but(self, readable: list[Manifest]) -> None:
         """Keeps the rows and parts of the ``readable`` builds, of which the oldest comes first."""

@@ -137,7 +137,7 @@ def _rank(
 ) -> Iterator[tuple[Task, str, list[Positions]]]:
     if not cases:
         return
-    weights = learning.learn(split.past, BuildOptions(), lambda _: report())
+    weights = learning.learn(split.past, lambda _: report())
     ranks = {strategy: list(filter(_by_strategy, cases)) for strategy in strategies}
     ranks.setdefault(BLEND.name, []).extend(each for each in cases if not _by_strategy(each))
     for strategy, tasks in ranks.items():

@@ -7,7 +7,7 @@ from typing import Self
 
 # Of the manifest, the parts and the packed rows together. A build in another format is not
 # served; it is replaced by a rebuild, as it holds nothing that the purchases do not.
-FORMAT = 3
+FORMAT = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +29,7 @@ class Manifest:
     size: int
     # How many of those have changed since the full build.
     drift: int
+    # When the weights were learnt, and from how many purchases. Zero until they first are.
     learnt_at: float
     learnt_from: int
     # The highest ids that it has taken in: of a Purchase and of an Interest.

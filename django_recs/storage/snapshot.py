@@ -134,5 +134,5 @@ def _load(text: str, manifest: Manifest, alias: str, previous: LiveSnapshot | No
         if previous and not key_arrays
         else parts.ItemKeys.from_arrays(key_arrays or {}),
         arrays=arrays,
-        ranker=Ranker(arrays["model"], arrays["trends"], arrays["weights"], options),
+        ranker=Ranker(arrays["model"], arrays["trends"], arrays.get("weights"), options),
     )

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from django_recs.engine.data import BuildOptions, LineKind
+from django_recs.engine.data import LineKind
 from django_recs.engine.data.browsing import Browsing
 from django_recs.engine.data.shop_time import Clock
 from django_recs.engine.ranking.reasons import Reason
@@ -167,7 +167,7 @@ def test_a_shop_learns_that_its_customers_do_not_come_back_for_what_they_viewed(
     dataset = shop([*orders, *idle], products=PRODUCTS)
     seen = history(Order(0, [0], 9), *(Order(0, [30], days, VIEW) for days in (2, 3, 4)))
 
-    learnt = Build(dataset, weights=learn(dataset, BuildOptions(), lambda _: None))
+    learnt = Build(dataset, weights=learn(dataset, lambda _: None))
 
     assert 30 in Build(dataset).top("customers_like_you", history=seen, count=3)
     assert 30 not in learnt.top("customers_like_you", history=seen)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from django_recs.engine.data import BuildOptions, LineKind
+from django_recs.engine.data import LineKind
 from django_recs.engine.data.shop_time import DAY
 from django_recs.engine.questions import TASKS
 from django_recs.engine.ranking.reasons import Reason
@@ -17,7 +17,7 @@ BREAD, BUTTER, OAT_MILK = 20, 21, 22
 
 def learnt(orders):
     dataset = shop(orders)
-    return Build(dataset, weights=learn(dataset, BuildOptions(), lambda _: None))
+    return Build(dataset, weights=learn(dataset, lambda _: None))
 
 
 def test_a_cart_is_completed_with_companions_and_the_customers_own_staples():
@@ -100,9 +100,7 @@ def test_a_replayed_order_gives_away_nothing_of_its_answers(name):
 def test_products_without_a_line_change_no_weight():
     spread_out = [each._replace(products=[1000 * p for p in each.products]) for each in sequels()]
 
-    small, large = (
-        learn(shop(orders), BuildOptions(), lambda _: None) for orders in (sequels(), spread_out)
-    )
+    small, large = (learn(shop(orders), lambda _: None) for orders in (sequels(), spread_out))
 
     assert small["customers_like_you.output"].any()
     assert all(np.array_equal(small[name], large[name]) for name in small)

@@ -46,7 +46,7 @@ OWN = {"buy_again", "recently_viewed"}
 @cache
 def built(name, strategy):
     dataset = SHOPS[name]()
-    weights = learn(dataset, None, lambda _: None) if strategy == "blend" else None
+    weights = learn(dataset, lambda _: None) if strategy == "blend" else None
     return Build(dataset, strategy, weights=weights)
 
 

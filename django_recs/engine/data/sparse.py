@@ -1,8 +1,5 @@
 """Sparse matrix routines for building."""
 
-import os
-import sys
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -15,7 +12,6 @@ from django_recs.engine.data.packing import Graph, Proven, pack_links
 
 Matrix: TypeAlias = "csr_matrix[np.float32]"
 
-MAX_THREADS = 4
 # About as much of a product as a thread holds uncut, at some 20 bytes an entry.
 ENTRIES_AT_ONCE = 500_000
 
@@ -81,19 +77,8 @@ def top_product(left: Matrix, right: Matrix, count: int) -> Matrix:
     multiplications = row_sums(with_data(left, np.diff(right.indptr)[left.indices]))
     entries = np.cumsum(np.minimum(multiplications, right.shape[1]), dtype=np.int64)
     starts = (np.flatnonzero(np.diff(entries // ENTRIES_AT_ONCE)) + 1).tolist()
-    if not starts:
-        return piece((0, left.shape[0]))
-    # SciPy lets other threads run while it multiplies.
-    with ThreadPoolExecutor(_threads()) as pool:
-        return stacked(list(pool.map(piece, pairwise([0, *starts, left.shape[0]]))))
-
-
-def _threads() -> int:
-    allowed = os.environ.get("OMP_NUM_THREADS", "")
-    if allowed.isdigit():
-        return max(int(allowed), 1)
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    return min(cores or 1, MAX_THREADS)
+    pieces = [piece(bounds) for bounds in pairwise([0, *starts, left.shape[0]])]
+    return stacked(pieces) if starts else pieces[0]
 
 
 def strongest(source: Matrix, count: int) -> Matrix:
@@ -129,6 +114,7 @@ def packed_rows(graphs: dict[Graph | Proven, Matrix]) -> list[bytes]:
     """Each row's links in all the graphs."""
     columns = []
     for graph, rows in graphs.items():
+        rows.sort_indices()  # SciPy's own order in a row may depend on the other rows.
         data = pack_links(rows.indices, rows.data, graph).tobytes()
         bounds = (rows.indptr.astype(np.int64) * 4).tolist()
         columns.append([data[start:end] for start, end in pairwise(bounds)])

@@ -22,8 +22,10 @@ from django_recs.lists import ALSO_BOUGHT, CATEGORIES, CUSTOMERS_LIKE_YOU, SIMIL
 
 DISCOVERY: FeatureSet[Discovery] = FeatureSet()
 
-# The guess counts as so many joint orders, and takes an order to have about so many other lines.
-GUESS_ORDERS, OTHER_LINES = 1.5, 2
+# The guess takes an order to have about so many other lines.
+OTHER_LINES = 2
+# Joint orders beyond the first one or two also count by themselves, however poor the guess.
+CHANCE_ORDERS, REPEAT_WORTH = 1.5, 0.1
 # How the guess is shared out: to like titles, to what is viewed with the product, to its category,
 # and to all products evenly.
 TEXT_WORTH, VISIT_WORTH, CATEGORY_WORTH = 0.15, 0.15, 0.2
@@ -55,7 +57,7 @@ def expected(found: Discovery) -> Rows:
     """The share of the sources' next orders that will hold the item.
 
     A guess from titles, categories, prices and sales is multiplied by how far past orders exceed
-    it. A few imagined orders bear the guess out, so it is everything at first, and then fades.
+    it. One imagined order bears the guess out, so it is everything at first, and then fades.
     """
     if found.caller.list_type.holds_categories:
         return 0
@@ -73,8 +75,9 @@ def expected(found: Discovery) -> Rows:
     if catalogue.has_prices:
         guess *= np.exp(-PRICE_WORTH * found.price_gaps)
     seen = ORDER_WORTH @ linked[:, : len(ORDER_WORTH)]
-    imagined = GUESS_ORDERS * _guess_share(found) + 1e-12
-    expectation = guess * (seen + imagined) / (OTHER_LINES * guess + imagined)
+    share = _guess_share(found) + 1e-12
+    expectation = guess * (seen + share) / (OTHER_LINES * guess + share)
+    expectation += REPEAT_WORTH * (seen - CHANCE_ORDERS * share).clip(0)
     return np.log(expectation + 1e-12) * weights.any(axis=1, keepdims=True)
 
 

@@ -46,7 +46,7 @@ HELD_OUT = 0.2
 RETURNING = 150
 
 
-def learn(dataset: Dataset, options: BuildOptions, progress: Progress) -> Arrays:
+def learn(dataset: Dataset, progress: Progress) -> Arrays:
     """The weights of every task. One with too little to learn from keeps its defaults.
 
     They are the same under every strategy, since each falls back on the blend.
@@ -86,9 +86,9 @@ def _replay(dataset: Dataset, progress: Progress) -> dict[Task, Examples]:
 
 def _wanted(examples: Examples, most: int) -> int:
     """How many cases hold enough right answers, going by those so far."""
-    return (
-        min(most, ANSWERS * examples.count // examples.answers) if examples.answers else most // 2
-    )
+    if not examples.answers:
+        return most // 2
+    return min(most, ANSWERS * examples.count // examples.answers)
 
 
 def _collect(replay: Replay, task: Task, cases: list[Case], number: int, into: Examples) -> None:

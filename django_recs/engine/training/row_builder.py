@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ class CustomerRow:
 
 
 class RowBuilder:
-    """A row depends on the inputs alone, never on the block that it is asked for in."""
+    """A row depends on the inputs alone, never on the block or the thread that asks for it."""
 
     def __init__(self, inputs: Arrays, *, graded: bool = True) -> None:
         """Unless ``graded``, links do not tell how many buyers they rest on, as no score asks."""
@@ -78,6 +79,7 @@ class RowBuilder:
         self._pairs = CustomerItems.load(section("pairs", inputs))
         self._baskets = Baskets.load(section("baskets", inputs))
         self._graphs: dict[Graph, graphs.Walk | graphs.SameVisit | Wording] = {}
+        self._making = Lock()
         self._strategy = STRATEGIES[str(inputs["strategy"])]
         self._summed = int(inputs["neighbours"])
 
@@ -129,8 +131,9 @@ class RowBuilder:
             Graph.SIMILAR_TEXT: lambda: Wording(_vectors(section("words", inputs))),
             Graph.SAME_VISIT: lambda: graphs.SameVisit(Baskets.load(section("visits", inputs))),
         }
-        if name not in self._graphs:
-            self._graphs[name] = makers[name]()
+        with self._making:
+            if name not in self._graphs:
+                self._graphs[name] = makers[name]()
         return self._graphs[name]
 
     @cached_property

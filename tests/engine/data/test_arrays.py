@@ -45,12 +45,9 @@ def test_a_top_product_holds_the_largest_positive_entries(count):
     assert found.toarray() == pytest.approx(dense, abs=1e-5)
 
 
-@pytest.mark.parametrize(("at_once", "threads"), [(10**6, 1), (1, 1), (100, 3)])
-def test_a_top_product_gives_ties_to_the_lowest_column_however_it_is_divided(
-    monkeypatch, at_once, threads
-):
+@pytest.mark.parametrize("at_once", [10**6, 1, 100])
+def test_a_top_product_gives_ties_to_the_lowest_column_however_it_is_divided(monkeypatch, at_once):
     monkeypatch.setattr(sparse, "ENTRIES_AT_ONCE", at_once)
-    monkeypatch.setenv("OMP_NUM_THREADS", str(threads))
     random = np.random.default_rng(0)
     left, right = ((random.random(shape) < 0.2).astype(np.float32) for shape in ((40, 9), (9, 60)))
     dense = left @ right

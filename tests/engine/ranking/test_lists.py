@@ -190,16 +190,11 @@ def test_reasons_are_true(two_tastes):
             assert (reason.because in own) == (reason.code == "because_you_bought")
 
 
-def test_what_only_similar_customers_lead_to_is_bought_by_customers_like_you():
+def test_what_similar_customers_bought_names_the_purchase_that_they_share():
     build = Build(shop(baskets((1, [0]), (4, [0, 1]), (9, [2]))))
-    query = Query(
-        list_type=LISTS["customers_like_you"], now=NOW, history=history_of(build.dataset, 0)
-    )
 
-    ranking = build.ranker.plan(query).rank({}, build.customer_rows[0].data)
-
-    assert ranking.reasons([1, 2]) == [
-        Reason("customers_like_you", by_purchases=True),
+    assert build.rank("customers_like_you", 0).reasons([1, 2]) == [
+        Reason("because_you_bought", 0, by_purchases=True),
         Reason("trending"),
     ]
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from django_recs.engine.data import BuildOptions
 from django_recs.engine.questions import TASKS
 from django_recs.engine.ranking.scorer import Scorer
 from django_recs.engine.training import fitting
@@ -35,7 +34,7 @@ def test_learning_finds_that_the_sequel_is_what_comes_next(days):
     dataset = shop(sequels(days))
     messages = []
 
-    build = Build(dataset, weights=learn(dataset, BuildOptions(), messages.append))
+    build = Build(dataset, weights=learn(dataset, messages.append))
 
     for series in range(SERIES):
         ranking = build.rank("customers_like_you", history=history(Order(0, [series], 2)))
@@ -56,18 +55,18 @@ def test_learning_from_noise_does_not_bury_a_plain_pair_or_a_staple():
     orders += [Order(100 + number, [phone, case, number], 50 + 4 * number) for number in range(8)]
     orders += [Order(110, [0, 1, 9], 20), *(Order(110, [milk], 7 * week + 6) for week in range(12))]
     dataset = shop(orders)
-    weights = learn(dataset, BuildOptions(), quiet)
+    weights = learn(dataset, quiet)
 
     build = Build(dataset, weights=weights)
 
-    assert Scorer.load(TASKS["also_bought"], weights).output.any()
+    assert Scorer.load(TASKS["page"], weights).output.any()
     assert build.top("also_bought", anchors=[phone])[0] == case
     assert build.top("customers_like_you", history=history(Order(0, [phone])))[0] == case
     assert build.top("buy_again", 110)[0] == milk
 
 
 def test_a_shop_with_little_history_keeps_the_default_weights():
-    weights = learn(shop(tastes(customers=20)), BuildOptions(), quiet)
+    weights = learn(shop(tastes(customers=20)), quiet)
 
     for each in TASKS.values():
         assert np.array_equal(Scorer.load(each, weights).linear, Scorer.default(each).linear)
@@ -76,7 +75,7 @@ def test_a_shop_with_little_history_keeps_the_default_weights():
 def test_weights_learnt_from_random_orders_are_seldom_trusted():
     shops = [shop(background(1200, products=40, seed=seed)) for seed in range(2)]
 
-    learnt = [learn(dataset, BuildOptions(), quiet) for dataset in shops]
+    learnt = [learn(dataset, quiet) for dataset in shops]
 
     scorers = [Scorer.load(task, weights) for weights in learnt for task in TASKS.values()]
     # Luck on the held-back buyers lets about one fit in ten through.
@@ -84,9 +83,7 @@ def test_weights_learnt_from_random_orders_are_seldom_trusted():
 
 
 def test_data_without_times_is_learnt_from_by_hiding_purchases():
-    weights = learn(
-        shop([order._replace(days_ago=0) for order in sequels()]), BuildOptions(), quiet
-    )
+    weights = learn(shop([order._replace(days_ago=0) for order in sequels()]), quiet)
 
     assert Scorer.load(TASKS["customers_like_you"], weights).output.any()
 
@@ -96,29 +93,32 @@ def test_a_large_shop_learns_from_its_newest_lines(monkeypatch):
     orders = sequels()
     ancient = [Order(customer, [customer % 7, 40], 400 + customer) for customer in range(200)]
 
-    with_past, without = (
-        learn(shop(rows), BuildOptions(), quiet) for rows in (orders + ancient, orders)
-    )
+    with_past, without = (learn(shop(rows), quiet) for rows in (orders + ancient, orders))
 
     assert all(np.array_equal(with_past[name], without[name]) for name in without)
 
 
 def test_the_same_data_gives_the_same_weights():
-    first, second = (learn(shop(sequels()), BuildOptions(), quiet) for _ in range(2))
+    first, second = (learn(shop(sequels()), quiet) for _ in range(2))
 
     assert all(np.array_equal(first[name], second[name]) for name in first)
 
 
 def test_gradients_match_finite_differences():
     random = np.random.default_rng(0)
-    parameters = [random.normal(size=shape) for shape in (4, (4, 3), 3, 3)]
-    features, offsets = random.normal(size=(5, 6, 4)), random.normal(size=(5, 6))
-    targets = random.random((5, 6))
+    networks, units = fitting.NETWORKS, fitting.UNITS
+    shapes = (networks, 4), (networks, units, 4), (networks, units)
+    parameters = [random.normal(size=shape) / 2 for shape in shapes]
+    features, offsets = random.normal(size=(5, 4, 6)), random.normal(size=(5, 1, 6))
+    targets = random.random((5, networks, 6))
 
     def loss():
-        linear, hidden, bias, output = parameters
-        logits = features @ linear + np.maximum(features @ hidden + bias, 0) @ output + offsets
-        return -(targets * (logits - np.log(np.exp(logits).sum(axis=1, keepdims=True)))).sum()
+        total = 0
+        for number, (linear, hidden, output) in enumerate(zip(*parameters, strict=True)):
+            logits = linear @ features + output @ np.maximum(hidden @ features, 0) + offsets[:, 0]
+            chances = np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
+            total -= (targets[:, number] * np.log(chances)).sum()
+        return total
 
     found, _ = fitting.gradients(parameters, features, offsets, targets)
 

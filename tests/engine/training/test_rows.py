@@ -1,12 +1,17 @@
 """Stored rows, against the dense arithmetic that they stand for."""
 
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+
 import numpy as np
 import pytest
 
-from django_recs.engine.data import sparse
+from django_recs.engine.data import BuildOptions
 from django_recs.engine.data.packing import (
     product_neighbours,
 )
+from django_recs.engine.training.prepare import prepare
+from django_recs.engine.training.row_builder import RowBuilder
 from django_recs.engine.training.text import word_vectors
 from tests.engine.shops import Build, Order, shop, tastes
 
@@ -67,13 +72,12 @@ def test_rows_stay_small_however_much_was_bought():
     assert max(len(row.data) for row in build.customer_rows) <= 800
 
 
-def test_threads_do_not_change_a_row(monkeypatch):
+def test_threads_do_not_change_a_row():
     dataset = shop(tastes(customers=200, size=150, orders=20, days=0))
-    monkeypatch.setattr(sparse, "ENTRIES_AT_ONCE", 5000)
-    rows = []
-    for threads in ("1", "2"):
-        monkeypatch.setenv("OMP_NUM_THREADS", threads)
-        build = Build(dataset)
-        rows.append([*build.product_rows, *(row.data for row in build.customer_rows)])
+    builder = RowBuilder(prepare(dataset, BuildOptions()).inputs)
+    blocks = np.array_split(np.arange(len(dataset.texts)), 8)
 
-    assert rows[0] == rows[1]
+    with ThreadPoolExecutor(4) as pool:
+        rows = list(chain.from_iterable(pool.map(builder.product_rows, blocks)))
+
+    assert rows == list(Build(dataset).product_rows)
