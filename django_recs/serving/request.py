@@ -39,6 +39,8 @@ _NAMING_A_PRODUCT = {
     "similar": _("Similar to %(product)s"),
     "viewed_together": _("Shoppers who viewed %(product)s also viewed this"),
 }
+_WITH_THE_CART = _("Goes with %(product)s in your cart")
+_LIKE_THE_CART = _("Similar to %(product)s in your cart")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -128,7 +130,8 @@ class Recommendation(Listed):
             # A card that is cached by its product would tell others what this caller bought.
             return str(_("Recommended") if self.reason in PERSONAL else REASONS[self.reason])
         if self.because is not None and self.of_the_cart:
-            return _("Goes with %(product)s in your cart") % {"product": title_of(self.because)}
+            text = _LIKE_THE_CART if self.reason == "similar" else _WITH_THE_CART
+            return text % {"product": title_of(self.because)}
         if self.category_title:
             return _("More in %(category)s") % {"category": self.category_title}
         if self.because is not None and self.reason in _NAMING_A_PRODUCT:

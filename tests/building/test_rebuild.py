@@ -118,6 +118,35 @@ def test_weights_are_learnt_again_only_when_stale(built):
     assert live().learnt_at > learnt_at
 
 
+def test_a_first_build_is_live_before_its_weights_are_learnt():
+    two_tastes()
+    meanwhile = []
+
+    def look():
+        meanwhile.append((live(), titles(recommend.customers_like_you(customer("cook0"), limit=1))))
+
+    built = build(Output("Learning", look))
+
+    ((manifest, served),) = meanwhile
+    assert (manifest.build, manifest.learnt_at, "weights" in manifest.parts) == (built.pk, 0, False)
+    assert served[0].startswith("pan")
+    assert live().parts["weights"][0] == live().build == built.pk
+    assert (built.status, built.stage) == ("live", "")
+
+
+def test_when_learning_fails_the_lists_stay_live_and_the_next_rebuild_learns(logged_errors):
+    two_tastes()
+    browse()
+
+    fail_at("Learning")
+
+    failed = last_build()
+    assert (live().build, failed.status, failed.error) == (failed.pk, "live", "OSError: disk")
+    order("cook0", "pan0")
+    assert build().full
+    assert live().learnt_at
+
+
 def test_if_due_builds_only_for_waiting_orders_an_old_build_or_new_settings(built, recs):
     def builds():
         before = last_build()

@@ -159,6 +159,16 @@ class TestHeadings:
         assert '"recs-title">Goes with your cart<' in second
         assert "Goes with printer in your cart" in second
 
+    def test_a_rival_of_what_is_in_the_cart_is_not_said_to_go_with_it(self, rf):
+        for title in ("tent", "Laser printer", "Inkjet printer"):
+            product(title)
+        rebuild()
+        request = rf.get("/")
+        request.user, request.session = customer("new"), {"cart": [product("Laser printer").pk]}
+        tag = '{% recs "customers_like_you" product=tent limit=100 %}'
+        html = render(tag, request=request, tent=product("tent"))
+        assert "Similar to Laser printer in your cart" in html
+
 
 class TestCustomer:
     def test_a_template_with_no_request_names_its_customer(self):

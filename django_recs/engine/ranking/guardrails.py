@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from django_recs.engine.data import Indices
-from django_recs.engine.data.arrays import scaled
+from django_recs.engine.data import Floats, Indices
+from django_recs.engine.data.arrays import best, scaled
 from django_recs.engine.data.packing import LINK, POSITION_SHIFT, TAG_MASK, TAGS, Graph
 from django_recs.engine.features.profile import Caller
 from django_recs.engine.features.reorder import Reorder
@@ -68,9 +68,14 @@ def due_first(picks: Picks, own: Reorder, *, fill: bool) -> Picks:
     if not fill:
         return replace(picks, items=picks.items[is_due], scores=picks.scores[is_due])
     leads = is_due if len(is_due) <= FEW_OWN_PRODUCTS else own.days_since() >= JUST_BOUGHT_DAYS
-    lowest, highest = picks.scores[leads].min(initial=1), picks.scores[~leads].max(initial=1e-30)
-    sunk = picks.scores * min(1, JUST_UNDER * lowest / highest)
-    return replace(picks, scores=scaled(np.where(leads, picks.scores, sunk)))
+    lowest = picks.scores[leads].min(initial=1)
+    return replace(picks, scores=scaled(_sunk(picks.scores, ~leads, under=lowest)))
+
+
+def _sunk(scores: Floats, sinks: NDArray[np.bool_], under: float) -> Floats:
+    """Moves some scores below ``under``, and keeps their order."""
+    factor = min(1, JUST_UNDER * under / scores[sinks].max(initial=1e-30))
+    return np.where(sinks, scores * factor, scores)
 
 
 def _companions_first(picks: Picks, caller: Caller, links: StoredLinks, often: Indices) -> Picks:
@@ -85,27 +90,29 @@ def _companions_first(picks: Picks, caller: Caller, links: StoredLinks, often: I
     stays = links.lead_to(TAGS.is_repeated)[items]
     stays &= caller.catalogue.order_share[items] < EVERYWHERE
     stays |= is_often | _among(items, caller.profile.items, caller)
-    sunk = scores * min(1, JUST_UNDER * lowest / scores[~stays].max(initial=1e-30))
     # A companion that sells slowly may not have been a candidate. It comes last of its kind.
     missed = often[~_among(often, items, caller)]
-    scores = np.concatenate([np.where(stays, scores, sunk), np.full(len(missed), lowest)])
+    scores = np.concatenate([_sunk(scores, ~stays, under=lowest), np.full(len(missed), lowest)])
     return replace(
         picks,
         items=np.concatenate([items, missed]),
-        scores=(scores / scores.max()).astype(np.float32),
+        scores=scaled(scores),
         leading=int((scores >= lowest).sum()),
     )
 
 
 def _lookalikes_first(picks: Picks, caller: Caller, links: StoredLinks) -> Picks:
     """An unsold product has only its likeness to offer, which any history would outweigh."""
-    memberships = caller.catalogue.memberships
-    is_alike = links.lead_to(IS_ALIKE)[picks.items]
-    is_alike |= memberships.share_category(caller.subjects, picks.items).any(axis=0)
-    alike = np.flatnonzero(is_alike)
+    alike = np.flatnonzero(_are_alike(picks.items, caller, links))
     scores = picks.scores.copy()
-    scores[alike[np.argsort(-scores[alike], kind="stable")[:LOOKALIKES]]] += scores.max(initial=0)
+    scores[alike[best(scores[alike], LOOKALIKES)]] += scores.max(initial=0)
     return replace(picks, scores=scaled(scores))
+
+
+def _are_alike(items: Indices, caller: Caller, links: StoredLinks) -> NDArray[np.bool_]:
+    """Whether each is like one of the page's products: in words, in category, or to viewers."""
+    in_category = caller.catalogue.memberships.share_category(caller.subjects, items).any(axis=0)
+    return np.asarray(in_category | links.lead_to(IS_ALIKE | IS_VISIT)[items])
 
 
 def _no_lead_by_a_few_orders(picks: Picks, caller: Caller, links: StoredLinks) -> Picks:
@@ -114,13 +121,10 @@ def _no_lead_by_a_few_orders(picks: Picks, caller: Caller, links: StoredLinks) -
     A product that is linked by so few leads only if it is popular, and now sells as well as the
     best of the others.
     """
-    items, buyers = picks.items, caller.items.buyers
-    anchors = caller.subjects
+    items, buyers = picks.items, caller.items.buyers[caller.subjects]
     linked = (links.lead_to(RESTS_ON_FEW) & ~links.lead_to(TAGS.is_repeated))[items]
-    linked &= ~_among(items, caller.profile.items, caller)
-    linked &= ~links.lead_to(IS_ALIKE | IS_VISIT)[items]
-    linked &= ~caller.catalogue.memberships.share_category(anchors, items).any(axis=0)
-    if not linked.any() or buyers[anchors].max() < ESTABLISHED_BUYERS:
+    linked &= ~(_among(items, caller.profile.items, caller) | _are_alike(items, caller, links))
+    if not linked.any() or buyers.max() < ESTABLISHED_BUYERS:
         return picks
     if linked.all():
         selling = caller.allowed.trending(len(items) + 1)

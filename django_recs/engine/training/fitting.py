@@ -44,7 +44,7 @@ class Examples:
     """
 
     def __init__(self, capacity: int, feature_count: int) -> None:
-        self.count = self.answers = 0
+        self.count = 0
         self.features = np.zeros((capacity, feature_count, SLOTS), np.float32)
         self.targets = np.zeros((capacity, SLOTS), np.float32)
         # The logarithm of how many candidates each slot stands for.
@@ -77,7 +77,6 @@ class Examples:
         self.features[self.count] = features.take(slots, axis=1)
         self.item_windows[self.count], self.buyers[self.count] = item_windows[slots], buyer
         self.count += 1
-        self.answers += len(hits)
 
 
 def _forward(parameters: list[Floats], features: Floats) -> tuple[Floats, Floats]:

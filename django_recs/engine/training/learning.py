@@ -32,10 +32,8 @@ CUTOFFS = 3
 # Fewer windows do, if they hold so many lines. A very large shop learns from its newest lines.
 FEWEST_WINDOWS, ENOUGH_LINES = 3, 15_000
 MAX_LINES = 2_000_000
-# A task takes cases from each cutoff until they have about this many right answers.
-ANSWERS = 1200
-# And at most this many cases in all. To guess a customer's next new product from their history
-# alone is the hardest, and takes the most.
+# How many cases a task learns from, shared among the cutoffs. To guess a customer's next new
+# product from their history alone is the hardest, and takes the most.
 USUAL_CASES = 3000
 CASES = {TASKS[CUSTOMERS_LIKE_YOU.name]: 7500}
 # The pull towards the default weights. Categories are few, and so are easily learnt by heart.
@@ -70,8 +68,7 @@ def _replay(dataset: Dataset, progress: Progress) -> dict[Task, Examples]:
         if number % CUTOFFS == 0:
             replay = None
         cases = {
-            task: split.cases(task, _wanted(examples[task], total // count), varied=True)
-            for task, total in totals.items()
+            task: split.cases(task, total // count, varied=True) for task, total in totals.items()
         }
         if not any(cases.values()):
             continue
@@ -82,13 +79,6 @@ def _replay(dataset: Dataset, progress: Progress) -> dict[Task, Examples]:
         for task, listed in cases.items():
             _collect(replay, task, listed, number, examples[task])
     return examples
-
-
-def _wanted(examples: Examples, most: int) -> int:
-    """How many cases hold enough right answers, going by those so far."""
-    if not examples.answers:
-        return most // 2
-    return min(most, ANSWERS * examples.count // examples.answers)
 
 
 def _collect(replay: Replay, task: Task, cases: list[Case], number: int, into: Examples) -> None:
