@@ -177,10 +177,9 @@ class BuiltCatalogue:
             np.setdiff1d(category[rides], category[~rides]),
             turns=np.arange(len(trends["categories.buyers"])),
         )
-        # The logarithm of each price, or NaN.
-        is_priced = trends["prices"] > 0
-        self.log_prices = np.log(np.where(is_priced, trends["prices"], np.nan))
-        self.has_prices = bool(is_priced.any())
+        self.is_priced = trends["prices"] > 0
+        self.log_prices = np.log(np.where(self.is_priced, trends["prices"], 1))
+        self.has_prices = bool(self.is_priced.any())
         self.memberships = Memberships(trends["memberships"], self.products, self.categories.size)
         self.vocabulary = None
         if self.title_words.any():

@@ -110,14 +110,12 @@ class Discovery:
     @cached_property
     def price_gaps(self) -> Floats:
         """Shape (2, items): how far its price is from the history's and the context's, in logs."""
-        prices = self.catalogue.log_prices
-        own = prices[self.taste.items]
-        weights = self.taste.weights[::2] * ~np.isnan(own)
+        prices, is_priced = self.catalogue.log_prices, self.catalogue.is_priced
+        weights = self.taste.weights[::2] * is_priced[self.taste.items]
         totals = weights.sum(axis=1, keepdims=True)
-        levels = weights @ np.nan_to_num(own)[:, None] / (totals + 1e-9)
+        levels = weights @ prices[self.taste.items, None] / (totals + 1e-9)
         # An unknown price is as far off as prices usually are.
-        gaps = np.abs(prices[self.items] - levels)
-        gaps[np.isnan(gaps)] = USUAL_PRICE_GAP
+        gaps = np.where(is_priced[self.items], np.abs(prices[self.items] - levels), USUAL_PRICE_GAP)
         return np.asarray(gaps * (totals > 0))
 
     def _seeds(self, links: int) -> Indices:

@@ -29,6 +29,7 @@ from django_recs.engine.ranking.reasons import Reasons
 from django_recs.engine.ranking.scorer import Scorer, features_of
 from django_recs.engine.strategies import BLEND, STRATEGIES, follows_strategy
 
+WELL_KNOWN_BUYERS = 10
 NO_ITEMS = np.empty(0, np.intp)
 NO_PICKS = Picks(NO_ITEMS, np.empty(0, np.float32))
 
@@ -74,9 +75,13 @@ class Plan:
     def __init__(self, ranker: Ranker, caller: Caller) -> None:
         self._strategy, self._caller = ranker.strategy, caller
         self._scorer = ranker.scorers[caller.task.name]
-        if caller.discovers and not caller.items.eligible[caller.profile.items].any():
-            # No others have bought the caller's items, so weights learnt from orders do not apply.
-            self._scorer = ranker.defaults[caller.task.name]
+        if caller.discovers:
+            # Weights that were learnt from orders apply as far as the caller's items have any.
+            own = caller.profile.items
+            buyers = (caller.items.buyers[own] * caller.items.eligible[own]).max(initial=0)
+            if buyers < WELL_KNOWN_BUYERS:
+                default = ranker.defaults[caller.task.name]
+                self._scorer = self._scorer.mixed_with(default, int(buyers) / WELL_KNOWN_BUYERS)
         follows = follows_strategy(caller.list_type)
         self.needs_customer_row = follows and ranker.strategy.exact_neighbours
         self.rows_needed: Positions = no_positions()

@@ -1,6 +1,6 @@
 """Features in, scores out: a weighted sum, plus one small hidden layer once it is learnt."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -58,6 +58,11 @@ class Scorer:
         linear[columns], hidden[:, columns] = learnt["linear"], learnt["hidden"]
         bias, output = learnt["bias"], learnt["output"]
         return cls(task=task, linear=linear, hidden=hidden, bias=bias, output=output)
+
+    def mixed_with(self, default: Self, share: float) -> Self:
+        """The default weights, with this ``share`` of what was learnt."""
+        linear = default.linear + share * (self.linear - default.linear)
+        return replace(self, linear=linear, output=share * self.output) if share else default
 
     def save(self) -> Arrays:
         arrays = {name: getattr(self, name) for name in ("linear", "hidden", "bias", "output")}

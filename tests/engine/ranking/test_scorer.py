@@ -9,6 +9,7 @@ from django_recs.engine.features.declaring import Feature, FeatureSet
 from django_recs.engine.features.discovery import DISCOVERY
 from django_recs.engine.questions import TASKS, Task
 from django_recs.engine.ranking.scorer import Scorer
+from tests.engine.shops import Build, bought, shop
 
 ALSO_BOUGHT = TASKS["also_bought"]
 WIDTH = len(DISCOVERY.names)
@@ -65,3 +66,19 @@ def test_a_list_takes_the_default_weights_of_the_one_it_starts_as():
 def test_two_features_cannot_share_a_name():
     with pytest.raises(ValueError, match="'price' is declared twice"):
         FeatureSet().declare(Feature("price", None), Feature("price", None))(len)
+
+
+def test_learnt_weights_gain_their_say_with_each_buyer_of_the_pages_product():
+    default = Scorer.default(TASKS["page"])
+    likes_best_sellers = default.linear + (np.array(DISCOVERY.names) == "buyers")
+    weights = replace(default, linear=likes_best_sellers.astype(np.float32)).save()
+
+    def say(buyers):
+        dataset = shop(bought(buyers, [0]) + bought(50, [1], first=100) + bought(5, [2], first=200))
+        learnt, usual = (
+            Build(dataset, weights=each).rank("also_bought", anchors=[0]).top(2)[1]
+            for each in (weights, None)
+        )
+        return np.log(usual[1] / learnt[1]) / np.log(50 / 5)
+
+    assert [say(n) for n in (1, 2, 5, 10, 20)] == pytest.approx([0, 0.2, 0.5, 1, 1], abs=0.02)
