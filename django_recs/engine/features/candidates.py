@@ -70,7 +70,9 @@ class Discovery:
         found = [rows.get(item, b"") for item in profile.items[sources].tolist()]
         self.taste = Taste(caller.products, self.catalogue.products)
         own, self._categories = self._own(), self._main_categories()
-        seeds = np.concatenate([own, self._seeds(links=sum(map(len, found)) >> 2)])
+        # The fewer the links, the more room there is for candidates that need none.
+        self._room = max(self._count - (sum(map(len, found)) >> 2), 0)
+        seeds = np.concatenate([own, self._seeds()])
         self.evidence = Evidence(found, seeds, caller.items.size)
         # The sources, and how much each says of the history and of the context.
         self.sources = profile.items[sources]
@@ -118,13 +120,9 @@ class Discovery:
         gaps = np.where(is_priced[self.items], np.abs(prices[self.items] - levels), USUAL_PRICE_GAP)
         return np.asarray(gaps * (totals > 0))
 
-    def _seeds(self, links: int) -> Indices:
-        """Candidates that need no link: what sells, in the caller's categories and in all.
-
-        The fewer the ``links``, the more of these there is room for.
-        """
-        allowed, memberships = self.caller.allowed, self.catalogue.memberships
-        room = self._count - links
+    def _seeds(self) -> Indices:
+        """Candidates that need no link: what sells, in the caller's categories and in all."""
+        allowed, memberships, room = self.caller.allowed, self.catalogue.memberships, self._room
         if self.caller.list_type.finds_alternatives:
             count, seeds = CANDIDATES, [np.empty(0, np.intp)]
         else:
@@ -161,7 +159,9 @@ class Discovery:
         worth = LINK_WORTH / (links * allowed).max(axis=2, initial=1e-30)
         strength = matmul(worth.ravel(), links.reshape(worth.size, len(reached))) * allowed
         if self._categories:
-            strength += self._in_categories(reached)
+            # A history's categories would crowd out what its links lead to.
+            say = 1 if self.profile.present.any() else self._room / self._count
+            strength += say * self._in_categories(reached)
         candidate_score = (strength + 0.1) * np.sqrt(items.trending[reached] * allowed)
         candidate_score[reached.searchsorted(own)] = np.inf
         chosen = best(candidate_score, self._count)

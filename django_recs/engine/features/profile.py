@@ -22,7 +22,7 @@ PRESENT_SECONDS = 120
 MAX_ITEMS = 256
 SVD = TruncatedSVD()
 
-MAX_SOURCES = 32
+MAX_SOURCES = 48
 # Beside a page's product, a product in the cart says this much.
 CART_PRESENCE = 0.15
 # Enough for a view of a few minutes ago to come before any purchase.
