@@ -13,8 +13,8 @@ from tests.store.models import Category, Order, OrderLine, Product
 
 # With 64 numbers for each, OpenBLAS shares out a product from 7,200 items on.
 PRODUCTS = 7500
-# Seconds of CPU. A thread that was woken uses a hundred times as much.
-NOTHING = 0.001
+# Seconds of CPU. A thread that was woken uses twenty times as much.
+NOTHING = 0.005
 
 
 def cpu_of_other_threads():

@@ -21,8 +21,8 @@ RESTS_ON_FEW = (TAGS.graph == Graph.SAME_ORDER) & ~TAGS.is_repeated
 JUST_UNDER = 0.99
 # A product in this share of all orders meets every other again and again, which proves nothing.
 EVERYWHERE = 0.15
-# Of more companions than this none stands out, and a customer's own taste says more.
-FEW_COMPANIONS = 5
+# Where several buyers link more products than this to the page's, a customer's taste says more.
+FEW_COMPANIONS = 20
 # So many like products lead the page of an unsold one.
 LOOKALIKES = 4
 # Someone with more products than this restocks several at a visit, whether each is due or not.
@@ -54,8 +54,8 @@ def for_a_page(picks: Picks, caller: Caller, rows: Iterable[bytes]) -> Picks:
     picks = _take_turns(picks, caller)
     often = (links.lead_to(TAGS.is_often) & caller.items.eligible).nonzero()[0]
     often, has_history = often[caller.allowed.allows(often)], not caller.profile.anchor.all()
-    stand_out = len(often) and (len(often) <= FEW_COMPANIONS or not has_history)
-    if stand_out and not caller.list_type.finds_alternatives:
+    stand_out = not has_history or links.lead_to(TAGS.is_repeated).sum() <= FEW_COMPANIONS
+    if len(often) and stand_out and not caller.list_type.finds_alternatives:
         return _companions_first(picks, caller, links, often)
     if has_history and not caller.items.buyers[caller.subjects].any():
         return _lookalikes_first(picks, caller, links)

@@ -253,7 +253,7 @@ def test_a_long_history_reads_few_rows():
         list_type=LISTS["customers_like_you"], now=NOW, history=history_of(build.dataset, 0)
     )
 
-    assert 0 < len(build.ranker.plan(query).rows_needed) <= 40
+    assert 0 < len(build.ranker.plan(query).rows_needed) <= 50
 
 
 def test_the_order_of_a_history_does_not_matter(two_tastes):

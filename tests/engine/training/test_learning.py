@@ -59,7 +59,8 @@ def test_learning_from_noise_does_not_bury_a_plain_pair_or_a_staple():
 
     build = Build(dataset, weights=weights)
 
-    assert Scorer.load(TASKS["page"], weights).output.any()
+    assert all(Scorer.load(TASKS[name], weights).output.any() for name in ("cart", "buy_again"))
+    assert build.top("also_bought", anchors=[phone, 39])[0] == case
     assert build.top("also_bought", anchors=[phone])[0] == case
     assert build.top("customers_like_you", history=history(Order(0, [phone])))[0] == case
     assert build.top("buy_again", 110)[0] == milk
