@@ -68,7 +68,7 @@ class Walk:
     def grade(self, links: Matrix, positions: Positions) -> dict[Graph | Proven, Matrix]:
         """Sets apart the links that two of an item's strongest few buyers bear out."""
         buyers = sparse.strongest(self.out[positions], BUYERS_ASKED).sign() @ self.back.sign()
-        shared = csr_matrix(links.multiply(buyers > 1))
+        shared = csr_matrix(links.multiply(sparse.select(buyers, buyers.data > 1).sign()))
         return {Graph.SAME_CUSTOMERS: links - shared, Proven.TWO_BUYERS: shared}
 
 
