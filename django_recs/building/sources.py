@@ -100,7 +100,7 @@ def _read_paths(
 ) -> tuple[list[str], list[list[tuple[str, Any]]]]:
     """The products' keys, and for each path the pairs of a key and a value that is not empty."""
     # Only a path to many rows takes a query of its own.
-    single = list({path.key_lookup for path in paths if path and not path.is_many})
+    single = list(dict.fromkeys(path.key_lookup for path in paths if path and not path.is_many))
     rows = [row for chunk in chunks for row in chunk.values_list("pk", *single)]
     by_key = {str(row[0]): row for row in rows}
     found = []

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 FIVE_PRODUCTS = [f"pan{n}" for n in range(5)]
 
 # Statements that a builder runs, for gates. This one is in no transaction, after the reconciling.
-READING_CATALOGUE = r"SELECT store_product.id AS pk, store_product.title"
+READING_CATALOGUE = r"SELECT store_product.id AS pk, .*store_product.title"
 
 _gate_numbers = count()
 
