@@ -140,6 +140,10 @@ class Health:
         elif self.latest and self.latest.status == Build.Status.RUNNING:
             problem = _("The last rebuild stopped: it was killed, or ran out of memory.")
             yield Diagnosis("stopped", "error", problem, retry)
+        elif self.live and self.live.stage:
+            problem = _("The last rebuild is live, but did not finish learning from past orders.")
+            fix = _("The next full rebuild will try again.")
+            yield Diagnosis("not_learnt", "warning", problem, fix, self.live.error)
         elif self.live is None:
             problem = _("Nothing has been built yet, so lists come from the latest orders alone.")
             yield Diagnosis("no_build", "warning", problem, self._how_to_rebuild())

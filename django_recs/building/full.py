@@ -107,8 +107,11 @@ def learn_if_stale(dataset: Dataset, writer: BuildWriter) -> None:
     published = writer.published
     smaller, larger = sorted((published.learnt_from, published.purchases))
     if larger > RELEARN_GROWTH * smaller or age(published.learnt_at) > RELEARN_AFTER:
-        writer.progress("Learning from past orders")
-        writer.publish_weights(learn(dataset, writer.progress))
+        try:
+            writer.progress("Learning from past orders")
+            writer.publish_weights(learn(dataset, writer.progress))
+        except Exception as error:
+            writer.fail_to_learn(error)
 
 
 def help_with(build: int) -> None:
@@ -143,15 +146,15 @@ def _lead(work: Arrays, writer: BuildWriter) -> None:
             for _ in range(2 * (conf.workers - 1)):
                 celery_runner.send("compute_blocks", build)
     # SciPy lets other threads run, so the next blocks are computed while one is written.
-    ahead: dict[int, Future[list[SimilarityRow]]] = {}
+    started: dict[int, Future[list[SimilarityRow]]] = {}
     with ThreadPoolExecutor(THREADS) as pool:
         while left := _blocks_left(build):
             writer.progress(f"Finding neighbours: block {count - len(left) + 1} of {count}")
-            ahead = {
-                block: ahead.get(block) or pool.submit(blocks.compute, block)
+            started = {
+                block: started.get(block) or pool.submit(blocks.compute, block)
                 for block in left[: THREADS + 1]
             }
-            blocks.store(left[0], ahead[left[0]].result(), writer.lease.writing)
+            blocks.store(left[0], started[left[0]].result(), writer.lease.writing)
 
 
 class _Blocks:

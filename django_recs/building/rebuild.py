@@ -76,8 +76,6 @@ def _can_build_on(live: Manifest, changes: int = 0) -> bool:
         and not STRATEGIES[conf.strategy].exact_neighbours
         and live.secret == keys.key_mark()
         and age(live.base_built_at) < conf.max_age
-        # Only a full build learns, and the last one may have been killed before it had.
-        and live.learnt_at > 0
         and live.size > SMALL_SHOP
         and live.drift + changes <= MAX_DRIFT * live.size
         and len(erased) <= MAX_ERASED
@@ -101,22 +99,18 @@ def rebuild(mode: Mode, progress: Callable[[str], None] = lambda stage: None) ->
                 return None
             if plan is Plan.FULL:
                 dataset = build_in_full(reconciler, writer)
-                _clean_up(writer, progress)
-                learn_if_stale(dataset, writer)
             else:
                 build_on_live(plan, writer)
-                _clean_up(writer, progress)
         except BaseException as error:
             writer.fail(error)
             build_failed.send_robust(Build, build=writer.build, error=error)
             raise
+        try:
+            progress("Deleting old builds")
+            writer.clean_up()
+        except (DatabaseError, LeaseLost):
+            logger.exception("Old builds could not be deleted; the next rebuild will do it.")
+        if plan is Plan.FULL:
+            learn_if_stale(dataset, writer)
     build_finished.send_robust(Build, build=writer.build)
     return writer.build
-
-
-def _clean_up(writer: BuildWriter, progress: Callable[[str], None]) -> None:
-    try:
-        progress("Deleting old builds")
-        writer.clean_up()
-    except (DatabaseError, LeaseLost):
-        logger.exception("Old builds could not be deleted; the next rebuild will do it.")

@@ -24,6 +24,7 @@ from django_recs.db.bulk import (
     filter_in,
     primary,
 )
+from django_recs.db.guard import errors_logged
 from django_recs.engine.data import Arrays, Positions
 from django_recs.engine.training.prepare import Prepared
 from django_recs.engine.training.row_builder import RowBuilder
@@ -98,12 +99,12 @@ class BuildWriter:
         self._row = primary(Build).filter(pk=self.build.pk)
 
     def progress(self, stage: str) -> None:
-        self._report(stage)
         self.build.stage = stage[:100]
         if time.monotonic() - self._stage_saved_at > 1:
             self._stage_saved_at = time.monotonic()
             with self.lease.writing():
                 self.build.save(update_fields=["stage"])
+        self._report(stage)
 
     def begin(self, *, full: bool) -> None:
         self.build.full = full
@@ -143,7 +144,7 @@ class BuildWriter:
     def publish(self, manifest: Manifest, counts: dict[str, int], removals: list[Removal]) -> None:
         """One transaction, after which every list reads the new build."""
         self.progress("Publishing")
-        self.published = manifest
+        self.published, self._stage_saved_at = manifest, 0.0
         self._erasures = [removal for removal in removals if not removal.product]
         with self.lease.writing():
             primary(Build).filter(status=Build.Status.LIVE).update(status=Build.Status.REPLACED)
@@ -164,18 +165,25 @@ class BuildWriter:
             learnt_from=self.published.purchases,
         )
         with self.lease.writing():
-            self._row.update(stage="")
+            self.build.stage = ""
+            self.build.save(update_fields=["stage"])
             State.change(manifest=manifest.dumps())
+
+    def fail_to_learn(self, error: Exception) -> None:
+        """The build stays live. Its weights stay stale, so the next full build learns."""
+        logger.error("%s could not learn its weights.", self.build, exc_info=error)
+        self.build.error = _described(error)
+        with errors_logged("The failure could not be recorded."):
+            self.build.save(update_fields=["error"])
 
     def fail(self, error: BaseException) -> None:
         build = self.build
         build.status = Build.Status.FAILED
-        build.error = "".join(traceback.format_exception_only(error)).strip()[-5000:]
+        build.error = _described(error)
         logger.error("%s failed.", build, exc_info=error)
         try:
-            # The error may have come after publishing, as in learning. The lists stay live.
+            # The error may have come just after publishing was committed.
             if live_build(State.load().manifest) == build.pk:
-                self._row.update(error=build.error)
                 return
             if not isinstance(error, LeaseLost):
                 # First, as it frees the room that a full disk needs for the rest.
@@ -248,6 +256,10 @@ class BuildWriter:
     def _finish(self, **values: object) -> None:
         self._row.update(finished_at=timezone.now(), **values)
         self.build.refresh_from_db(using=self._row.db)
+
+
+def _described(error: BaseException) -> str:
+    return "".join(traceback.format_exception_only(error)).strip()[-5000:]
 
 
 def _delete(removals: list[Removal]) -> None:

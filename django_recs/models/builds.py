@@ -48,7 +48,10 @@ class Build(models.Model):
     def is_running(self) -> bool:
         """Tells whether its builder is alive. A killed one keeps its status, but not the lease."""
         later = Build.objects.using(self._state.db).filter(pk__gt=self.pk)
-        return self.status == self.Status.RUNNING and Lease.is_held() and not later.exists()
+        # A live build has a stage while it learns its weights.
+        is_learning = self.status == self.Status.LIVE and self.stage != ""
+        is_unfinished = is_learning or self.status == self.Status.RUNNING
+        return is_unfinished and Lease.is_held() and not later.exists()
 
     @property
     def seconds(self) -> float:

@@ -10,7 +10,9 @@ from django.db.models import Sum
 from django.db.models.functions import Length
 
 from django_recs import recommend, scheduling, tasks
+from django_recs.admin.health import Health
 from django_recs.models import Build, Part, Similarity, State
+from django_recs.signals import build_finished
 from django_recs.storage import parts
 from django_recs.storage.manifest import Manifest
 from tests.shopping import browse, customer, order, product, rebuild, titles, two_tastes
@@ -134,17 +136,34 @@ def test_a_first_build_is_live_before_its_weights_are_learnt():
     assert (built.status, built.stage) == ("live", "")
 
 
-def test_when_learning_fails_the_lists_stay_live_and_the_next_rebuild_learns(logged_errors):
+def test_when_learning_fails_the_lists_stay_live_and_the_next_full_build_learns(logged_errors):
     two_tastes()
-    browse()
+    finished = []
+
+    def note(build, **kwargs):
+        finished.append(build.status)
+
+    build_finished.connect(note)
 
     fail_at("Learning")
 
     failed = last_build()
     assert (live().build, failed.status, failed.error) == (failed.pk, "live", "OSError: disk")
-    order("cook0", "pan0")
-    assert build().full
+    assert finished == ["live"]
+    assert "not_learnt" in [diagnosis.code for diagnosis in Health().diagnoses]
+    build(full=True)
     assert live().learnt_at
+    assert "not_learnt" not in [diagnosis.code for diagnosis in Health().diagnoses]
+
+
+def test_the_console_shows_a_build_that_learns_as_running():
+    two_tastes()
+    running = []
+
+    built = build(Output("Learning", lambda: running.append(Health().running)))
+
+    assert set(running) == {built}
+    assert Health().running is None
 
 
 def test_if_due_builds_only_for_waiting_orders_an_old_build_or_new_settings(built, recs):

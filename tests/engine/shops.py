@@ -7,6 +7,7 @@ import numpy as np
 
 from django_recs.engine import strategies
 from django_recs.engine.data import BuildOptions, Dataset, History, LineKind, Lines, Query
+from django_recs.engine.data.packing import Graph, unpack_links
 from django_recs.engine.data.shop_time import DAY
 from django_recs.engine.features.discovery import DISCOVERY
 from django_recs.engine.questions import TASKS
@@ -100,6 +101,14 @@ def history(*orders):
 
 def positions(values):
     return np.array(values, np.int32)
+
+
+def product_neighbours(row):
+    """A product's neighbours in each graph that has any, strongest first."""
+    items, graphs, strengths = unpack_links(row)
+    order = np.lexsort((items, -strengths))
+    by_graph = {graph.name.lower(): order[graphs[order] == graph] for graph in Graph}
+    return {name: (items[at], strengths[at]) for name, at in by_graph.items() if len(at)}
 
 
 class Build:

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from django_recs.engine.data import LineKind
-from django_recs.engine.data.packing import product_neighbours
 from django_recs.engine.questions import TASKS
 from django_recs.engine.ranking.scorer import Scorer, features_of
 from django_recs.lists import LISTS
-from tests.engine.shops import STRATEGIES, Build, Order, history, shop, tastes
+from tests.engine.shops import STRATEGIES, Build, Order, history, product_neighbours, shop, tastes
 
 RARE = 24
 CATEGORIES = [(product, product // 3) for product in range(25)]

@@ -17,7 +17,7 @@ from django_recs.engine.data import Floats, Indices, Positions, no_positions
 
 Links: TypeAlias = NDArray[np.uint32]
 
-HEADER = struct.Struct("<2I")
+HEADER = struct.Struct("<3I")
 LINK = np.dtype("<u4")
 POSITION_SHIFT = 11
 GRAPH_SHIFT = 8
@@ -91,17 +91,6 @@ def without_graphs(data: bytes, graphs: list[Graph]) -> bytes:
     return links[~np.isin(TAGS.graph.take(links & TAG_MASK), graphs)].tobytes()
 
 
-def product_neighbours(data: bytes) -> dict[str, tuple[Positions, Floats]]:
-    """A product's neighbours in each graph that has any, strongest first."""
-    positions, graphs, strengths = unpack_links(data)
-    order = np.lexsort((positions, -strengths))
-    return {
-        graph.name.lower(): (positions[chosen].astype(np.int32), strengths[chosen])
-        for graph in Graph
-        if len(chosen := order[graphs[order] == graph])
-    }
-
-
 @dataclass(frozen=True, slots=True)
 class Sums:
     """What a customer's nearest neighbours bought, added up."""
@@ -112,14 +101,14 @@ class Sums:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class CustomerData:
-    """A customer's row: two lengths, then the fields in order, in 32-bit words."""
+    """A customer's row: three lengths, then the fields in order, in 32-bit words."""
 
     similarities: Floats
     products: Sums = field(default_factory=Sums)
     categories: Sums = field(default_factory=Sums)
 
     def pack(self) -> bytes:
-        lengths = [len(self.similarities), len(self.products.positions)]
+        lengths = map(len, (self.similarities, self.products.positions, self.categories.positions))
         parts = [HEADER.pack(*lengths), self.similarities.astype("<f4").tobytes()]
         for sums in (self.products, self.categories):
             if len(sums.positions):
@@ -129,11 +118,11 @@ class CustomerData:
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
-        similarities, products = HEADER.unpack_from(data or bytes(HEADER.size))
+        similarities, products, _ = HEADER.unpack_from(data or bytes(HEADER.size))
         products_start = HEADER.size + 4 * similarities
         categories_start = products_start + 8 * products
         return cls(
-            similarities=np.frombuffer(data[HEADER.size : products_start], "<f4"),
+            similarities=customer_similarities(data),
             products=_unpack_sums(data[products_start:categories_start]),
             categories=_unpack_sums(data[categories_start:]),
         )
@@ -145,5 +134,6 @@ def _unpack_sums(data: bytes) -> Sums:
 
 
 def customer_similarities(data: bytes) -> Floats:
-    """The cosines of the row's neighbours, in their order."""
-    return CustomerData.unpack(data).similarities
+    """The cosines of the row's neighbours, in their order. Every format has them here."""
+    count, *_ = HEADER.unpack_from(data or bytes(HEADER.size))
+    return np.frombuffer(data[HEADER.size : HEADER.size + 4 * count], "<f4")

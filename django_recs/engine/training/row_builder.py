@@ -79,6 +79,7 @@ class RowBuilder:
         self._pairs = CustomerItems.load(section("pairs", inputs))
         self._baskets = Baskets.load(section("baskets", inputs))
         self._graphs: dict[Graph, graphs.Walk | graphs.SameVisit | Wording] = {}
+        # Held while a large table is made, so that threads do not each make their own.
         self._making = Lock()
         self._strategy = STRATEGIES[str(inputs["strategy"])]
         self._summed = int(inputs["neighbours"])
@@ -93,7 +94,9 @@ class RowBuilder:
         if self._graded and Graph.SAME_ORDER in links:
             walk: Any = self._graph(Graph.SAME_CUSTOMERS)
             links |= walk.grade(links.pop(Graph.SAME_CUSTOMERS), positions)
-            links |= self._companions.grade(links.pop(Graph.SAME_ORDER), positions)
+            with self._making:
+                companions = self._companions
+            links |= companions.grade(links.pop(Graph.SAME_ORDER), positions)
         if Graph.SAME_VISIT in links and self._nameless_visits:
             by_visitors = self._nameless_visits.rows(positions)
             links[Graph.SAME_VISIT] = links[Graph.SAME_VISIT].maximum(by_visitors)
@@ -103,10 +106,12 @@ class RowBuilder:
         if not len(positions):
             return []
         positions = np.asarray(positions, np.int32)
-        nearest = self._cosines.nearest(positions, max(SHOWN_NEIGHBOURS, self._summed))
+        with self._making:
+            cosines = self._cosines
+        nearest = cosines.nearest(positions, max(SHOWN_NEIGHBOURS, self._summed))
         products = categories = [Sums()] * len(positions)
         if self._strategy.exact_neighbours:
-            products = _split(self._cosines.sums(nearest, self._summed))
+            products = _split(cosines.sums(nearest, self._summed))
             alike = self._category_cosines.nearest(positions, self._summed)
             categories = _split(self._category_cosines.sums(alike, self._summed))
         return [

@@ -10,7 +10,7 @@ from django_recs.scheduling import schedule
 
 
 class Command(ProgressCommand):
-    help = "Syncs the purchases and rebuilds. Returns when the new lists are served."
+    help = "Syncs the purchases and rebuilds. Returns when the new lists are served and learnt."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
@@ -50,3 +50,5 @@ class Command(ProgressCommand):
             f" and {build.products:,} products; {build.rows_written:,} rows written"
             f" in {build.seconds:.1f} s."
         )
+        if build.error:
+            raise CommandError(f"Its weights could not be learnt: {build.error}")

@@ -13,7 +13,6 @@ from django_recs.engine.data.packing import (
     Graph,
     customer_similarities,
     pack_links,
-    product_neighbours,
     unpack_links,
 )
 
@@ -29,7 +28,7 @@ def test_links_survive_packing():
 
 
 def test_empty_rows_can_be_read():
-    assert product_neighbours(b"") == {}
+    assert len(unpack_links(b"")[0]) == 0
     assert len(customer_similarities(b"")) == 0
 
 

@@ -7,13 +7,10 @@ import numpy as np
 import pytest
 
 from django_recs.engine.data import BuildOptions
-from django_recs.engine.data.packing import (
-    product_neighbours,
-)
 from django_recs.engine.training.prepare import prepare
 from django_recs.engine.training.row_builder import RowBuilder
 from django_recs.engine.training.text import word_vectors
-from tests.engine.shops import Build, Order, shop, tastes
+from tests.engine.shops import Build, Order, product_neighbours, shop, tastes
 
 # Strengths are stored in steps of 4.4%.
 ROUNDING = 0.025
