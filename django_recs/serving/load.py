@@ -1,8 +1,9 @@
 """The last step of a list: loads the best candidates, and keeps those that the shop shows."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import tee
 from typing import Any
 
 from django.db.models import Case, Exists, F, OuterRef, QuerySet, Subquery, When
@@ -166,15 +167,22 @@ class VisibleProducts(VisibleItems):
         return Subquery(itself.order_by().values(joined=Joined(path.key_lookup)))
 
 
-def load(
-    fillings: Sequence["Filling"], visible: VisibleItems, skipped: Container[str]
-) -> list[ServedList]:
-    """Fills the lists, without the ``skipped`` items. A round loads what all of them need."""
+def prefetch(
+    ranked: RankedList, effects: RuleEffects, visible: VisibleItems, count: int
+) -> RankedList:
+    """Asks ``visible`` for a list's likely first batch. Returns the list with nothing used up."""
+    trial, candidates = tee(ranked.candidates)
+    Filling(replace(ranked, candidates=trial), effects, visible, count, set(visible.wanted))
+    return replace(ranked, candidates=candidates)
+
+
+def load(fillings: Sequence["Filling"], visible: VisibleItems) -> list[ServedList]:
+    """Fills the lists. A round loads what all of them need."""
     waiting = [one for one in fillings if one.batch]
     while waiting:
         visible.load()
         for one in waiting:
-            one.take_batch(skipped)
+            one.take_batch()
         waiting = [one for one in waiting if one.batch]
     return [one.served for one in fillings]
 
@@ -191,7 +199,7 @@ class Filling:
         effects: RuleEffects,
         visible: VisibleItems,
         count: int,
-        contested: Container[str],
+        contested: Container[str] = (),
     ) -> None:
         """A page's earlier lists may take the ``contested`` items, so it asks for others too."""
         self.served = ServedList(ranked=ranked, loaded=visible.loaded)
@@ -226,11 +234,11 @@ class Filling:
         yield from self._ranked.resolved.anchors
         yield from (one.reason.because for one in self.batch if one.reason and one.reason.because)
 
-    def take_batch(self, skipped: Container[str]) -> None:
+    def take_batch(self) -> None:
         served, visible = self.served, self._visible
         for one in self.batch:
             item = visible.listable(one.key)
-            if item is None or one.key in skipped:
+            if item is None:
                 continue
             if not visible.is_available(one.key):
                 self._refused += 1

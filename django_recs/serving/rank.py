@@ -1,7 +1,7 @@
 """The second step of a list: asks the engine, and translates between keys and positions."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice, repeat, starmap
 from typing import NamedTuple
@@ -55,6 +55,9 @@ class RankedList:
     ranking: "KeyedRanking | SharedRanking | None" = None
     # Whether a pin may bring in an item that is not among them.
     takes_any_item: bool = False
+
+    def without(self, keys: Container[str]) -> "RankedList":
+        return replace(self, candidates=(one for one in self.candidates if one.key not in keys))
 
     def give_reasons(self, candidates: Sequence[Candidate]) -> None:
         lacking = [candidate for candidate in candidates if candidate.reason is None]

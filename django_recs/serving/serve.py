@@ -19,7 +19,7 @@ from django_recs.http.visitor import Visit
 from django_recs.lists import LISTS
 from django_recs.serving.apply_rules import apply_rules
 from django_recs.serving.kinds import KINDS
-from django_recs.serving.load import Filling, ServedList, load
+from django_recs.serving.load import Filling, ServedList, load, prefetch
 from django_recs.serving.new_products import knowing
 from django_recs.serving.read_state import (
     ServingState,
@@ -64,10 +64,8 @@ def draft_page(requests: Sequence[ListRequest]) -> list[Draft]:
     with suppress(Exception), savepoint(alias := choose_alias(memory_of(requests[0].request))):
         # The request remembers this read, which holds all that the other lists need.
         _read_state([max(requests, key=lambda one: one.is_personal)], alias)
-        return [
-            partial(finish, one, _run_steps([one], _read_state([one], alias), shared))
-            for one in requests
-        ]
+        rank = partial(_run_steps, shared=shared, is_draft=True)
+        return [partial(finish, one, rank([one], _read_state([one], alias))) for one in requests]
     return []
 
 
@@ -113,7 +111,9 @@ def _read_state(requests: Sequence[ListRequest], alias: str) -> ServingState:
     return read_state(alias, memory_of(requests[0].request), customers, _visit(requests[0]))
 
 
-def _run_steps(requests: Sequence[ListRequest], state: ServingState, shared: Shared) -> LastStep:
+def _run_steps(
+    requests: Sequence[ListRequest], state: ServingState, shared: Shared, *, is_draft: bool = False
+) -> LastStep:
     """Takes all the lists through each step together, so that a step is one query for them all."""
     shop, first, known = get_shop(), requests[0], state.snapshot.keys.product_positions
     reads = shared.setdefault(first.request, {})
@@ -146,11 +146,13 @@ def _run_steps(requests: Sequence[ListRequest], state: ServingState, shared: Sha
     within = id(first.within) if narrowing.in_selection else None
     needs = first.list_type.holds_categories, effects.has_limits, str(narrowing.categories), within
     visible = reads.setdefault(needs, kind.visible_items(request, effects))
-    contested = set(visible.wanted)
-    fillings = [Filling(one, effects, visible, kind.count, contested) for one in ranked]
+    if is_draft:
+        ranked = [prefetch(one, effects, visible, kind.count) for one in ranked]
 
     def last_step(skipped: Sequence[Any]) -> list[ServedList]:
-        served = load(fillings, visible, set(item_keys(shop.schema, first.list_type, skipped)))
+        keys = set(item_keys(shop.schema, first.list_type, skipped))
+        fillings = [Filling(one.without(keys), effects, visible, kind.count) for one in ranked]
+        served = load(fillings, visible)
         for one in served:
             kind.finish(one, visible, request)
             del one.recommendations[: first.offset], one.candidates[: first.offset]

@@ -6,8 +6,8 @@ from django.template import RequestContext, Template, TemplateSyntaxError
 from django_recs import history
 from django_recs.models import Rule
 from tests.real_shops import queries
-from tests.shopping import customer, product
-from tests.store.models import Product
+from tests.shopping import customer, product, rebuild
+from tests.store.models import Category, Product
 from tests.store.recs import Store
 
 pytestmark = pytest.mark.usefixtures("built")
@@ -65,6 +65,15 @@ def test_the_lists_are_those_of_tags_that_stand_apart(render, rule, has_rules):
     assert together[0] == apart[0]
     assert together[0].count("<section") >= 7
     assert len(together[1]) != len(apart[1])
+
+
+def test_skipped_items_do_not_count_towards_a_cap(render, rule):
+    for number in range(10):
+        product(f"odd{number}", category=Category.objects.create(name=f"odd{number}"))
+    rebuild()
+    rule(Rule.Action.CAP, at_most=2, list_name="also_bought")
+    tags = ['{% recs "trending" limit=8 category=pan.category %}', BOUGHT]
+    assert render("".join(tags))[0] == render(APART.join(tags))[0]
 
 
 def test_each_argument_is_read_once_in_each_turn_of_a_loop(render):
