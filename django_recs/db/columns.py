@@ -4,7 +4,7 @@ A row at a time, the driver takes five times as long.
 """
 
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from string import ascii_letters
 from typing import Any
@@ -38,8 +38,12 @@ def joined_sql(vendor: str, column: str, *, nullable: bool = True) -> str:
 def read_columns(rows: QuerySet[Any], **expressions: Any) -> tuple[int, dict[str, str]]:
     """The number of rows, and each expression's values, joined in the same order."""
     aliased = {f"recs_{name}": expression for name, expression in expressions.items()}
+    rows = rows.order_by().values(**aliased)
+    if any(hasattr(rows.query.annotations[one].output_field, "from_db_value") for one in aliased):
+        # The database holds other values than the shop sees, as for hashed ids: only the ORM knows.
+        return len(rows), {name: _join(row[f"recs_{name}"] for row in rows) for name in expressions}
     try:
-        sql, params = sql_of(rows.order_by().values(**aliased))
+        sql, params = sql_of(rows)
     except EmptyResultSet:
         return 0, {}
     connection = connections[rows.db]
@@ -128,6 +132,10 @@ def thousandths_sql(vendor: str, quantity: str) -> str:
     integer = "SIGNED" if vendor == "mysql" else "BIGINT"
     # 1e3 is a float: MariaDB would round a shop's decimal otherwise than our copy of it.
     return f"CAST(GREATEST(LEAST({quantity}, {MAX_QUANTITY}), -{MAX_QUANTITY}) * 1e3 AS {integer})"
+
+
+def _join(values: Iterable[Any]) -> str:
+    return SEPARATOR.join("" if value is None else str(value) for value in values)
 
 
 def _as_text(vendor: str, column: str, *, nullable: bool = True) -> str:

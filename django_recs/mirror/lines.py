@@ -112,11 +112,12 @@ def tidiers(schema: Schema, products: Iterable[Any] | None) -> dict[str, Tidy]:
 
 
 def _tidier(field: AnyField, alias: str) -> Tidy:
+    if hasattr(field, "from_db_value"):
+        return str
     if isinstance(field, models.UUIDField):
         has_dashes = connections[alias].vendor == "postgresql"
         return None if has_dashes else lambda text: str(UUID(text))
-    is_plain = isinstance(field, (models.IntegerField, *TEXTS))
-    return None if is_plain and not hasattr(field, "from_db_value") else str
+    return None if isinstance(field, (models.IntegerField, *TEXTS)) else str
 
 
 def find_customers(schema: Schema, wanted: Collection[str]) -> dict[str, Any]:

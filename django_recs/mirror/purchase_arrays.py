@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from django.db import connections
-from django.db.models import F, Func, QuerySet, Value
+from django.db.models import BigIntegerField, ExpressionWrapper, F, Func, QuerySet, Value
 from numpy.typing import NDArray
 
 from django_recs.conf import INTEREST_LIFETIME
@@ -139,8 +139,10 @@ def _read(
     """The guests of the ``nameless`` sources are not told apart by their hashes."""
     for rows in chunks:
         template = thousandths_sql(connections[rows.db].vendor, "%(expressions)s")
-        quantity = Func(values["quantity"], template=template)
-        count, texts = read_columns(rows, **{**values, "quantity": quantity})
+        quantity = Func(values["quantity"], template=template, output_field=BigIntegerField())
+        # Wrapped, so that the ORM does not correct it too.
+        timestamp = ExpressionWrapper(values["timestamp"], BigIntegerField())
+        count, texts = read_columns(rows, **values | {"quantity": quantity, "timestamp": timestamp})
         if not count:
             continue
         seconds, thousandths = numbers(texts.pop("timestamp")), numbers(texts.pop("quantity"))
