@@ -63,10 +63,15 @@ def copy_history(shop: Shop, progress: Callable[[str], None]) -> bool:
     own, others = (chunks[::2], chunks[1::2]) if connection.vendor == "postgresql" else (chunks, [])
     copy = partial(insert_selected, Purchase, PurchaseRow._fields)
     finish = ahead(lambda: list(map(copy, others)), ours.db)
-    for number, chunk in enumerate(own):
-        progress(f"Copying past orders: {number / len(own):.0%}")
-        copy(chunk)
-    finish()
+    try:
+        for number, chunk in enumerate(own):
+            progress(f"Copying past orders: {number / len(own):.0%}")
+            copy(chunk)
+    except BaseException:
+        others.clear()  # The other thread stops after its chunk, as it must not outlive the lease.
+        raise
+    finally:
+        finish()
     return True
 
 

@@ -1,6 +1,7 @@
 import json
 import random
 import sqlite3
+import threading
 from collections import Counter
 from contextlib import suppress
 from datetime import timedelta
@@ -19,7 +20,7 @@ from django_recs.db import columns
 from django_recs.mirror import reconcile
 from django_recs.mirror import sync as syncing
 from django_recs.models import Purchase, Removal, State
-from django_recs.shop import keys
+from django_recs.shop import get_shop, keys
 from tests.shopping import customer, order, product, rebuild, titles, two_tastes
 from tests.store.models import Order, OrderLine, Product
 from tests.store.recs import Store
@@ -342,6 +343,25 @@ def test_a_first_sync_stores_what_checkouts_would_have_and_copies_only_once(monk
     Purchase.objects.filter(order=Order.objects.earliest("pk").pk).delete()
     assert not copies_in(sync)
     assert mirrored() == by_checkouts
+
+
+def test_a_failed_copy_stops_its_other_thread_and_waits_for_it(monkeypatch):
+    if connection.vendor != "postgresql":
+        pytest.skip("Only PostgreSQL copies from two connections.")
+    monkeypatch.setattr(syncing, "LINES_PER_COPY", 1)
+    two_tastes()
+    Purchase.objects.all().delete()
+    earlier = set(threading.enumerate())
+
+    def fail(stage):
+        raise OSError("disk")
+
+    with pytest.raises(OSError, match="disk"):
+        syncing.copy_history(get_shop(), fail)
+    copied = Purchase.objects.count()
+    for thread in set(threading.enumerate()) - earlier:
+        thread.join(5)
+    assert Purchase.objects.count() == copied < OrderLine.objects.count() // 4
 
 
 @pytest.mark.parametrize("guests", [False, True])
