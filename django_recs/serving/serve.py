@@ -1,7 +1,7 @@
 """Serving's entrance, and the steps of every list. No fault gets past it to a page."""
 
 import logging
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -37,7 +37,7 @@ from django_recs.signals import list_served
 logger = logging.getLogger("django_recs")
 
 # What the lists of a page, or the batches of a mailing, read once between them, by request.
-Shared = dict[HttpRequest | None, dict[Hashable, Any]]
+Shared = dict[HttpRequest | None, dict[str, Any]]
 # A list that is ranked already. Given the items to skip, it loads its products and is served.
 Draft = Callable[[Sequence[Any]], ServedList]
 # The same for lists that go through the steps together.
@@ -144,8 +144,8 @@ def _run_steps(
 
     # 4. Load the products, and keep those that the shop shows. Lists share a like queryset.
     within = id(first.within) if narrowing.in_selection else None
-    needs = first.list_type.holds_categories, effects.has_limits, str(narrowing.categories), within
-    visible = reads.setdefault(needs, kind.visible_items(request, effects))
+    query = first.list_type.holds_categories, effects.has_limits, str(narrowing.categories), within
+    visible = reads.setdefault("items", {}).setdefault(query, kind.visible_items(request, effects))
     if is_draft:
         ranked = [prefetch(one, effects, visible, kind.count) for one in ranked]
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -131,7 +132,7 @@ class ListTag(ResolvesArguments):
     def __init__(self, compile_tag: Callable[..., Any], parser: Any, token: Any) -> None:
         super().__init__(compile_tag(parser, token))
         expected, group = parser.extra_data.get(__name__, (None, []))
-        needs_earlier = any(tag.target_var and tag.target_var in token.contents for tag in group)
+        needs_earlier = any(tag.target_var in re.findall(r"\w+", token.contents) for tag in group)
         self.group: list[ListTag] = group if token is expected and not needs_earlier else []
         self.group.append(self)
         parser.extra_data[__name__] = next_block_tag(parser), self.group
@@ -160,7 +161,7 @@ class ListTag(ResolvesArguments):
                 requests.append(options.for_caller(_request(context), personal=True))
                 drafted.append(kwargs)
         for kwargs, draft in zip(drafted, draft_page(requests), strict=False):
-            kwargs["_draft"] = draft
+            kwargs["_draft"] = draft  # Django hands a tag's function nothing but its arguments.
 
 
 for _name in ("recs", "get_recs"):
