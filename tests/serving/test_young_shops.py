@@ -6,7 +6,7 @@ import pytest
 from django.template import Context, Template
 
 from django_recs import recommend
-from tests.shopping import customer, order, product, rebuild, titles
+from tests.shopping import customer, order, product, rebuild, selling, titles
 from tests.store.models import Category, Product
 from tests.store.recs import Store
 
@@ -124,6 +124,57 @@ def test_another_colour_is_more_alike_than_another_thing_in_that_colour(ready):
     found = recommend.similar_products(product("red mug"))
     assert [str(one.item)[-3:] for one in found if one.reason == "similar"] == ["mug"] * 4
     assert all(title.endswith("mug") for title in titles(found[:4]))
+
+
+@pytest.mark.parametrize(
+    "wares",
+    [
+        ("Trail Tent Green", "Dome Tent Red", "Kettle Green"),
+        ("Tasse en grès bleue", "Tasse à café blanche", "Poêle en fonte bleue"),
+        ("Taza azul", "Taza de café roja", "Sartén azul"),
+        ("Kaffeetasse blau", "Kaffeetasse rot", "Bratpfanne blau"),
+    ],
+)
+def test_a_colour_at_the_end_of_a_title_makes_nothing_similar(wares):
+    page, alike, _ = (product(title) for title in wares)
+    rebuild()
+    assert [one.item for one in recommend.similar_products(page, fill=False)] == [alike]
+
+
+def test_a_parent_gets_books_however_well_the_best_sellers_sell(catalogue, ready, committed):
+    for number in range(300):
+        order(f"adult{number}", f"{BRANDS[number % 2]} coffee", f"{BRANDS[number % 2]} soap")
+    stories = Category.objects.create(name="Stories")
+    with committed():
+        first, *_ = [product(f"Story{number}", category=stories) for number in range(20)]
+        order("parent", first.title)
+    ready()
+    found = recommend.customers_like_you(customer("parent"), limit=4)
+    found += recommend.also_bought(first, limit=4)
+    assert [one.item.category for one in found] == [stories] * 8
+
+
+def test_a_products_first_sales_do_not_hand_its_page_to_the_customers_history(catalogue):
+    for number in range(30):
+        order(f"adult{number}", "Alder coffee", "Birch soap", f"{BRANDS[number % 5]} towel")
+    order("regular", "Alder coffee")
+    for number in range(4):
+        rebuild()
+        found = recommend.customers_like_you(customer("regular"), product("Elm tent"), limit=3)
+        assert [str(one.item.category) for one in found] == ["Camping"] * 3
+        order(f"camper{number}", "Elm tent")
+
+
+def test_two_orders_that_name_no_one_may_be_one_buyers(catalogue):
+    for _ in range(3):
+        order(None, "Elm soap")
+        order(None, "Elm honey")
+    for days_ago in (1, 3):
+        order(None, "Elm tent", days_ago=days_ago)
+        order(None, "Elm soap", "Elm honey", days_ago=days_ago)
+    rebuild()
+    assert set(selling()) == {"Elm soap", "Elm honey"}
+    assert "same_buyers" not in {one.reason for one in recommend.also_bought(product("Elm soap"))}
 
 
 def test_a_few_joint_orders_of_two_best_sellers_are_not_often(catalogue, ready):

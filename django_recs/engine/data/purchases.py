@@ -135,11 +135,16 @@ class CustomerItems(SparseTable):
         """Per item: whether links may start from it. A reseller hides no one, so is not counted."""
         return self.proof(self.trust) >= ENOUGH_PROOF
 
-    def proof(self, counted: Floats | int) -> NDArray[Any]:
-        """Per item: how far the counted customers prove that it has more than one buyer."""
+    @cached_property
+    def customer_proof(self) -> Floats:
+        """Per customer: how surely they are not the same person as another."""
         each = np.full(len(self.lengths), NAMED_PROOF, np.float32)
         each[self.nameless] = NAMELESS_PROOF
-        return np.bincount(self.item, self.per_entry(each * counted), self.width)
+        return each
+
+    def proof(self, counted: Floats | int) -> NDArray[Any]:
+        """Per item: how far the counted customers prove that it has more than one buyer."""
+        return np.bincount(self.item, self.per_entry(self.customer_proof * counted), self.width)
 
 
 @dataclass(frozen=True, kw_only=True)

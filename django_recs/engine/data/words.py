@@ -24,7 +24,15 @@ TITLE_WORDS = 6
 MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
 WORD = re.compile(rf"\w[\w{MARKS}\u200c\u200d]*")
 RUN = re.compile(f"[{CHINESE}]|[{UNSPACED}]+")
-DETAILS = re.compile(r" [-–—] |[,:(|]| (?:for|with|in|by) ", re.IGNORECASE)
+PREPOSITIONS = "for|with|in|by|aus|für|mit|van|met|en|de|à|pour|di|da|con|para|em|com|do|z"
+DETAILS = re.compile(rf" [-–—] |[,:(|]| (?:{PREPOSITIONS}) ", re.IGNORECASE)
+# A title may end in a number, a size or a colour, which does not say what the product is.
+VARIANT = re.compile(
+    r"\d.*|x+[sl]|small|medium|large|black|white|gr[ae]y|red|green|blue|navy|yellow|pink|brown"
+    r"|purple|beige|schwarz|weiss|grau|rot|grün|blau|gelb|braun|zwart|wit|rood|groen|blauw|geel"
+    r"|noire?|blanc(he|[ao])?|gris?e?|rouge|verte?|bleue?|jaune|negr[ao]|roj[ao]|verde|azul"
+    r"|amarill[ao]|(ner|bianc|ross|giall|pret|branc|vermelh)[ao]|blu|rosa"
+)
 LETTER = re.compile(f".[{MARKS}]*")
 
 
@@ -56,7 +64,7 @@ def title_words(texts: Sequence[str]) -> NDArray[np.uint32]:
     hashes = array("I")
     for text in texts:
         title = text.partition("\n")[0]
-        name = [word for word in words_of(name_in(title)) if not word[0].isdigit()]
+        name = [word for word in words_of(name_in(title)) if not VARIANT.fullmatch(word)]
         words = list(dict.fromkeys([*name[-1:], *words_of(title)]))[:TITLE_WORDS]
         hashes.extend(zlib.crc32(word.encode()) | 1 for word in words)
         hashes.extend([0] * (TITLE_WORDS - len(words)))

@@ -20,6 +20,8 @@ OWN_CANDIDATES = 100
 CATEGORY_CANDIDATES = 30
 # Of a history with no context, so many of the categories give candidates.
 OWN_CATEGORIES = 3
+# Beside a page's product, the history says this much of what it would alone.
+HISTORY_SAY = 0.25
 USUAL_PRICE_GAP = 0.7
 # In the choice of candidates, the worth of a link from the history and of one from the context.
 LINK_WORTH = np.array([1, 3], np.float32)[:, None]
@@ -77,6 +79,10 @@ class Discovery:
         # The sources, and how much each says of the history and of the context.
         self.sources = profile.items[sources]
         self.source_weights = shares(profile.fresh[sources], profile.present[sources])
+        has_history, has_context = self.source_weights.any(axis=1)
+        history_say = HISTORY_SAY if len(caller.subjects) else 1
+        # Shape (2, 1): how much the history and the context count in the main features.
+        self.say = np.array([[has_history * history_say], [has_context]], np.float32)
         links = self.evidence.totals(self.source_weights)
         # Drop purchase links to a product with one buyer: they would reveal that buyer's order.
         links *= caller.items.eligible[self.evidence.items] | ~PURCHASE_GRAPHS[:, None]

@@ -71,14 +71,16 @@ def expected(found: Discovery) -> Rows:
     in_category = CATEGORY_WORTH * found.category_shares[1:] / sizes.clip(SMALL_CATEGORY)
     alike += in_category * (1 + SHARED_WORDS * cosine)
     anything = UNLIKE_WORTH / max(catalogue.products.size, SMALL_CATALOGUE)
-    guess = (alike + anything) * popularity
+    share = _guess_share(found) + 1e-12
+    # While the caller's own products have few orders, a best seller's lead is bounded.
+    is_own = np.array([[1], [not len(found.caller.subjects)]], np.float32)
+    guess = (alike + anything) * popularity / (1 + is_own * share * popularity)
     if catalogue.has_prices:
         guess *= np.exp(-PRICE_WORTH * found.price_gaps)
     seen = ORDER_WORTH @ linked[:, : len(ORDER_WORTH)]
-    share = _guess_share(found) + 1e-12
     expectation = guess * (seen + share) / (OTHER_LINES * guess + share)
     expectation += REPEAT_WORTH * (seen - CHANCE_ORDERS * share).clip(0)
-    return np.log(expectation + 1e-12) * weights.any(axis=1, keepdims=True)
+    return np.log(expectation + 1e-12) * found.say
 
 
 def _guess_share(found: Discovery) -> Floats:
@@ -134,11 +136,14 @@ def relative_links(found: Discovery) -> Rows:
     Feature("present_companion", Family.SAME_ORDER, {CUSTOMERS_LIKE_YOU: 1.0, ALSO_BOUGHT: 1.0}),
 )
 def companion(found: Discovery) -> Rows:
-    """Large if the item is in far more of the sources' orders than of all orders."""
+    """Large if the item is in far more of the sources' orders than of all orders.
+
+    A companion of the history must not displace what goes with the page, so it then counts nothing.
+    """
     if found.caller.list_type.holds_categories:
         return 0
     usual = found.catalogue.order_share[found.items] + 2 * _guess_share(found)
-    return certainty(found.links[:, Graph.SAME_ORDER] - usual, 0.25)
+    return certainty(found.links[:, Graph.SAME_ORDER] - usual, 0.25) * (found.say == 1)
 
 
 @DISCOVERY.declare(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from django_recs import lists
-from django_recs.engine.data import Floats
+from django_recs.engine.data import ENOUGH_PROOF, Floats
 from django_recs.engine.data.totals import BROWSING, Totals
 from django_recs.engine.features.declaring import Feature, FeatureSet, Rows
 from django_recs.engine.labels import Family
@@ -36,7 +36,7 @@ BROWSING_SHARE = 0.25
 class Buyers:
     """Counts each item's buyers, leaving out resellers, and the people who looked at it.
 
-    An item with one buyer counts as unsold: its place in a list would tell what they bought.
+    An item that may have only one buyer counts as unsold: its place would tell what they bought.
     """
 
     def __init__(self, purchases: "CustomerItems", browsing: "Browsing", totals: Totals) -> None:
@@ -44,7 +44,7 @@ class Buyers:
         self._item = purchases.item.astype(np.intp)
         self._trust = purchases.per_entry(purchases.trust)
         everyone = totals.sum("buyers and resellers", purchases.buyers)
-        self.sells = everyone > 1
+        self.sells = totals.sum("proof and resellers'", purchases.proof(1)) >= ENOUGH_PROOF
         self.with_resellers = everyone * self.sells
         self.total = self.count("buyers", self._trust)
         self.lately = self.decayed("latest purchases", purchases.last_age)

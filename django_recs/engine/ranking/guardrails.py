@@ -23,8 +23,8 @@ JUST_UNDER = 0.99
 EVERYWHERE = 0.15
 # Where several buyers link more products than this to the page's, a customer's taste says more.
 FEW_COMPANIONS = 20
-# So many like products lead the page of an unsold one.
-LOOKALIKES = 4
+# So many like products lead the page of an unsold one, and one fewer for each so many buyers.
+LOOKALIKES, BUYERS_PER_LOOKALIKE = 4, 2
 # Someone with more products than this restocks several at a visit, whether each is due or not.
 # The learnt weights then foresee their order better, and only what was just bought is moved down.
 FEW_OWN_PRODUCTS, JUST_BOUGHT_DAYS = 10, 0.1
@@ -51,14 +51,12 @@ class StoredLinks:
 def for_a_page(picks: Picks, caller: Caller, rows: Iterable[bytes]) -> Picks:
     """Applies the rules to a list about a product or a cart. ``rows`` are those products'."""
     links = StoredLinks(caller, rows)
-    picks = _take_turns(picks, caller)
+    picks = _lookalikes_first(_take_turns(picks, caller), caller, links)
     often = (links.lead_to(TAGS.is_often) & caller.items.eligible).nonzero()[0]
     often, has_history = often[caller.allowed.allows(often)], not caller.profile.anchor.all()
     stand_out = not has_history or links.lead_to(TAGS.is_repeated).sum() <= FEW_COMPANIONS
     if len(often) and stand_out and not caller.list_type.finds_alternatives:
         return _companions_first(picks, caller, links, often)
-    if has_history and not caller.items.buyers[caller.subjects].any():
-        return _lookalikes_first(picks, caller, links)
     return _no_lead_by_a_few_orders(picks, caller, links)
 
 
@@ -102,17 +100,18 @@ def _companions_first(picks: Picks, caller: Caller, links: StoredLinks, often: I
 
 
 def _lookalikes_first(picks: Picks, caller: Caller, links: StoredLinks) -> Picks:
-    """An unsold product has only its likeness to offer, which any history would outweigh."""
-    alike = np.flatnonzero(_are_alike(picks.items, caller, links))
+    """A product with few buyers has only its likeness to offer, which best sellers would outweigh.
+
+    Its category says more than a word of its title, so titles count only where that has nothing.
+    """
+    count = LOOKALIKES - caller.items.buyers[caller.subjects].max() // BUYERS_PER_LOOKALIKE
+    if count <= 0 or caller.list_type.finds_alternatives or caller.list_type.holds_categories:
+        return picks
+    is_alike = caller.catalogue.memberships.share_category(caller.subjects, picks.items).any(axis=0)
+    alike = np.flatnonzero(is_alike if is_alike.any() else links.lead_to(IS_ALIKE)[picks.items])
     scores = picks.scores.copy()
-    scores[alike[best(scores[alike], LOOKALIKES)]] += scores.max(initial=0)
+    scores[alike[best(scores[alike], count)]] += scores.max(initial=0)
     return replace(picks, scores=scaled(scores))
-
-
-def _are_alike(items: Indices, caller: Caller, links: StoredLinks) -> NDArray[np.bool_]:
-    """Whether each is like one of the page's products: in words, in category, or to viewers."""
-    in_category = caller.catalogue.memberships.share_category(caller.subjects, items).any(axis=0)
-    return np.asarray(in_category | links.lead_to(IS_ALIKE | IS_VISIT)[items])
 
 
 def _no_lead_by_a_few_orders(picks: Picks, caller: Caller, links: StoredLinks) -> Picks:
@@ -123,7 +122,9 @@ def _no_lead_by_a_few_orders(picks: Picks, caller: Caller, links: StoredLinks) -
     """
     items, buyers = picks.items, caller.items.buyers[caller.subjects]
     linked = (links.lead_to(RESTS_ON_FEW) & ~links.lead_to(TAGS.is_repeated))[items]
-    linked &= ~(_among(items, caller.profile.items, caller) | _are_alike(items, caller, links))
+    linked &= ~_among(items, caller.profile.items, caller)
+    linked &= ~links.lead_to(IS_ALIKE | IS_VISIT)[items]
+    linked &= ~caller.catalogue.memberships.share_category(caller.subjects, items).any(axis=0)
     if not linked.any() or buyers.max() < ESTABLISHED_BUYERS:
         return picks
     if linked.all():

@@ -76,8 +76,9 @@ class Plan:
         self._strategy, self._caller = ranker.strategy, caller
         self._scorer = ranker.scorers[caller.task.name]
         if caller.discovers:
-            # Weights that were learnt from orders apply as far as the caller's items have any.
-            own = caller.profile.items
+            # Weights learnt from orders apply as far as the page's or the caller's items have any.
+            is_of_page = len(caller.subjects) and not caller.list_type.holds_categories
+            own = caller.subjects if is_of_page else caller.profile.items
             buyers = (caller.items.buyers[own] * caller.items.eligible[own]).max(initial=0)
             if buyers < WELL_KNOWN_BUYERS:
                 default = ranker.defaults[caller.task.name]

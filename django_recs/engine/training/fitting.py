@@ -210,6 +210,7 @@ def _standardised(features: Floats) -> tuple[Floats, Floats, Floats]:
     spread = np.sqrt(np.einsum("ijk,ijk->j", features, features) / count)
     scale = np.where(spread > 1e-3, 1 / np.maximum(spread, MIN_SPREAD), 0).astype(np.float32)
     features *= scale[:, None]
+    # Any feature is taken once more to make room for the ones, which saves a second large copy.
     varied = features.take([*np.flatnonzero(scale), 0], axis=1)
     varied[:, -1] = 1
     return varied, mean, scale

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from scipy.special import betainc
 
-from django_recs.engine.data import MIN_BROWSERS, Floats, Indices, Positions, sparse
+from django_recs.engine.data import ENOUGH_PROOF, MIN_BROWSERS, Floats, Indices, Positions, sparse
 from django_recs.engine.data.arrays import run_starts
 from django_recs.engine.data.packing import Graph, Proven
 from django_recs.engine.data.purchases import Baskets, CustomerItems
@@ -65,10 +65,11 @@ class Walk:
         out = sparse.scale_rows(out, 1 / (sparse.row_sums(out) + SHRINKAGE))
         return sparse.without_self(sparse.top_product(out, self.back, self.links + 1), positions)
 
-    def grade(self, links: Matrix, positions: Positions) -> dict[Graph | Proven, Matrix]:
+    def grade(self, links: Matrix, positions: Positions, proof: Floats) -> dict[Any, Matrix]:
         """Sets apart the links that two of an item's strongest few buyers bear out."""
-        buyers = sparse.strongest(self.out[positions], BUYERS_ASKED).sign() @ self.back.sign()
-        shared = csr_matrix(links.multiply(sparse.select(buyers, buyers.data > 1).sign()))
+        buyers = sparse.strongest(self.out[positions], BUYERS_ASKED).sign()
+        proven = sparse.scale_columns(buyers, proof) @ self.back.sign()
+        shared = links.multiply(sparse.select(proven, proven.data >= ENOUGH_PROOF).sign()).tocsr()
         return {Graph.SAME_CUSTOMERS: links - shared, Proven.TWO_BUYERS: shared}
 
 
@@ -213,8 +214,8 @@ class Companions:
         chance = (elsewhere / (self._order_count - orders + 1)).clip(max=1)
         # The exact test is slow, and no pair passes it that is not a deviation above its mean.
         tested = joint > orders * chance + np.sqrt(orders * chance * (1 - chance))
-        orders, joint, by_luck = orders[tested], joint[tested], np.ones(len(joint))
-        by_luck[tested] = betainc(joint, (orders - joint).clip(0) + 1, chance[tested])
+        by_luck, apart = np.ones(len(joint)), (orders - joint).clip(0)
+        by_luck[tested] = betainc(joint[tested], apart[tested] + 1, chance[tested])
         # Every product that sells is tried, and some pair or other will meet by luck.
         return np.asarray(by_luck * np.count_nonzero(self._share) < BY_LUCK)
 

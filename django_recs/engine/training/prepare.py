@@ -169,7 +169,7 @@ def _sales(purchases: CustomerItems, browsing: Browsing, totals: Totals) -> Arra
     columns = dict(zip(SALES.names, SALES.compute(buyers).astype(np.float16), strict=True))
     return {
         "buyers": buyers.with_resellers.astype(np.int32),
-        "eligible": totals.sum("proof and resellers'", purchases.proof(1)) >= ENOUGH_PROOF,
+        "eligible": buyers.sells,
         "linkable": totals.sum("proof", purchases.proof(purchases.trust)) >= ENOUGH_PROOF,
         "browsed": totals.sum(BROWSING, browsing.browsers) > 0,
         "trending": buyers.trending,

@@ -74,7 +74,9 @@ class RowBuilder:
     """A row depends on the inputs alone, never on the block or the thread that asks for it."""
 
     def __init__(self, inputs: Arrays, *, graded: bool = True) -> None:
-        """Unless ``graded``, links do not tell how many buyers they rest on, as no score asks."""
+        """Unless ``graded``, rows do not tell how many buyers a link rests on, and lack the faint
+        links that are kept only for that. No score depends on either, so learning goes without.
+        """
         self._inputs, self._graded = inputs, graded
         self._pairs = CustomerItems.load(section("pairs", inputs))
         self._baskets = Baskets.load(section("baskets", inputs))
@@ -93,7 +95,8 @@ class RowBuilder:
         links: dict[Any, Matrix] = {name: self._graph(name).rows(positions) for name in wanted}
         if self._graded and Graph.SAME_ORDER in links:
             walk: Any = self._graph(Graph.SAME_CUSTOMERS)
-            links |= walk.grade(links.pop(Graph.SAME_CUSTOMERS), positions)
+            proof = self._pairs.customer_proof
+            links |= walk.grade(links.pop(Graph.SAME_CUSTOMERS), positions, proof)
             with self._making:
                 companions = self._companions
             links |= companions.grade(links.pop(Graph.SAME_ORDER), positions)
