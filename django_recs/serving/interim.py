@@ -83,11 +83,12 @@ def _up_to_date(kept: InterimSnapshot | None, shop: Shop, alias: str | None) -> 
     sold = encoder.decode(np.unique(lines.product)) if newest is not products else ()
     catalogue = read_catalogue(shop.schema, only=[newest, *filter_in(products, "pk", sold)])
     arrays = lines.hashes(), catalogue.fingerprints, catalogue.prices
-    source = catalogue.keys, [array.tobytes() for array in arrays]
+    free = given_away(shop, latest)
+    source = catalogue.keys, free, [array.tobytes() for array in arrays]
     if kept and kept.source == source:
         return kept
     purchases = tell_buyers_apart(shop, lines.after_returns(), encoder, from_mirror=False)
-    sources = assemble(purchases, catalogue, given_away(shop, latest))
+    sources = assemble(purchases, catalogue, free)
     prepared = prepare(sources.dataset, OPTIONS)
     return InterimSnapshot(
         source=source,

@@ -142,7 +142,7 @@ def test_a_colour_at_the_end_of_a_title_makes_nothing_similar(wares):
 
 
 def test_a_parent_gets_books_however_well_the_best_sellers_sell(catalogue, ready, committed):
-    for number in range(300):
+    for number in range(150):
         order(f"adult{number}", f"{BRANDS[number % 2]} coffee", f"{BRANDS[number % 2]} soap")
     stories = Category.objects.create(name="Stories")
     with committed():

@@ -24,7 +24,7 @@ TITLE_WORDS = 6
 MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
 WORD = re.compile(rf"\w[\w{MARKS}\u200c\u200d]*")
 RUN = re.compile(f"[{CHINESE}]|[{UNSPACED}]+")
-PREPOSITIONS = "for|with|in|by|aus|für|mit|van|met|en|de|à|pour|di|da|con|para|em|com|do|z"
+PREPOSITIONS = "for|with|in|by|aus|für|mit|van|met|en|de|à|pour|di|da|con|para|em|com|do"
 DETAILS = re.compile(rf" [-–—] |[,:(|]| (?:{PREPOSITIONS}) ", re.IGNORECASE)
 # A title may end in a number, a size or a colour, which does not say what the product is.
 VARIANT = re.compile(
