@@ -84,10 +84,10 @@ def test_a_dry_run_reports_and_changes_nothing(load):
 
 
 def test_imported_orders_survive_a_rebuild_and_reach_the_lists(load):
-    load(MARCH)
+    load(MARCH + APRIL)
     shopping.rebuild()
-    assert len(imported()) == 3
-    assert recommend.trending()[0].item.pk == 1
+    assert len(imported()) == 4
+    assert recommend.trending()[0].item.pk == 2
 
 
 def test_products_and_customers_match_by_a_field_in_any_letter_case(load):

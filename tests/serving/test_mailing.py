@@ -7,6 +7,7 @@ from asgiref.sync import async_to_sync
 from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from django_recs import history, recommend
 from django_recs.models import State
@@ -33,6 +34,9 @@ def test_the_lists_equal_single_calls(recs, rule, monkeypatch, name, has_build):
         history.record(customer("cook1"), product(title))
     customer("with no orders")
     customers = User.objects.order_by("pk")
+    # A view's weight falls from one second to the next.
+    now = timezone.now()
+    monkeypatch.setattr(timezone, "now", lambda: now)
 
     pairs = list(recommend.for_customers(customers, name, limit=5))
 

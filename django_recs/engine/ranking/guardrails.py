@@ -105,7 +105,7 @@ def _lookalikes_first(picks: Picks, caller: Caller, links: StoredLinks) -> Picks
     Its category says more than a word of its title, so titles count only where that has nothing.
     """
     count = LOOKALIKES - caller.items.buyers[caller.subjects].max() // BUYERS_PER_LOOKALIKE
-    if count <= 0 or caller.list_type.finds_alternatives or caller.list_type.holds_categories:
+    if count <= 0 or caller.list_type.finds_alternatives:
         return picks
     is_alike = caller.catalogue.memberships.share_category(caller.subjects, picks.items).any(axis=0)
     alike = np.flatnonzero(is_alike if is_alike.any() else links.lead_to(IS_ALIKE)[picks.items])

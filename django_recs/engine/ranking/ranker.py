@@ -29,6 +29,7 @@ from django_recs.engine.ranking.reasons import Reasons
 from django_recs.engine.ranking.scorer import Scorer, features_of
 from django_recs.engine.strategies import BLEND, STRATEGIES, follows_strategy
 
+# With so many buyers of a product, learnt weights count in full for it.
 WELL_KNOWN_BUYERS = 10
 NO_ITEMS = np.empty(0, np.intp)
 NO_PICKS = Picks(NO_ITEMS, np.empty(0, np.float32))
